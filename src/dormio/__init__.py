@@ -1,0 +1,1 @@
+"""Dormio: a framework for AI agents that remember."""

@@ -1,0 +1,61 @@
+"""The errors that Dormio raises on purpose. Their messages never hold secrets or memory content."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from pydantic import ValidationError
+
+
+class DormioError(Exception):
+    """Something that the caller can put right; the message says what."""
+
+
+class ConfigError(DormioError):
+    """A setting is unknown, invalid or missing."""
+
+
+class PluginError(ConfigError):
+    """A plugin was refused."""
+
+
+class InputError(DormioError, ValueError):
+    """An argument or a file is malformed or past a limit."""
+
+
+class NotFoundError(DormioError, LookupError):
+    """Nothing of that id is visible from this scope."""
+
+
+class ScopeError(DormioError):
+    """A write reached outside its own scope."""
+
+
+class ConflictError(DormioError):
+    """Someone else changed it first; read it again and retry."""
+
+
+class ErasedError(DormioError):
+    """The scope was erased while this work was under way, so its result is dropped."""
+
+
+class StoreError(DormioError):
+    """The store cannot be opened, read or written."""
+
+
+class ModelError(DormioError):
+    """A chat model or an embedder failed."""
+
+
+class PauseError(DormioError):
+    """A pause token or its answer is not acceptable."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The tail of an error message that offers the nearest known word, if one is near."""
+    return "".join(f'; did you mean "{match}"?' for match in get_close_matches(word, list(known), 1))
+
+
+def explain(error: ValidationError) -> str:
+    """Each invalid field and its fault, without the values that pydantic would quote."""
+    faults = ((".".join(map(str, e["loc"])), e["msg"].removeprefix("Value error, ")) for e in error.errors())
+    return "; ".join(f'"{place}": {fault}' if place else fault for place, fault in faults)
