@@ -1,0 +1,96 @@
+"""How plugins offer what they bring. Hooks are synchronous, do no I/O, may take `host`, and return a list."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+import pluggy
+
+from dormio import protocols
+from dormio.domain import Domain
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
+    from dormio.host import Host
+    from dormio.store import Store
+
+hookimpl = pluggy.HookimplMarker("dormio")
+hookspec = pluggy.HookspecMarker("dormio")
+
+# What each hook's objects must satisfy.
+PROTOCOLS: dict[str, type] = {
+    "backends": protocols.Opener,
+    "context_strategies": protocols.ContextStrategy,
+    "extractors": protocols.Extractor,
+    "detectors": protocols.Detector,
+    "phases": protocols.Phase,
+    "domains": Domain,
+    "embedders": protocols.Opener,
+    "providers": protocols.Opener,
+    "retrievers": protocols.Retriever,
+    "importers": protocols.Importer,
+    "observers": protocols.Observer,
+    "middleware": protocols.Middleware,
+    "filters": protocols.Filter,
+    "commands": protocols.Command,
+}
+
+
+class Hooks(Protocol):
+    @hookspec
+    def dormio_backends(self, host: Host[Any]) -> Sequence[protocols.Opener[Store]]:
+        """Kinds of store, chosen by the `store` setting."""
+
+    @hookspec
+    def dormio_context_strategies(self, host: Host[Any]) -> Sequence[protocols.ContextStrategy]:
+        """Prompt builders, chosen by the `context` setting."""
+
+    @hookspec
+    def dormio_extractors(self, host: Host[Any]) -> Sequence[protocols.Extractor]:
+        """Ways to learn from messages."""
+
+    @hookspec
+    def dormio_detectors(self, host: Host[Any]) -> Sequence[protocols.Detector]:
+        """Checks on a draft reply."""
+
+    @hookspec
+    def dormio_phases(self, host: Host[Any]) -> Sequence[protocols.Phase]:
+        """Steps of Deep Sleep."""
+
+    @hookspec
+    def dormio_domains(self, host: Host[Any]) -> Sequence[Domain]:
+        """A business's prompt text, tools and guard."""
+
+    @hookspec
+    def dormio_embedders(self, host: Host[Any]) -> Sequence[protocols.Opener[protocols.Embedder]]:
+        """Kinds of embedder, chosen by the `embedder` setting."""
+
+    @hookspec
+    def dormio_providers(self, host: Host[Any]) -> Sequence[protocols.Opener[BaseChatModel]]:
+        """Kinds of chat model, chosen by the `model` setting."""
+
+    @hookspec
+    def dormio_retrievers(self, host: Host[Any]) -> Sequence[protocols.Retriever]:
+        """Links of the recall chain."""
+
+    @hookspec
+    def dormio_importers(self, host: Host[Any]) -> Sequence[protocols.Importer]:
+        """File formats for `dormio import`."""
+
+    @hookspec
+    def dormio_observers(self, host: Host[Any]) -> Sequence[protocols.Observer]:
+        """Listeners to every event."""
+
+    @hookspec
+    def dormio_middleware(self, host: Host[Any]) -> Sequence[protocols.Middleware]:
+        """Wrappers around steps, model calls and tool calls."""
+
+    @hookspec
+    def dormio_filters(self, host: Host[Any]) -> Sequence[protocols.Filter]:
+        """Views of changes on the way in and records on the way out."""
+
+    @hookspec
+    def dormio_commands(self, host: Host[Any]) -> Sequence[protocols.Command]:
+        """Subcommands of `dormio`."""

@@ -1,0 +1,188 @@
+"""What plugins implement. Stores are in `dormio.store`, and domains in `dormio.domain`.
+
+Any returned object that is an async context manager is entered and left with the `Memory` that owns it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
+
+from dormio.events import Event, Finding
+from dormio.records import Changes, Hit, Query, Record
+from dormio.scope import Scope
+
+if TYPE_CHECKING:
+    from langchain_core.messages import AIMessage
+
+    from dormio.models import ModelCall
+    from dormio.sleep import Sleep
+    from dormio.store import Vectors
+    from dormio.tools import ToolCall, ToolResult
+    from dormio.turn import Prompt, Turn
+
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
+
+
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+class Opener(Named, Protocol[T_co]):
+    """Turns the `store`, `embedder` or `model` setting into the thing that it names. The last to accept it wins."""
+
+    def accepts(self, setting: object) -> bool: ...
+
+    def open(self, setting: Any) -> T_co:
+        """Build it without I/O; connect in its `__aenter__`."""
+
+
+class Embedder(Named, Protocol):
+    """Its `name` is stored with each vector, so it must change whenever the vectors would."""
+
+    async def embed(self, texts: Sequence[str], *, query: bool = False) -> Vectors:
+        """One row for each text. The kernel scales the rows to unit length."""
+
+
+@dataclass(frozen=True)
+class Search:
+    scope: Scope
+    text: str
+    query: Query
+    """The filter that every hit must pass, with `now` and `as_of`."""
+    limit: int
+    max_tokens: int | None = None
+    """Set when the hits will fill a prompt: return enough for it, and nothing that is not relevant."""
+
+
+class Retriever(Named, Protocol):
+    """One link of the recall chain, which runs in the order that plugins were enabled."""
+
+    async def retrieve(self, search: Search, hits: list[Hit]) -> list[Hit]:
+        """The hits so far, added to, rescored or thinned; best first."""
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """Messages to learn from: one turn, or a batch that was added or imported."""
+
+    scope: Scope
+    messages: Sequence[Record]
+    """As stored. `source` is the role; a fact made from one names it in `derived_from`."""
+    known: Sequence[Record] = ()
+    """What the turn recalled, and what earlier extractors made of these messages."""
+    turn: Turn | None = None
+    """None outside an agent's turn, where an extractor must not call a model."""
+
+
+class Extractor(Named, Protocol):
+    async def extract(self, exchange: Exchange) -> Changes: ...
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    messages: Sequence[Mapping[str, Any]]
+    """All that came before it, OpenAI style: the prompt, recalled memory, tool calls and results."""
+    tools: Sequence[Mapping[str, Any]] = ()
+    identifier_keys: Sequence[str] = ()
+    turn: Turn | None = None
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What to do about a detector's findings at or above the threshold."""
+
+    mode: Literal["off", "observe", "revise", "refuse"] = "observe"
+    threshold: float = 0.8
+
+
+class Detector(Named, Protocol):
+    """It may also have `policy(turn) -> Policy`; without one it only observes."""
+
+    async def check(self, draft: Draft) -> list[Finding]: ...
+
+
+class ContextStrategy(Named, Protocol):
+    async def build(self, turn: Turn) -> Prompt: ...
+
+
+class Phase(Named, Protocol):
+    """It may also have `before` and `after`, the names of other phases, and `nap = True` to run in naps."""
+
+    async def run(self, sleep: Sleep) -> Changes: ...
+
+
+@dataclass(frozen=True)
+class Portion:
+    """A part of a file that is small enough to commit at once."""
+
+    messages: Sequence[Mapping[str, Any]] = ()
+    changes: Changes = field(default_factory=Changes)
+    below: str | None = None
+    """The path from the import's scope down to the one that this belongs in, such as `user:ana`."""
+    skipped: Mapping[str, int] = field(default_factory=dict)
+    """How many items were left out, by reason."""
+    progress: float | None = None
+    """The share of the file read so far."""
+
+
+class Importer(Named, Protocol):
+    async def detects(self, path: Path) -> bool: ...
+
+    def read(self, path: Path, scope: Scope, options: Mapping[str, Any]) -> AsyncIterator[Portion]: ...
+
+
+class Observer(Named, Protocol):
+    """Gets every event, in order, behind the work that raised it. What it raises is logged and goes no further."""
+
+    async def observe(self, event: Event) -> None: ...
+
+
+class Filter(Named, Protocol):
+    async def incoming(self, scope: Scope, changes: Changes) -> Changes: ...
+
+    async def outgoing(self, scope: Scope, records: list[Record]) -> list[Record]: ...
+
+
+@dataclass(frozen=True)
+class Step:
+    """A whole `run`, one `step` of it (triage, hydrate, model, approve, tools, verify, remember), or a sleep `phase`.
+
+    The remember step runs behind the reply, after the run has returned.
+    """
+
+    kind: Literal["run", "step", "phase"]
+    name: str
+    scope: Scope
+    started: datetime
+    turn: Turn | None = None
+
+
+class Middleware:
+    """Subclass this and override what you need. The first plugin enabled is the outermost."""
+
+    name: str
+
+    async def step(self, step: Step, proceed: Callable[[], Awaitable[T]]) -> T:
+        return await proceed()
+
+    async def model_call(self, call: ModelCall, proceed: Callable[[ModelCall], Awaitable[AIMessage]]) -> AIMessage:
+        return await proceed(call)
+
+    async def tool_call(self, call: ToolCall, proceed: Callable[[ToolCall], Awaitable[ToolResult]]) -> ToolResult:
+        """Guards are asked inside `proceed`, so they judge the call as it will really run."""
+        return await proceed(call)
+
+
+@dataclass(frozen=True)
+class Command:
+    """A `dormio` subcommand: a function, plain or async, written for Typer, or a `typer.Typer` group of them."""
+
+    name: str
+    run: Callable[..., Any]
