@@ -1,0 +1,282 @@
+"""The dates that a text mentions, resolved against the time at which it was written.
+
+Each word becomes a one-letter symbol (dates.txt), and one grammar over the symbols serves every language:
+
+    R  "yesterday", "上周"     M m  month (m only beside a preposition or a number)   W  weekday    S  season
+    U  "week"                 D E  "last", "next" (E may also follow its noun)       P  "the past"
+    N n A  number in words, in digits, "a"      O  "3rd"      Y  year      Z  a date in digits      y c d  年 月 日
+    G H  "ago" after or before its amount       I i  preposition, "in"     o t  "of", "the"
+    w  a sign of the future   h F  "hier", and a sign that it is French    x  any other word
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from datetime import date, datetime, time, timedelta
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+
+class Period(NamedTuple):
+    """From `start` up to but not including `end`; `span` is where the text says so."""
+
+    start: datetime
+    end: datetime
+    span: tuple[int, int]
+
+
+class _Word(NamedTuple):
+    symbol: str
+    value: str
+    start: int
+    end: int
+
+
+_Days = tuple[date, date]
+_CJK = "\u3005\u3040-\u30ff\u3400-\u9fff"
+_TOKEN = re.compile(
+    rf"[a-zA-Z\u00c0-\u024f\u0400-\u04ff]+|[{_CJK}]|[.!?,\n。-]"
+    r"|\d{4}[-/]\d\d?[-/]\d\d?(?!\d)|\d\d?[./]\d\d?[./]\d{4}(?!\d)|[$€£#]?\d+(?:[.:]\d+|(?:st|nd|rd|th|er)\b|[a-zA-Z%]+)?"
+)
+_DIGITS = re.compile(r"(?P<Y>(?:19|20)\d\d)|(?P<n>\d{1,3})|(?P<O>\d\d?)(?:st|nd|rd|th|er)|(?P<Z>\d+[-/.]\d+[-/.]\d+)")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_ANCHORS = "RhMmWSUycd"
+_FUTURE_REACH = 12
+
+
+def find_dates(text: str, now: datetime) -> list[Period]:
+    """The periods that a text names, in order. Days begin at midnight in the time zone of `now`.
+
+    A date with no year ("in June", "on Friday") is the latest one, unless its sentence speaks of the future.
+    """
+    if _lexicon().anchors.isdisjoint(_TOKEN.findall(text.lower())) and not _YEAR.search(text):
+        return []
+    words = list(_words(text))
+    symbols = "".join(word.symbol for word in words)
+    symbols = symbols.replace("h", "R" if "F" in symbols else "x")
+    periods = []
+    for match in _GRAMMAR.finditer(symbols):
+        first, stop = match.span(match.lastindex or 0)
+        ahead = "w" in symbols[max(0, first - _FUTURE_REACH) : first].rpartition(".")[2]
+        resolve = _RULES[(match.lastindex or 0) - 1][1]
+        try:
+            start, end = resolve(_Phrase(words[first:stop], now.date(), ahead))
+        except (ValueError, OverflowError):  # 30 February, or a year that no calendar has
+            continue
+        span = (words[first].start, words[stop - 1].end)
+        periods.append(Period(_midnight(start, now), _midnight(end, now), span))
+    return periods
+
+
+def _midnight(day: date, now: datetime) -> datetime:
+    return datetime.combine(day, time(), now.tzinfo)
+
+
+class _Lexicon(NamedTuple):
+    phrases: dict[str, list[tuple[list[str], str, str]]]
+    """By first token: each phrase's tokens, symbol and value, longest first."""
+    anchors: frozenset[str]
+    """A text with none of these tokens, and no year, holds no date."""
+
+
+@cache
+def _lexicon() -> _Lexicon:
+    entries = []
+    for line in files("dormio.text").joinpath("dates.txt").read_text("utf-8").splitlines():
+        if not line.startswith("#"):
+            meaning, _, listed = line.partition(": ")
+            entries += [(_TOKEN.findall(phrase), meaning[0], meaning[2:]) for phrase in listed.split(", ")]
+    phrases: dict[str, list[tuple[list[str], str, str]]] = {}
+    for entry in sorted(entries, key=lambda entry: -len(entry[0])):
+        phrases.setdefault(entry[0][0], []).append(entry)
+    anchors = frozenset(max(reversed(tokens), key=len) for tokens, symbol, _ in entries if symbol in _ANCHORS)
+    return _Lexicon(phrases, anchors)
+
+
+def _words(text: str) -> Iterator[_Word]:
+    matches = list(_TOKEN.finditer(text))
+    tokens = [match[0].lower() for match in matches]
+    phrases = _lexicon().phrases
+    taken = 0
+    for index, token in enumerate(tokens):
+        if index < taken:
+            continue
+        symbol, value, taken = "x", "", index + 1
+        for phrase, meaning, given in phrases.get(token, ()):
+            if tokens[index : index + len(phrase)] == phrase:
+                symbol, value, taken = meaning, given, index + len(phrase)
+                break
+        else:
+            if token in ".!?\n。,":
+                symbol = "," if token == "," else "."
+            elif token[0].isdigit() and (digits := _DIGITS.fullmatch(token)) and digits.lastgroup:
+                symbol, value = digits.lastgroup, digits[digits.lastgroup]
+        if symbol == "m" and matches[index][0][0].isupper():
+            symbol = "M" if value == "5" else "m"  # "May" is a month more often than "may" is
+        yield _Word(symbol, value, matches[index].start(), matches[taken - 1].end())
+
+
+class _Phrase(NamedTuple):
+    words: list[_Word]
+    today: date
+    ahead: bool
+
+    def value(self, symbols: str) -> str:
+        return next((word.value for word in self.words if word.symbol in symbols), "")
+
+    def number(self, symbols: str, default: int = 0) -> int:
+        return int(self.value(symbols) or default)
+
+    def year(self) -> int | None:
+        """The year that the phrase gives, in digits or as "last year"."""
+        if relative := self.value("Rh"):
+            unit, offset = relative.split()
+            return self.today.year + int(offset) if unit == "year" else None
+        if self.value("U") == "year":
+            return self.today.year + self.number("DE")
+        return self.number("Y") or None
+
+    def choose(self, occurrence: Callable[[int], _Days]) -> _Days:
+        """One occurrence of something that recurs, where `occurrence(0)` is this year's or this week's."""
+        nearby = []
+        for offset in range(-2, 3):
+            try:
+                nearby.append(occurrence(offset))
+            except ValueError:  # 29 February
+                continue
+        direction = self.value("DE")
+        if direction == "-1":
+            return max(days for days in nearby if days[1] <= self.today)
+        if direction == "1":
+            return min(days for days in nearby if days[0] > self.today)
+        if self.ahead:
+            return min(days for days in nearby if days[1] > self.today)
+        if direction == "0":
+            return min(nearby, key=lambda days: max(days[0] - self.today, self.today - days[1]))
+        return max(days for days in nearby if days[0] <= self.today)
+
+    def yearly(self, occurrence: Callable[[int], _Days]) -> _Days:
+        year = self.year()
+        return occurrence(year) if year else self.choose(lambda offset: occurrence(self.today.year + offset))
+
+
+def _days(start: date, count: int = 1) -> _Days:
+    return start, start + timedelta(count)
+
+
+def _months(year: int, month: int, count: int = 1) -> _Days:
+    first, last = year * 12 + month - 1, year * 12 + month - 1 + count
+    return date(first // 12, first % 12 + 1, 1), date(last // 12, last % 12 + 1, 1)
+
+
+def _shifted(today: date, unit: str, offset: int) -> _Days:
+    """The calendar day, week, weekend, month or year that is `offset` of them from today's."""
+    if unit == "day":
+        return _days(today + timedelta(offset))
+    if unit == "month":
+        return _months(today.year, today.month + offset)
+    if unit == "year":
+        return _months(today.year + offset, 1, 12)
+    monday = today + timedelta(7 * offset - today.weekday())
+    return _days(monday, 7) if unit == "week" else _days(monday + timedelta(5), 2)
+
+
+def _relative(phrase: _Phrase) -> _Days:
+    unit, offset = phrase.value("Rh").split()
+    return _shifted(phrase.today, unit, int(offset))
+
+
+def _adjacent(phrase: _Phrase) -> _Days:
+    if phrase.value("U") == "day":
+        raise ValueError('"my last day" is not yesterday')
+    return _shifted(phrase.today, phrase.value("U"), phrase.number("DE"))
+
+
+def _counted(phrase: _Phrase) -> _Days:
+    unit, offset = phrase.value("Uyd"), phrase.number("NnA", 1) * phrase.number("GH", 1)
+    if unit == "week":
+        return _days(phrase.today + timedelta(7 * offset - 3), 7)
+    return _shifted(phrase.today, unit, offset)
+
+
+def _rolling(phrase: _Phrase) -> _Days:
+    unit = phrase.value("U")
+    if unit == "weekend":
+        return _shifted(phrase.today, unit, -1)
+    length = phrase.number("Nn", 1) * {"day": 1, "week": 7, "month": 31, "year": 366}[unit]
+    return _days(phrase.today if phrase.value("D") == "1" else phrase.today - timedelta(length), length + 1)
+
+
+def _weekday(phrase: _Phrase) -> _Days:
+    day = phrase.today + timedelta(phrase.number("W") - phrase.today.weekday())
+    if relative := phrase.value("R"):
+        unit, weeks = relative.split()
+        return _days(day + timedelta(7 * int(weeks))) if unit == "week" else _relative(phrase)
+    return phrase.choose(lambda offset: _days(day + timedelta(7 * offset)))
+
+
+def _weekday_by_number(phrase: _Phrase) -> _Days:
+    """上周五 is the fifth day of last week."""
+    start, end = _relative(phrase)
+    if (end - start).days != 7 or phrase.number("N") > 6:
+        return start, end
+    return _days(start + timedelta(phrase.number("N") - 1))
+
+
+def _day_of_month(phrase: _Phrase) -> _Days:
+    return phrase.yearly(lambda year: _days(date(year, phrase.number("Mm"), phrase.number("nO"))))
+
+
+def _month(phrase: _Phrase) -> _Days:
+    return phrase.yearly(lambda year: _months(year, phrase.number("Mm")))
+
+
+def _season(phrase: _Phrase) -> _Days:
+    return phrase.yearly(lambda year: _months(year, phrase.number("S"), 3))
+
+
+def _year(phrase: _Phrase) -> _Days:
+    return _months(phrase.number("Y"), 1, 12)
+
+
+def _numbered_month(phrase: _Phrase) -> _Days:
+    month, *day = (int(word.value) for word in phrase.words if word.symbol in "Nn")
+    return phrase.yearly(lambda year: _days(date(year, month, *day)) if day else _whole_month(year, month))
+
+
+def _whole_month(year: int, month: int) -> _Days:
+    return date(year, month, 1), _months(year, month)[1]
+
+
+def _in_digits(phrase: _Phrase) -> _Days:
+    written = phrase.value("Z")
+    first, second, third = map(int, re.split(r"[-/.]", written))
+    if first > 31:
+        return _days(date(first, second, third))
+    if "." in written or first > 12 or first == second:
+        return _days(date(third, second, first))
+    if second > 12:
+        return _days(date(third, first, second))
+    raise ValueError("01/02/2024 may be in January or in February")
+
+
+_OF_YEAR = r"(?:[,o]?Y|o?DU)"
+_RULES: list[tuple[str, Callable[[_Phrase], _Days]]] = [
+    (r"(Z)", _in_digits),
+    (r"((?:Yy|Ro?)?[Nn]c(?:[Nn]d)?)", _numbered_month),
+    (rf"(?:W,?t?)?((?:[nO]\.?o?M|Oo?m){_OF_YEAR}?|n\.?o?m{_OF_YEAR}|(?<=[Ii])nm)", _day_of_month),
+    (rf"(?:W,?)?(M(?:t?O|n(?!U)){_OF_YEAR}?|m\.?(?:O{_OF_YEAR}?|n{_OF_YEAR})|(?<=[Ii])mn)", _day_of_month),
+    (rf"(?:[DP]Uo)?([Mm]{_OF_YEAR}|DM|(?<=[Iio])M|(?<=[Ii])m|ME)", _month),
+    (r"(?:[DP]Uo)(M)", _month),
+    (rf"(S{_OF_YEAR}|[DE]S|SE|Ro?S|(?:(?<=[Ii])|(?<=[Ii]t))S)", _season),
+    (r"(Ro?W|[DE]W|WE?)", _weekday),
+    (r"(RN)(?![UcydNn])", _weekday_by_number),
+    (r"(R)", _relative),
+    (r"([NnA]o?[Uyd]G|(?<![Nn])UG|H[NnA]U|i[Nn]U(?!G))", _counted),
+    (r"((?:P[Nn]?|D[Nn])U)(?!o)", _rolling),
+    (r"([DE]U(?!o[tMm])|UE)", _adjacent),
+    (r"(Yy|(?<=[Iio])Y(?!U)|(?<=[Ii])YU)", _year),
+]
+_GRAMMAR = re.compile("(?=[^xFw.,])(?:" + "|".join(pattern for pattern, _ in _RULES) + ")")
