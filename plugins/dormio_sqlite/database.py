@@ -1,0 +1,236 @@
+"""The file and its connections. Each piece of work is a plain function, run whole, in one transaction, in a thread.
+
+A task that is cancelled stops waiting, but its function still commits or rolls back, so no transaction is left open.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from sqlite3 import Connection
+from typing import TypeVar
+
+from dormio import InputError, StoreError
+from dormio_sqlite import Settings
+from dormio_sqlite.filters import has_metadata
+from dormio_sqlite.sql import SQL, script
+
+T = TypeVar("T")
+
+APPLICATION_ID = 0x446F726D
+MIGRATIONS = ("schema.sql",)
+"""The schema's version is how many of these have run. It also covers the analyser that made the postings."""
+OLDEST_SQLITE = (3, 35)
+READERS = 4
+
+logger = logging.getLogger("dormio.sqlite")
+
+_ADVICE = {
+    sqlite3.SQLITE_BUSY: "another process has kept it locked for too long",
+    sqlite3.SQLITE_CANTOPEN: "it cannot be opened; check the path and its permissions",
+    sqlite3.SQLITE_CORRUPT: "the file is damaged; restore it from a backup",
+    sqlite3.SQLITE_FULL: "the disk is full; free some space and try again",
+    sqlite3.SQLITE_IOERR: "the disk is full or failing (I/O error); free some space and try again",
+    sqlite3.SQLITE_NOTADB: "it is not a Dormio store; name another file",
+    sqlite3.SQLITE_READONLY: "it is read-only; check the permissions of the file and its folder",
+    sqlite3.SQLITE_TOOBIG: "a value is too large for SQLite",
+}
+
+
+class Database:
+    def __init__(self, path: Path | None, settings: Settings) -> None:
+        self._path = path
+        self._settings = settings
+        self._local = threading.local()
+        self._connections: list[Connection] = []
+        self._writer: ThreadPoolExecutor | None = None
+        self._readers: ThreadPoolExecutor | None = None
+
+    async def open(self) -> None:
+        self._writer = ThreadPoolExecutor(1, "dormio-sqlite-writer")
+        # A database in memory belongs to one connection.
+        self._readers = ThreadPoolExecutor(READERS, "dormio-sqlite-reader") if self._path else self._writer
+        try:
+            await self._run(self._writer, self._prepare)
+        except BaseException:
+            await self.close()
+            raise
+
+    async def close(self) -> None:
+        threads = [pool for pool in (self._readers, self._writer) if pool]
+        self._readers = self._writer = None
+
+        def finish() -> None:
+            for pool in threads:
+                pool.shutdown()
+            while self._connections:
+                self._connections.pop().close()
+
+        await asyncio.shield(asyncio.to_thread(finish))
+
+    async def read(self, work: Callable[[Connection], T]) -> T:
+        return await self._run(self._readers, lambda: self._transact("BEGIN", work))
+
+    async def write(self, work: Callable[[Connection], T]) -> T:
+        return await self._run(self._writer, lambda: self._transact("BEGIN IMMEDIATE", work))
+
+    async def wipe(self, work: Callable[[Connection], T]) -> T:
+        """Write, and then leave no copy of what was deleted in the file or its log."""
+
+        def counted(db: Connection) -> T:
+            db.execute(SQL["count_wipe"])
+            return work(db)
+
+        def write_and_scrub() -> T:
+            result = self._transact("BEGIN IMMEDIATE", counted)
+            self._scrub()
+            return result
+
+        return await self._run(self._writer, write_and_scrub)
+
+    async def _run(self, threads: ThreadPoolExecutor | None, work: Callable[[], T]) -> T:
+        if threads is None:
+            raise StoreError("the store is not open; use it inside its `async with` block")
+        with self._plain_errors():
+            return await asyncio.get_running_loop().run_in_executor(threads, work)
+
+    def _transact(self, begin: str, work: Callable[[Connection], T]) -> T:
+        db = self._connection()
+        db.execute(begin)
+        with db:
+            return work(db)
+
+    def _connection(self) -> Connection:
+        if not hasattr(self._local, "db"):
+            db = sqlite3.connect(
+                self._path or ":memory:", self._settings.timeout, isolation_level=None, check_same_thread=False
+            )
+            self._connections.append(db)
+            db.executescript(script("connection.sql"))
+            db.execute(f"PRAGMA synchronous = {'FULL' if self._settings.fsync else 'NORMAL'}")
+            db.create_function("has_metadata", 2, has_metadata, deterministic=True)
+            self._local.db = db
+        connection: Connection = self._local.db
+        return connection
+
+    def _prepare(self) -> None:
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            raise self._error(f"this Python has SQLite {sqlite3.sqlite_version}, and Dormio needs 3.35 or later")
+        if self._path:
+            self._create(self._path)
+        version = self._transact("BEGIN", self._version)
+        self._start_log()
+        if version < len(MIGRATIONS):
+            self._transact("BEGIN IMMEDIATE", self._migrate)
+        try:
+            self._scrub()
+        except StoreError as error:
+            logger.warning("%s", error)
+
+    def _create(self, path: Path) -> None:
+        if path.is_dir():
+            raise self._error("that is a folder; name a file, such as memory.db")
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Closing a descriptor drops the process's locks on that file, so an existing one is never opened here.
+        with suppress(FileExistsError):
+            os.close(os.open(path.resolve(), os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+
+    def _start_log(self) -> None:
+        # SQLite does not wait by itself for the lock that this takes.
+        deadline = time.monotonic() + self._settings.timeout
+        while True:
+            try:
+                self._connection().execute("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.OperationalError as error:
+                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    def _version(self, db: Connection) -> int:
+        (owner,) = db.execute("PRAGMA application_id").fetchone()
+        if owner != APPLICATION_ID and (owner or db.execute("SELECT 1 FROM sqlite_master").fetchone()):
+            raise self._error("it is another program's database, not a Dormio store; name another file")
+        version: int = db.execute("PRAGMA user_version").fetchone()[0]
+        if version > len(MIGRATIONS):
+            raise self._error(
+                f"a newer Dormio wrote it (schema {version}, and this one reads {len(MIGRATIONS)}); upgrade Dormio"
+            )
+        return version
+
+    def _migrate(self, db: Connection) -> None:
+        for name in MIGRATIONS[self._version(db) :]:
+            # executescript would commit first, and so give up the lock.
+            for statement in _statements(script(name)):
+                db.execute(statement)
+        db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+    def _scrub(self) -> None:
+        """Rewrite the file if anything was wiped since it last was.
+
+        `secure_delete` zeroes a deleted row, but not the copies that were left behind when it moved within its page.
+        """
+        db = self._connection()
+        wipes, scrubbed = db.execute(SQL["upkeep"]).fetchone()
+        if wipes == scrubbed or self._path is None:
+            return
+        try:
+            db.execute("VACUUM")
+            emptied = self._empty_log(db)
+        except sqlite3.OperationalError as error:
+            raise self._not_scrubbed(_advice(error)) from error
+        if not emptied:
+            raise self._not_scrubbed(_ADVICE[sqlite3.SQLITE_BUSY])
+        db.execute(SQL["mark_scrubbed"], (wipes,))
+
+    def _empty_log(self, db: Connection) -> bool:
+        # A checkpoint gives up at once if another process is making one.
+        deadline = time.monotonic() + self._settings.timeout
+        while db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.01)
+        return True
+
+    def _not_scrubbed(self, cause: str) -> StoreError:
+        return self._error(f"the data is deleted, but traces may stay in the file until it is next opened: {cause}")
+
+    @contextmanager
+    def _plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise self._error(_advice(error)) from error
+        except OSError as error:
+            raise self._error(f"it cannot be opened: {error.strerror}") from error
+        except (UnicodeEncodeError, OverflowError):
+            raise InputError("the store cannot hold a lone surrogate, or an integer past 64 bits") from None
+
+    def _error(self, fault: str) -> StoreError:
+        return StoreError(f"store {self._path or ':memory:'}: {fault}")
+
+
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _advice(error: sqlite3.Error) -> str:
+    return _ADVICE.get(_code(error), str(error))
+
+
+def _statements(text: str) -> Iterator[str]:
+    statement = ""
+    for line in text.splitlines(keepends=True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            yield statement
+            statement = ""

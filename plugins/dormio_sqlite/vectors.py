@@ -1,0 +1,132 @@
+"""Vectors kept in memory for scanning, within a budget of bytes, and in step with every process's writes."""
+
+from __future__ import annotations
+
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from sqlite3 import Connection
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from dormio import StoreError
+from dormio_sqlite.reading import KnownScope
+from dormio_sqlite.sql import LOW_BITS, SQL, Integers, integers
+
+if TYPE_CHECKING:
+    from dormio import Vectors
+
+BLOCK_ROWS = 4096
+_SHELF_BYTES = 2048
+"""What a scope costs to keep track of, however few its vectors."""
+
+
+class Block(NamedTuple):
+    """A run of a scope's vectors, one row for each passage. It is never changed, so threads can share it."""
+
+    sequences: Integers
+    slots: Integers
+    matrix: Vectors
+
+    @property
+    def size(self) -> int:
+        return sum(array.nbytes for array in self)
+
+
+@dataclass
+class Shelf:
+    """One scope's vectors of one model: all those up to the sequence `last`."""
+
+    dropped: int
+    last: int = 0
+    size: int = 0
+    blocks: list[Block] = field(default_factory=list)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def add(self, block: Block) -> None:
+        self.last = int(block.sequences[-1])
+        # Joining only neighbours of like size keeps both the blocks few and the copying rare.
+        while self.blocks and len(self.blocks[-1].slots) < min(2 * len(block.slots), BLOCK_ROWS):
+            earlier = self.blocks.pop()
+            block = Block(*map(np.concatenate, zip(earlier, block, strict=True)))
+        self.blocks.append(block)
+
+    def keep_only(self, live: Integers) -> None:
+        masks = ((block, np.isin(block.sequences, live)) for block in self.blocks)
+        self.blocks = [
+            block if kept.all() else Block(block.sequences[kept], block.slots[kept], block.matrix[kept])
+            for block, kept in masks
+            if kept.any()
+        ]
+
+
+class VectorCache:
+    def __init__(self, budget: int) -> None:
+        self._budget = budget
+        self._shelves: OrderedDict[tuple[int, str], Shelf] = OrderedDict()
+        self._size = 0
+        self._wipes = 0
+        self._lock = threading.Lock()
+
+    def clear(self) -> None:
+        with self._lock:
+            self._shelves.clear()
+            self._size = 0
+
+    def notice_wipes(self, db: Connection) -> None:
+        """Let go of everything if any process has erased or purged since the last look."""
+        wipes, _ = db.execute(SQL["upkeep"]).fetchone()
+        if wipes > self._wipes:
+            self._wipes = wipes
+            self.clear()
+
+    def blocks(self, db: Connection, scope: KnownScope, model: str, dimensions: int) -> Iterator[Block]:
+        """All of the scope's vectors. Those that do not fit in the budget are read from the file each time."""
+        key = (scope.number, model)
+        with self._lock:
+            shelf = self._shelves.setdefault(key, Shelf(scope.dropped_vectors))
+            self._shelves.move_to_end(key)
+        with shelf.lock:
+            if any(block.matrix.shape[1] != dimensions for block in shelf.blocks[:1]):
+                shelf.blocks, shelf.last = [], 0
+            if scope.dropped_vectors > shelf.dropped:
+                shelf.keep_only(integers(db.execute(SQL["live_vectors"], key).fetchone()[0]))
+                shelf.dropped = scope.dropped_vectors
+            size = _SHELF_BYTES + sum(block.size for block in shelf.blocks)
+            unread = _read(db, key, shelf.last, dimensions)
+            overflow = []
+            for block in unread:
+                if size + block.size > self._budget:
+                    overflow.append(block)
+                    break
+                size += block.size
+                self._resize(key, shelf, size)
+                shelf.add(block)
+            self._resize(key, shelf, size)
+            cached = list(shelf.blocks)
+        yield from cached
+        yield from overflow
+        yield from unread
+
+    def _resize(self, key: tuple[int, str], shelf: Shelf, size: int) -> None:
+        with self._lock:
+            if self._shelves.get(key) is shelf:
+                self._size += size - shelf.size
+                shelf.size = size
+            while self._size > self._budget:
+                self._size -= self._shelves.popitem(last=False)[1].size
+
+
+def _read(db: Connection, key: tuple[int, str], after: int, dimensions: int) -> Iterator[Block]:
+    with closing(db.execute(SQL["vectors_after"], (*key, after))) as cursor:
+        while rows := cursor.fetchmany(BLOCK_ROWS):
+            sequences, records, counts, data = zip(*rows, strict=True)
+            if any(len(blob) != 4 * dimensions * count for blob, count in zip(data, counts, strict=True)):
+                raise StoreError(f'the stored vectors of "{key[1]}" do not have the query\'s {dimensions} dimensions')
+            first_rows = np.cumsum(counts) - counts
+            slots = np.repeat((np.array(records) << LOW_BITS) - first_rows, counts) + np.arange(sum(counts))
+            matrix = np.frombuffer(b"".join(data), "<f4").reshape(-1, dimensions)
+            yield Block(np.repeat(sequences, counts), slots, matrix)

@@ -1,0 +1,158 @@
+"""Batches, vectors and erasures. Each function runs inside the write lock."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from sqlite3 import Connection
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dormio import Batch, ConflictError, Edge, ErasedError, Fence, InputError, Passage, Record, Scope
+from dormio_sqlite.reading import find
+from dormio_sqlite.sql import LOW_BITS, LOW_MASK, SQL, listed, microseconds
+
+if TYPE_CHECKING:
+    from dormio import Vectors
+
+
+def check_fence(db: Connection, fence: Fence | None) -> None:
+    if fence and db.execute(SQL["erasures"], (listed(fence.scope.lineage),)).fetchone()[0] != fence.erasures:
+        raise ErasedError(f"{fence.scope} was erased while this write was under way")
+
+
+class Writer:
+    """Applies one batch to one scope, and keeps count of what that does to the scope's counters."""
+
+    def __init__(self, db: Connection, path: Scope) -> None:
+        self._db = db
+        self._path = path
+        db.execute(SQL["add_scope"], (path,))
+        self._scope, self._revision = db.execute(SQL["scope"], (path,)).fetchone()
+        self._passages = 0
+        self._length = 0
+
+    def apply(self, batch: Batch) -> list[Record]:
+        self._check(batch)
+        start = self._revision
+        for record in batch.delete:
+            self._delete(record)
+        written = [self._put(record, passages) for record, passages in batch.put]
+        unlinked = sum(self._db.execute(SQL["unlink"], (self._scope, edge.id)).rowcount for edge in batch.unlink)
+        for edge in batch.link:
+            self._link(edge)
+        if batch.purge:
+            self._db.execute(SQL["purge_state"], {"path": self._path, "ids": listed(batch.purge)})
+        if unlinked or batch.link or batch.purge:
+            self._revision = max(self._revision, start + 1)
+        counters = {
+            "revision": self._revision,
+            "removals": bool(batch.delete or batch.purge),
+            "passages": self._passages,
+            "length": self._length,
+        }
+        self._db.execute(SQL["advance"], {"scope": self._scope, **counters})
+        return written
+
+    def _check(self, batch: Batch) -> None:
+        check_fence(self._db, batch.fence)
+        if not all(self._db.execute(SQL["stored"], (self._scope, id)).fetchone() for id in batch.require):
+            raise ConflictError(f"a record that this write depends on is no longer in {self._path}")
+        if any(find(self._db, [self._path], query.replace(limit=1)) for query in batch.absent if query.limit != 0):
+            raise ConflictError(f"another write to {self._path} came first")
+
+    def _expect(self, record: Record) -> tuple[int | None, int | None]:
+        """The record's number and position, if it is stored."""
+        row = self._db.execute(SQL["stored"], (self._scope, record.id)).fetchone()
+        number, position, version = row or (None, None, 0)
+        if version != record.version:
+            raise self._changed()
+        return number, position
+
+    def _changed(self) -> ConflictError:
+        return ConflictError(f"a record in {self._path} was changed by another write; read it again")
+
+    def _delete(self, record: Record) -> None:
+        number, _ = self._expect(record)
+        if number is None:
+            raise self._changed()
+        self._revision += 1
+        self._unindex(number)
+        self._db.execute(SQL["delete_record"], (number,))
+        self._db.execute(SQL["unlink_record"], {"scope": self._scope, "id": record.id})
+
+    def _put(self, record: Record, passages: Sequence[Passage] | None) -> Record:
+        existing, position = self._expect(record)
+        self._revision += 1
+        place = {"scope": str(self._path), "position": position or self._revision, "version": self._revision}
+        record = record.model_copy(update=place)
+        times = {name: microseconds(getattr(record, name)) for name in ("at", "until", "expires_at")}
+        row = vars(record) | times | {"number": existing, "scope": self._scope, "body": _body(record)}
+        added = self._db.execute(SQL["put_record"], row).lastrowid
+        number = existing or added or 0
+        if existing:
+            self._db.execute(SQL["delete_origins"], (number,))
+        if record.derived_from:
+            origins = {"record": number, "scope": self._scope, "origins": listed(record.derived_from)}
+            self._db.execute(SQL["add_origins"], origins)
+        if existing and passages is not None:
+            self._unindex(number)
+        if passages:
+            self._index(number, passages)
+        return record
+
+    def _index(self, number: int, passages: Sequence[Passage]) -> None:
+        if max(len(passages), *(len(passage.terms) for passage in passages)) > LOW_MASK:
+            raise InputError(f"a record may have at most {LOW_MASK:,} passages, and a passage as many terms")
+        for slot, passage in enumerate(passages, number << LOW_BITS):
+            counts = {term: n << LOW_BITS | len(passage.terms) for term, n in Counter(passage.terms).items()}
+            postings = {"scope": self._scope, "slot": slot, "counts": json.dumps(counts, ensure_ascii=False)}
+            self._db.execute(SQL["add_postings"], postings)
+        terms = [term for passage in passages for term in passage.terms]
+        self._db.execute(SQL["add_indexed"], (number, self._revision, len(passages), len(terms), listed(set(terms))))
+        self._passages += len(passages)
+        self._length += len(terms)
+
+    def _unindex(self, number: int) -> None:
+        for passages, length, terms in self._db.execute(SQL["delete_indexed"], (number,)).fetchall():
+            slots = {"first": number << LOW_BITS, "end": (number + 1) << LOW_BITS}
+            self._db.execute(SQL["delete_postings"], {"scope": self._scope, "terms": terms, **slots})
+            self._passages -= passages
+            self._length -= length
+
+    def _link(self, edge: Edge) -> None:
+        body = _body(edge.model_copy(update={"scope": str(self._path)}))
+        self._db.execute(SQL["link"], (self._scope, edge.id, edge.source, edge.target, edge.pending, body))
+
+
+def attach(db: Connection, scope: Scope, model: str, vectors: Sequence[tuple[Record, Vectors]]) -> None:
+    for record, rows in vectors:
+        if found := db.execute(SQL["embeddable"], (scope, record.id, record.version)).fetchone():
+            number, scope_number, passages = found
+            if rows.ndim != 2 or len(rows) != passages:
+                raise InputError(f"a record of {passages} passages needs as many vectors, not shape {rows.shape}")
+            db.execute(SQL["delete_vectors"], (number,))
+            db.execute(SQL["add_vectors"], (number, scope_number, model, passages, np.asarray(rows, "<f4").tobytes()))
+
+
+def erase(db: Connection, scope: Scope) -> dict[str, int]:
+    counts = {"scopes": 0, "records": 0, "edges": 0}
+    for _, number in db.execute(SQL["scopes_under"], {"path": scope}).fetchall():
+        counts["scopes"] += 1
+        counts["records"] += db.execute(SQL["erase_records"], (number,)).rowcount
+        counts["edges"] += db.execute(SQL["erase_edges"], (number,)).rowcount
+        db.execute(SQL["erase_postings"], (number,))
+        db.execute(SQL["erase_statistics"], (number,))
+    db.execute(SQL["erase_state"], {"path": scope})
+    db.execute(SQL["add_scope"], (scope,))
+    db.execute(SQL["count_erasure"], (scope,))
+    return counts
+
+
+def _body(value: Record | Edge) -> str:
+    try:
+        return value.model_dump_json(exclude_none=True)
+    except ValueError:
+        raise InputError("metadata must be made of JSON values, and text must hold no lone surrogate") from None
