@@ -275,7 +275,7 @@ _RULES: list[tuple[str, Callable[[_Phrase], _Days]]] = [
     (r"(RN)(?![UcydNn])", _weekday_by_number),
     (r"(R)", _relative),
     (r"([NnA]o?[Uyd]G|(?<![Nn])UG|H[NnA]U|i[Nn]U(?!G))", _counted),
-    (r"((?:P[Nn]?|D[Nn])U)(?!o)", _rolling),
+    (r"((?:P[Nn]?|D[Nn])U)(?![oG])", _rolling),
     (r"([DE]U(?!o[tMm])|UE)", _adjacent),
     (r"(Yy|(?<=[Iio])Y(?!U)|(?<=[Ii])YU)", _year),
 ]
