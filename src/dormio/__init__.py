@@ -1,29 +1,120 @@
 """Dormio: a framework for AI agents that remember."""
 
-from dormio.errors import ConflictError, DormioError, ErasedError, InputError, StoreError
-from dormio.records import Changes, Edge, Hit, Query, Reason, Record
+from typing import TYPE_CHECKING, Any
+
+from dormio import events
+from dormio.briefing import brief
+from dormio.config import Settings, environment
+from dormio.domain import Domain
+from dormio.errors import (
+    ConfigError,
+    ConflictError,
+    DormioError,
+    ErasedError,
+    InputError,
+    ModelError,
+    NotFoundError,
+    PauseError,
+    PluginError,
+    ScopeError,
+    StoreError,
+)
+from dormio.events import Event, Finding, Pause, Reply
+from dormio.hookspecs import hookimpl
+from dormio.host import Host
+from dormio.indexing import passages_of
+from dormio.memory import Memory
+from dormio.messages import to_message
+from dormio.models import ModelCall
+from dormio.protocols import Command, Draft, Embedder, Exchange, Middleware, Policy, Portion, Search, Step
+from dormio.records import LAYERS, Changes, Committed, Edge, Hit, Layer, Query, Reason, Record, as_time, stable_id
+from dormio.registry import installed
 from dormio.scope import Scope
-from dormio.store import Batch, Entry, Fence, Head, Match, Passage, StateStore, Store
+from dormio.sleep import Sleep, SleepReport
+from dormio.state import SYSTEM
+from dormio.store import Batch, Entry, Fence, Head, Match, Passage, StateStore, Store, Vectors
+from dormio.tools import Tool, ToolCall, ToolResult, tool
+from dormio.turn import Part, Persona, Prompt, Turn
+
+if TYPE_CHECKING:
+    from dormio.agent import Agent
 
 __all__ = [
+    "LAYERS",
+    "SYSTEM",
+    "Agent",
     "Batch",
     "Changes",
+    "Command",
+    "Committed",
+    "ConfigError",
     "ConflictError",
+    "Domain",
     "DormioError",
+    "Draft",
     "Edge",
+    "Embedder",
     "Entry",
     "ErasedError",
+    "Event",
+    "Exchange",
     "Fence",
+    "Finding",
     "Head",
     "Hit",
+    "Host",
     "InputError",
+    "Layer",
     "Match",
+    "Memory",
+    "Middleware",
+    "ModelCall",
+    "ModelError",
+    "NotFoundError",
+    "Part",
     "Passage",
+    "Pause",
+    "PauseError",
+    "Persona",
+    "PluginError",
+    "Policy",
+    "Portion",
+    "Prompt",
     "Query",
     "Reason",
     "Record",
+    "Reply",
     "Scope",
+    "ScopeError",
+    "Search",
+    "Settings",
+    "Sleep",
+    "SleepReport",
     "StateStore",
+    "Step",
     "Store",
     "StoreError",
+    "Tool",
+    "ToolCall",
+    "ToolResult",
+    "Turn",
+    "Vectors",
+    "as_time",
+    "brief",
+    "environment",
+    "events",
+    "hookimpl",
+    "installed",
+    "passages_of",
+    "stable_id",
+    "to_message",
+    "tool",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "Agent":  # imported on demand, so that `Memory` alone never loads LangGraph
+        from dormio.agent import Agent
+
+        return Agent
+    raise AttributeError(f"module 'dormio' has no attribute {name!r}")

@@ -50,9 +50,9 @@ class PauseError(DormioError):
     """A pause token or its answer is not acceptable."""
 
 
-def suggest(word: str, known: Iterable[str]) -> str:
+def suggest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """The tail of an error message that offers the nearest known word, if one is near."""
-    return "".join(f'; did you mean "{match}"?' for match in get_close_matches(word, list(known), 1))
+    return "".join(f'; did you mean "{match}"?' for match in get_close_matches(word, list(known), 1, cutoff))
 
 
 def explain(error: ValidationError) -> str:

@@ -45,6 +45,8 @@ class Reply:
     conversation: str
     run: str
     pauses: tuple[Pause, ...] = ()
+    stopped: Literal["step_limit", "refused"] | None = None
+    """Why the text is Dormio's own notice and not the model's answer."""
     recalled: tuple[Hit, ...] = ()
     findings: tuple[Finding, ...] = ()
     input_tokens: int = 0

@@ -73,7 +73,7 @@ class Exchange:
 
     scope: Scope
     messages: Sequence[Record]
-    """As stored. `source` is the role; a fact made from one names it in `derived_from`."""
+    """Filtered already. `source` is the role; a fact made from one names it in `derived_from`."""
     known: Sequence[Record] = ()
     """What the turn recalled, and what earlier extractors made of these messages."""
     turn: Turn | None = None
@@ -81,6 +81,8 @@ class Exchange:
 
 
 class Extractor(Named, Protocol):
+    """With `slow = True` it runs behind the reply, and only in turns."""
+
     async def extract(self, exchange: Exchange) -> Changes: ...
 
 
@@ -109,6 +111,8 @@ class Detector(Named, Protocol):
 
 
 class ContextStrategy(Named, Protocol):
+    """It may also have `tools`, which are offered whenever it is in use."""
+
     async def build(self, turn: Turn) -> Prompt: ...
 
 
@@ -152,10 +156,7 @@ class Filter(Named, Protocol):
 
 @dataclass(frozen=True)
 class Step:
-    """A whole `run`, one `step` of it (triage, hydrate, model, approve, tools, verify, remember), or a sleep `phase`.
-
-    The remember step runs behind the reply, after the run has returned.
-    """
+    """A `run`, one `step` of it (triage, hydrate, model, verify, approve, tools, remember), or a sleep `phase`."""
 
     kind: Literal["run", "step", "phase"]
     name: str

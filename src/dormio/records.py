@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
-from dormio.errors import InputError
+from dormio.errors import InputError, explain
 
 Layer = Literal["semantic", "episodic", "working", "prospective", "procedural"]
 LAYERS: tuple[Layer, ...] = get_args(Layer)
@@ -44,7 +44,11 @@ class Value(BaseModel):
 
     def replace(self, **fields: Any) -> Self:
         """A validated copy with these fields changed."""
-        return self.model_validate(self.__dict__ | fields)
+        try:
+            checked = self.model_validate(self.__dict__ | fields)
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
+        return self.model_copy(update={name: getattr(checked, name) for name in fields})
 
 
 class Record(Value):
@@ -172,7 +176,10 @@ class Changes(Value):
     """What a plugin wants done to one scope. Only the kernel commits it, whole or not at all."""
 
     add: list[Record] = Field(default_factory=list)
-    """New records. An id that the scope already holds is skipped, and a fact takes its place in its key's history."""
+    """New records. An id that the scope already holds is skipped, and a keyed fact takes its place in its history.
+
+    A fact with neither key nor id of its own gets an id from its text; edges in the same changes follow it.
+    """
     update: list[Record] = Field(default_factory=list)
     """Stored records, edited. Each must still be at the version that was read."""
     close: list[Record] = Field(default_factory=list)

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     Vectors = NDArray[float32]
+else:
+    Vectors = Any
 
 
 class Passage(NamedTuple):

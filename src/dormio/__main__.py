@@ -1,0 +1,3 @@
+from dormio.cli import main
+
+main()

@@ -1,0 +1,101 @@
+"""Running a tool call: its arguments, the guards, the time limit and the result."""
+
+from __future__ import annotations
+
+import asyncio
+import copy
+import inspect
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import to_json
+
+from dormio import text
+from dormio.background import describe, log
+from dormio.errors import InputError, explain
+from dormio.events import ToolProgress
+from dormio.limits import clean_text
+from dormio.runtime import Runtime
+from dormio.tools import Tool, ToolCall, ToolResult
+from dormio.turn import Turn
+
+
+def conform(schema: Mapping[str, Any], value: Any) -> None:
+    from jsonschema import Draft202012Validator
+    from jsonschema.exceptions import best_match
+    from referencing import Registry
+
+    # An empty registry, so that a `$ref` is never fetched from the network.
+    if error := best_match(Draft202012Validator(schema, registry=Registry()).iter_errors(value)):
+        rule = error.message if error.validator == "required" else f"{error.validator} {error.validator_value}"
+        raise InputError(f"{error.json_path} breaks the rule: {rule}")
+
+
+def checked_args(tool: Tool, args: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments as the tool will get them, so that a guard never judges "500" where the tool takes 500."""
+    if tool.arguments is None:
+        conform(tool.parameters, args)
+        return dict(args)
+    try:
+        return tool.arguments.model_validate(args).model_dump(mode="json", by_alias=True, exclude_unset=True)
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
+
+
+async def denial(runtime: Runtime, call: ToolCall) -> ToolResult | None:
+    """Ask every guard. One that raises, is too slow or returns anything but True denies."""
+    seconds = runtime.settings.for_scope(call.scope).guard_timeout
+
+    async def allows(domain: Any) -> bool:
+        try:
+            async with asyncio.timeout(seconds):
+                verdict = domain.guard(call.name, replace(call, args=copy.deepcopy(call.args)))
+                return (await verdict if inspect.isawaitable(verdict) else verdict) is True
+        except Exception as error:
+            log.warning('the guard of "%s" failed, which denies "%s": %s', domain.name, call.name, describe(error))
+            return False
+
+    guarded = [domain for domain in runtime.registry["domains"] if domain.guard]
+    verdicts = await asyncio.gather(*map(allows, guarded))
+    if against := [domain.name for domain, allowed in zip(guarded, verdicts, strict=True) if not allowed]:
+        return ToolResult(f"Error: denied by the {' and '.join(against)} policy. The tool did not run.", "denied")
+    return None
+
+
+async def perform(runtime: Runtime, turn: Turn, call: ToolCall, provided: ToolResult | None = None) -> ToolResult:
+    """The call's result, whatever goes wrong with the tool. A client's `provided` result stands in for running it."""
+
+    async def last(call: ToolCall) -> ToolResult:
+        return await denial(runtime, call) or provided or await _run(turn, turn.tools[call.name], call)
+
+    result = await runtime.through("tool_call", call, last)
+    whole = clean_text(result.text, max_chars=None)
+    limit = turn.settings.max_result_tokens
+    kept = text.cut(whole[: limit * 20], limit)
+    return replace(result, text=whole if kept == whole else f"{kept}\n[cut: {len(whole):,} characters in all]")
+
+
+def as_result(value: Any) -> ToolResult:
+    if isinstance(value, ToolResult):
+        return value
+    return ToolResult(value if isinstance(value, str) else to_json(value, fallback=str).decode())
+
+
+async def _run(turn: Turn, tool: Tool, call: ToolCall) -> ToolResult:
+    seconds = tool.timeout or turn.settings.tool_timeout
+    try:
+        async with asyncio.timeout(seconds) as limit:
+            running = tool.run(call)
+            if not isinstance(running, AsyncIterator):
+                return as_result(await running)
+            result = ToolResult("")
+            async for item in running:
+                result = as_result(item)
+                turn.emit(ToolProgress(call.name, call.id, result.text))
+            return result
+    except Exception as error:
+        if limit.expired():
+            return ToolResult(f"Error: timed out after {seconds:g} seconds; its effect is unknown.", "error")
+        return ToolResult(f"Error: {type(error).__name__}: {error}", "error")

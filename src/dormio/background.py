@@ -1,0 +1,55 @@
+"""Work that runs behind a reply."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from contextvars import ContextVar
+from typing import Any
+
+from dormio.errors import DormioError, ErasedError
+from dormio.scope import Scope
+
+log = logging.getLogger("dormio")
+_behind: ContextVar[bool] = ContextVar("behind", default=False)
+
+
+def describe(error: BaseException) -> str:
+    """An error as a log may hold it: only Dormio's own messages are known to be free of content."""
+    return str(error) if isinstance(error, DormioError) else type(error).__name__
+
+
+class Background:
+    def __init__(self) -> None:
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._awaited: dict[str, set[asyncio.Task[Any]]] = {}
+
+    def spawn(self, work: Coroutine[Any, Any, Any], scope: Scope | None = None) -> asyncio.Task[Any]:
+        """With `scope`, that scope's reads wait for the work."""
+        token = _behind.set(_behind.get() or scope is not None)
+        task = asyncio.create_task(work, name=getattr(work, "__qualname__", None))
+        _behind.reset(token)
+        self._tasks.add(task)
+        if scope:
+            self._awaited.setdefault(scope, set()).add(task)
+        task.add_done_callback(lambda _: self._finish(task, scope))
+        return task
+
+    async def settle(self, scope: Scope) -> None:
+        """Wait for what this scope's reads must see. That work never waits here itself, or it would deadlock."""
+        if not _behind.get() and (tasks := [t for s in scope.lineage for t in self._awaited.get(s, ())]):
+            await asyncio.wait(tasks)
+
+    async def flush(self) -> None:
+        while tasks := self._tasks - {asyncio.current_task()}:
+            await asyncio.wait(tasks)
+
+    def _finish(self, task: asyncio.Task[Any], scope: Scope | None) -> None:
+        self._tasks.discard(task)
+        if scope:
+            self._awaited[scope].discard(task)
+            if not self._awaited[scope]:
+                del self._awaited[scope]
+        if not task.cancelled() and (error := task.exception()) and not isinstance(error, ErasedError):
+            log.warning("%s failed in the background: %s", task.get_name(), describe(error))

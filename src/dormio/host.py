@@ -1,0 +1,123 @@
+"""What the kernel lends a plugin."""
+
+from __future__ import annotations
+
+from collections.abc import Coroutine, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+
+from pydantic import BaseModel
+
+from dormio.config import Settings, validate
+from dormio.errors import ModelError
+from dormio.events import Event
+from dormio.scope import Scope
+from dormio.state import State
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+    from langchain_core.messages import AIMessage, BaseMessage
+
+    from dormio.memory import Memory
+    from dormio.runtime import Runtime
+    from dormio.store import Store, Vectors
+    from dormio.turn import Turn
+
+S = TypeVar("S", bound=BaseModel)
+M = TypeVar("M", bound=BaseModel)
+
+
+class Host(Generic[S]):
+    """A plugin's settings and, once the memory is open, the memory, the models and the plugin's own state.
+
+    A plugin declares its settings as a pydantic model named `Settings`.
+    """
+
+    def __init__(self, name: str, plugin: object, memory: Memory, runtime: Runtime) -> None:
+        self.name = name
+        self.memory = memory
+        self.config: Settings = runtime.settings
+        self.state = State(runtime, name)
+        self._runtime = runtime
+        declared = getattr(plugin, "Settings", Settings)
+        model = cast(type[S], _NoSettings if declared is Settings else declared)
+        self.settings: S = validate(model, self.config.plugins.get(name, {}))
+        self._tenants = {
+            tenant: validate(model, self.config.for_scope(tenant).plugins[name], f'tenant "{tenant}": ')
+            for tenant, table in self.config.tenants.items()
+            if name in table.get("plugins", {})
+        }
+
+    def settings_for(self, scope: Scope | str) -> S:
+        """The plugin's settings with this tenant's overrides."""
+        return next((self._tenants[s] for s in reversed(Scope(scope).lineage) if s in self._tenants), self.settings)
+
+    @property
+    def store(self) -> Store:
+        """For retrievers, which read it directly. Writes go through `memory.commit`."""
+        return self._runtime.store
+
+    @property
+    def embedder(self) -> str | None:
+        """The name that the store knows the vectors by; None when there is no embedder."""
+        return self._runtime.embedding.name
+
+    async def embed(self, texts: Sequence[str], *, query: bool = False) -> Vectors | None:
+        """Unit vectors, or None when there is no embedder or it is down."""
+        return await self._runtime.embedding.embed(texts, query=query)
+
+    def model(self, scope: Scope | str) -> BaseChatModel | None:
+        """This tenant's chat model, if it has one. Call it through `ask`, so that budgets and traces see the call."""
+        return self._runtime.model(Scope(scope))
+
+    async def ask(
+        self, scope: Scope | str, prompt: str | Sequence[BaseMessage], *, purpose: str, turn: Turn | None = None
+    ) -> str:
+        """One model call with no tools."""
+        return str((await self._call(scope, prompt, purpose, turn, None)).text)
+
+    async def ask_for(
+        self,
+        schema: type[M],
+        scope: Scope | str,
+        prompt: str | Sequence[BaseMessage],
+        *,
+        purpose: str,
+        turn: Turn | None = None,
+    ) -> M:
+        """One model call with structured output."""
+        parsed = (await self._call(scope, prompt, purpose, turn, schema)).additional_kwargs.get("parsed")
+        if not isinstance(parsed, schema):
+            raise ModelError(f"the model's answer does not fit {schema.__name__}")
+        return parsed
+
+    def now(self) -> datetime:
+        return self._runtime.clock()
+
+    def emit(self, event: Event) -> None:
+        """Tell the observers. Within a turn, `turn.emit` also reaches its stream."""
+        self._runtime.emit(event)
+
+    def spawn(self, work: Coroutine[Any, Any, Any], scope: Scope | None = None) -> None:
+        """Run finite work in the background; closing waits for it. With `scope`, so does that scope's next read."""
+        self._runtime.background.spawn(work, scope)
+
+    async def _call(
+        self,
+        scope: Scope | str,
+        prompt: str | Sequence[BaseMessage],
+        purpose: str,
+        turn: Turn | None,
+        schema: type[BaseModel] | None,
+    ) -> AIMessage:
+        from langchain_core.messages import HumanMessage
+
+        from dormio.models import ModelCall, call_model
+
+        messages = [HumanMessage(prompt)] if isinstance(prompt, str) else prompt
+        model = self._runtime.require_model(Scope(scope))
+        return await call_model(self._runtime, ModelCall(model, messages, Scope(scope), purpose, turn, schema=schema))
+
+
+class _NoSettings(BaseModel):
+    pass
