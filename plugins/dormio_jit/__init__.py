@@ -1,0 +1,57 @@
+"""A context strategy that spends few tokens: the model fetches memory just in time."""
+
+from importlib.resources import files
+
+from pydantic import BaseModel, NonNegativeInt
+
+from dormio import Host, Prompt, ToolCall, Turn, hookimpl, tool
+from dormio.text import count_tokens, cut
+
+__all__ = ["Settings"]
+
+RULES = files(__name__).joinpath("rules.txt").read_text("utf-8").strip()
+# The roles, separators and ids that a request adds around its texts.
+FRAMING_TOKENS = 32
+
+
+class Settings(BaseModel):
+    preview_tokens: NonNegativeInt = 120
+    """How much memory a turn gets unasked, which saves a second model call on a simple question."""
+
+
+@tool(read_only=True, always=True)
+async def hydrate_context(query: str, call: ToolCall) -> str:
+    """Search long-term memory for facts, past conversations and documents."""
+    if call.turn is None:
+        raise RuntimeError("hydrate_context runs only within a turn")
+    return await call.turn.recall(query, call.turn.settings.max_memory_tokens) or "Nothing relevant is stored."
+
+
+class JustInTime:
+    name = "jit"
+    tools = (hydrate_context,)
+
+    def __init__(self, host: Host[Settings]) -> None:
+        self._host = host
+
+    async def build(self, turn: Turn) -> Prompt:
+        texts = {"fixed": [RULES], "cached": [turn.instructions], "volatile": [f"Now: {turn.now:%a %Y-%m-%d %H:%M %Z}"]}
+        for part in sorted(turn.parts, key=lambda part: part.order):
+            texts[part.place].append(part.text if part.short is None else part.short)
+        system = "\n".join(filter(None, texts["fixed"] + texts["cached"]))
+
+        starts = [index for index, record in enumerate(turn.history) if record.source == "user"]
+        last_turn = [record.text for record in turn.history[max(starts, default=0) :]]
+        room = (
+            turn.settings.max_prompt_tokens - FRAMING_TOKENS - sum(map(count_tokens, [system, turn.text, *last_turn]))
+        )
+        notes = cut("\n".join(filter(None, texts["volatile"])), room)
+        preview = self._host.settings_for(turn.scope).preview_tokens
+        room = min(preview, turn.settings.max_memory_tokens, room - count_tokens(notes))
+        memory = await turn.recall(turn.text, room) if turn.settings.auto_recall and room > 0 else ""
+        return Prompt(system, f"{notes}\n{memory}".strip())
+
+
+@hookimpl
+def dormio_context_strategies(host: Host[Settings]) -> list[JustInTime]:
+    return [JustInTime(host)]

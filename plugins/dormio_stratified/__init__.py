@@ -1,0 +1,62 @@
+"""The default context strategy: what changes least comes first, so that a provider's prompt cache hits."""
+
+from collections.abc import Iterable
+from importlib.resources import files
+
+from dormio import Part, Prompt, Turn, hookimpl
+from dormio.text import count_tokens, cut
+
+__all__: list[str] = []
+
+RULES = files(__name__).joinpath("rules.txt").read_text("utf-8").strip()
+# The roles, separators and ids that a request adds around its texts.
+FRAMING_TOKENS = 32
+
+
+class Stratified:
+    name = "stratified"
+
+    async def build(self, turn: Turn) -> Prompt:
+        clock = f"Now: {turn.now:%A %Y-%m-%d %H:%M %Z}"
+        room = turn.settings.max_prompt_tokens - _spoken_for(turn) - count_tokens(clock)
+        system, notes = _layout(turn, short=False)
+        if count_tokens(system) + count_tokens(notes) + min(turn.settings.max_memory_tokens, room // 4) > room:
+            system, notes = _layout(turn, short=True)
+        room -= count_tokens(system)
+        notes = cut(notes, room)
+        room = min(turn.settings.max_memory_tokens, room - count_tokens(notes))
+        memory = await turn.recall(turn.text, room) if turn.settings.auto_recall and room > 0 else ""
+        return Prompt(system, _join([clock, notes, memory]))
+
+
+def _layout(turn: Turn, *, short: bool) -> tuple[str, str]:
+    """The system text, and the notes for this turn."""
+    parts = sorted(turn.parts, key=lambda part: part.order)
+
+    def at(place: str) -> list[str]:
+        return [_wording(part, short) for part in parts if part.place == place]
+
+    return _join([RULES, *at("fixed"), turn.instructions, *at("cached")]), _join(at("volatile"))
+
+
+def _wording(part: Part, short: bool) -> str:
+    return part.short if short and part.short is not None else part.text
+
+
+def _spoken_for(turn: Turn) -> int:
+    """The tokens of the user's message and of the turn before it, which are always sent."""
+    tokens = count_tokens(turn.text) + FRAMING_TOKENS
+    for record in reversed(turn.history):
+        tokens += count_tokens(record.text)
+        if record.source == "user":
+            break
+    return tokens
+
+
+def _join(texts: Iterable[str]) -> str:
+    return "\n\n".join(text.strip() for text in texts if text.strip())
+
+
+@hookimpl
+def dormio_context_strategies() -> list[Stratified]:
+    return [Stratified()]
