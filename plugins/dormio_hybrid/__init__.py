@@ -1,0 +1,58 @@
+"""Recall by keywords, meaning, conversation, speaker and time, with no model call."""
+
+from __future__ import annotations
+
+import asyncio
+from importlib import import_module
+from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
+
+from dormio import Event, Hit, Host, Scope, Search, events, hookimpl
+
+from .settings import Settings
+
+if TYPE_CHECKING:
+    from .searcher import Searcher
+
+__all__ = ["Settings"]
+
+
+class Hybrid:
+    name = "hybrid"
+
+    def __init__(self, host: Host[Settings]) -> None:
+        self._host = host
+        self._searcher: Searcher | None = None
+
+    async def __aenter__(self) -> None:
+        pass
+
+    async def __aexit__(self, *error: object) -> None:
+        self._searcher = None
+
+    async def retrieve(self, search: Search, hits: list[Hit]) -> list[Hit]:
+        if self._searcher is None:
+            module = await asyncio.to_thread(import_module, ".searcher", __name__)  # NumPy is slow to import
+            self._searcher = self._searcher or module.Searcher(self._host)
+        found = await self._searcher.search(search)
+        best = {(hit.record.scope, hit.record.id): hit for hit in sorted(hits + found, key=lambda hit: hit.score)}
+        return sorted(best.values(), key=lambda hit: -hit.score) if hits else found
+
+    async def observe(self, event: Event) -> None:
+        """Drop the cached text of what was erased or forgotten, without waiting for a search to notice."""
+        erased = isinstance(event, events.Erased)
+        if self._searcher and (erased or (isinstance(event, events.Changed) and event.forgotten)):
+            self._searcher.library.drop(Scope(event.scope), below=erased)
+
+
+_retrievers: WeakValueDictionary[Host[Settings], Hybrid] = WeakValueDictionary()
+
+
+@hookimpl
+def dormio_retrievers(host: Host[Settings]) -> list[Hybrid]:
+    return [_retrievers.setdefault(host, Hybrid(host))]
+
+
+@hookimpl
+def dormio_observers(host: Host[Settings]) -> list[Hybrid]:
+    return dormio_retrievers(host)

@@ -1,0 +1,114 @@
+"""The signals that rank passages. Each is in log-odds, so that they add up."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .keywords import Keywords, match_keywords
+from .question import Question
+from .table import SOURCES, Column, Table, pick, session_max
+
+_DAY = 86400
+_ASSISTANT, _TOOL, _DERIVED = (SOURCES.index(source) for source in ("assistant", "tool", "derived"))
+
+
+class Noise(NamedTuple):
+    """How similar an embedder finds texts that have nothing in common."""
+
+    mean: float = 0.0
+    deviation: float = 0.06
+
+
+@dataclass(frozen=True)
+class Ranking:
+    signals: dict[str, Column]
+    score: Column
+    """The sum of the signals; minus infinity for a row that nothing found."""
+    evidence: Column
+    """Apart from any other row, how surely it bears on the query: from 1 up, chance is an unlikely cause."""
+
+
+def rank(table: Table, question: Question, noise: Noise) -> Ranking:
+    words = match_keywords(table, question)
+    meaning = _standardised(table, noise)
+    asked = pick(meaning, table["answers"])
+    around = np.maximum(pick(meaning, table["before"]), pick(meaning, table["after"]))
+    around = np.maximum(around, pick(pick(meaning, table["before"]), table["before"]))
+    date = _date(table, question)
+    signals = {
+        "keywords": 0.5 * words.stated + 0.45 * words.minor,
+        "meaning": 0.7 * meaning,
+        "answer": 0.5 * words.answered + 0.2 * (asked - meaning).clip(0) * (table["answers"] >= 0),
+        "nearby": 0.9 * words.nearby + 0.3 * (around - meaning).clip(0) * table["spoken"],
+        "conversation": 0.4 * words.session + 0.25 * session_max(table, meaning),
+        "speaker": _speaker(table, question),
+        "date": date,
+        "detail": _detail(table, question),
+        "substance": _substance(table),
+    }
+    found = (table["embedded"] > 0) | (words.nearby > 0) | (words.minor > 0) | (date > 1)
+    score = np.where(found & (table["live"] > 0), sum(signals.values()), -np.inf)
+    return Ranking(signals, score, _evidence(table, question, words, date, noise))
+
+
+def _standardised(table: Table, noise: Noise) -> Column:
+    """Similarity in deviations from the scope's mean, which in a small scope leans on the embedder's own."""
+    known = table["similarity"][table["embedded"] > 0]
+    if not len(known):
+        return np.zeros(len(table), np.float32)
+    trust = len(known) / (len(known) + 20)
+    mean = trust * float(known.mean()) + (1 - trust) * noise.mean
+    deviation = trust * float(known.std()) + (1 - trust) * 1.5 * noise.deviation
+    standard: Column = (table["similarity"] - mean) / max(deviation, noise.deviation) * table["embedded"]
+    return standard
+
+
+def _speaker(table: Table, question: Question) -> Column:
+    """Favour whom the query names. Unless it asks for them, long replies give way to what people said."""
+    named = table["named"] * np.float32(2.3 if len(question.speakers) == 1 else 1.3)
+    replies = (table["source"] == _ASSISTANT) | (table["source"] == _TOOL)
+    if question.asks_assistant:
+        return named + np.float32(1) * replies
+    wordiness = 0.5 + 2.5 * np.minimum(table["size"] / 1000, 1)
+    return named - wordiness * (replies & (named == 0))
+
+
+def _date(table: Table, question: Question) -> Column:
+    """Favour what was said in a period that the query names, or about it."""
+    near, about = np.zeros((2, len(table)), np.float32)
+    for start, end in question.periods:
+        # People tell of a thing in the days after it, more than in the days before.
+        days_off = np.maximum((start - table["at"]) / 2, (table["at"] - end) / 7).clip(0, 400 * _DAY) / _DAY
+        near = np.maximum(near, np.exp(-days_off.astype(np.float32) / 2.5))
+        overlaps = (table["about_from"] < end + _DAY) & (table["about_to"] > start - _DAY)
+        precise = table["about_to"] < table["about_from"] + max(3 * (end - start), 32 * _DAY)
+        about = np.maximum(about, overlaps & precise)
+    score: Column = 2 * near + 2.5 * np.maximum(near, about) + about
+    return score
+
+
+def _detail(table: Table, question: Question) -> Column:
+    """A "when" is answered by a passage with a time in it, and a "where" or "who" by one with a name."""
+    return np.float32(1.8 * question.asks_when) * table["timed"] + np.float32(1.4 * question.asks_name) * table["names"]
+
+
+def _substance(table: Table) -> Column:
+    """Whatever the query, news that speakers give of themselves is likelier to answer it than a question or an echo."""
+    news = 0.6 * np.log1p(np.minimum(table["news"], 25))
+    asking = table["asked"] / np.maximum(table["length"], 1)
+    opens = pick(table["before"] + np.float32(1), table["before"]) == 0
+    spoken = news + np.float32(0.4) * table["personal"] - 1.2 * asking.clip(max=1) + np.float32(0.5) * opens
+    written = np.where(table["source"] == _DERIVED, np.float32(0.5), np.float32(2))
+    return np.where(table["spoken"], spoken, written)
+
+
+def _evidence(table: Table, question: Question, words: Keywords, date: Column, noise: Noise) -> Column:
+    # The more passages there are, the more similar the best of them will be by chance alone.
+    by_chance = noise.deviation * (3 + 0.9 * math.sqrt(math.log(len(table))))
+    meaning = (table["similarity"] - noise.mean).clip(0) / by_chance
+    wording = np.where(table["embedded"], np.maximum(meaning + 0.5 * words.coverage, 2 * words.coverage), 0)
+    wording = np.where(table["embedded"], wording, 4 * words.coverage)
+    evidence: Column = wording + 0.6 * table["named"] + date / (2 + 2 * len(question.terms))
+    return evidence

@@ -1,0 +1,66 @@
+"""The hybrid retriever's I/O: shelves, the query's vector, and the store's candidates."""
+
+import asyncio
+from dataclasses import replace
+from importlib.resources import files
+
+import numpy as np
+
+from dormio import Hit, Host, Search, Vectors
+
+from .archive import candidates
+from .library import Library
+from .question import Question, read_question
+from .ranking import Noise, rank
+from .selection import Selection
+from .settings import Settings
+from .shelf import Shelf
+from .table import stack
+
+
+class Searcher:
+    def __init__(self, host: Host[Settings]) -> None:
+        self._host = host
+        self._noise: Noise | None = None
+        self.library = Library(host.store, host.embedder, int(host.settings.cache_mb * 1e6))
+
+    async def search(self, search: Search) -> list[Hit]:
+        settings = self._host.settings_for(search.scope)
+        if settings.min_importance and search.query.min_importance is None:
+            search = replace(search, query=search.query.replace(min_importance=settings.min_importance))
+        holdings = await self.library.current(search.scope.lineage)
+        shelves = [holding.shelf for holding in holdings]
+        if not any(shelves):
+            return []
+        speakers = [speaker for shelf in shelves for speaker in tuple(shelf.speakers)]
+        question = read_question(search.text, speakers, search.query.as_of or search.query.now)
+        vectors = await self._host.embed([question.text], query=True)
+        vector = None if vectors is None else vectors[0]
+        if vector is not None and self._noise is None:
+            self._noise = await self._measure_noise()
+        for holding in holdings:
+            if not holding.whole:
+                older = await candidates(self._host.store, holding, search, question, vector, self._host.embedder)
+                shelves.append(shelf := Shelf())
+                await self.library.shelve(shelf, holding.scope, older)
+        return await asyncio.to_thread(_hits, shelves, search, question, vector, self._noise or Noise(), settings)
+
+    async def _measure_noise(self) -> Noise | None:
+        """Embedders differ widely in how alike they find unrelated texts, so each is tried on a few."""
+        texts = files(__package__).joinpath("unrelated.txt").read_text(encoding="utf-8").splitlines()
+        if (vectors := await self._host.embed(texts)) is None:
+            return None
+        similarities = (vectors @ vectors.T)[np.triu_indices(len(texts), 1)]
+        mean = float(similarities.mean())
+        if mean > 0.99:  # it knows none of these words
+            return Noise()
+        return Noise(mean, max(float(similarities.std()), Noise().deviation * (1 - mean)))
+
+
+def _hits(
+    shelves: list[Shelf], search: Search, question: Question, vector: Vectors | None, noise: Noise, settings: Settings
+) -> list[Hit]:
+    tables = [shelf.table(question, vector) for shelf in shelves]
+    table = stack(tables)
+    selection = Selection(shelves, [len(part) for part in tables], table, rank(table, question, noise), search)
+    return selection.hits(question, settings)

@@ -1,0 +1,210 @@
+"""From ranked passages to hits: one for each record that may be shown, with replaced facts put in their place."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+import numpy as np
+
+from dormio import Hit, Reason, Record, Search
+from dormio.text import terms
+
+from .question import Question
+from .ranking import Ranking
+from .settings import Settings
+from .shelf import Shelf, slot
+from .table import Column, Table
+
+_MAX_SPANS = 3
+# In a prompt, a hit with less evidence of its own than this must score close to the best.
+_SOME_EVIDENCE, _CLOSE = 0.5, 4.0
+
+
+@dataclass
+class _Candidate:
+    record: Record
+    rows: list[int]
+    """Its passages that matched, best first."""
+    score: float
+    adjustments: list[Reason] = field(default_factory=list)
+    outdated: bool = False
+
+    def adjust(self, signal: str, change: float, *path: str) -> None:
+        if change:
+            self.score += change
+            self.adjustments.append(Reason(signal=signal, score=round(change, 3), path=path))
+
+
+class Selection:
+    """One query's view of the shelves, whose rows stand in the table in the same order."""
+
+    def __init__(self, shelves: Sequence[Shelf], sizes: Sequence[int], table: Table, ranking: Ranking, search: Search):
+        self._shelves, self._table, self._ranking, self._search = shelves, table, ranking, search
+        self._starts = [0, *accumulate(sizes)]
+
+    def hits(self, question: Question, settings: Settings) -> list[Hit]:
+        for_prompt = self._search.max_tokens is not None
+        found = self._candidates(self._search.limit + 10)
+        if for_prompt:
+            found = self._relevant(found, settings.min_relevance)
+        for candidate in found:
+            distance = self._search.scope.count("/") - candidate.record.scope.count("/")
+            candidate.adjust("ancestor", distance * math.log(settings.ancestor_weight) * 3)
+            candidate.adjust("importance", candidate.record.importance - 0.5)
+        found = self._mark_outdated(found, keep=question.asks_past or not for_prompt)
+        found = _without_repeats(sorted(found, key=_best_first), for_prompt)
+        if for_prompt:
+            for candidate in found:
+                # Ordered by likelihood for each token spent, a prompt of a given size holds the most evidence.
+                start, end = self._span(candidate.rows[0])
+                candidate.adjust("length", -0.8 * math.log(max(end - start, 80) / 80))
+        return [self._hit(candidate) for candidate in sorted(found, key=_best_first)]
+
+    def _candidates(self, wanted: int) -> list[_Candidate]:
+        found: dict[tuple[str, str], _Candidate] = {}
+        for row, score in _descending(self._ranking.score, 4 * wanted):
+            record = self._owner(row)
+            if known := found.get((record.scope, record.id)):
+                if len(known.rows) < _MAX_SPANS and score > known.score - 1:
+                    known.rows.append(row)
+            elif self._may_show(record):
+                found[record.scope, record.id] = _Candidate(record, [row], score)
+                if len(found) == wanted:
+                    break
+        return list(found.values())
+
+    def _may_show(self, record: Record) -> bool:
+        query = self._search.query
+        if record.id in self._search.without or not query.matches(record):
+            return False
+        if record.key and record.scope != self._search.scope and not query.history:
+            return not any(len(value.scope) > len(record.scope) and self._is_true(value) for value in self._values(record))
+        # That someone asked the same before is no answer.
+        return not (record.kind == "message" and record.text == self._search.text and record.text[-1] in "?？")
+
+    def _relevant(self, found: list[_Candidate], min_evidence: float) -> list[_Candidate]:
+        evidence = [float(self._ranking.evidence[candidate.rows[0]]) for candidate in found]
+        if max(evidence, default=0) < min_evidence:
+            return []
+        return [
+            candidate
+            for candidate, own in zip(found, evidence, strict=True)
+            if own >= _SOME_EVIDENCE * min_evidence or (self._table["spoken"][candidate.rows[0]] and candidate.score > found[0].score - _CLOSE)
+        ]
+
+    def _mark_outdated(self, found: list[_Candidate], *, keep: bool) -> list[_Candidate]:
+        """Put a message whose fact has changed below the current value, or leave it out if that is all it offers."""
+        kept = {(candidate.record.scope, candidate.record.id): candidate for candidate in found}
+        for message in found:
+            for old in self._replaced_facts(message.record):
+                message.outdated = True
+                new = [value for value in self._values(old) if self._is_true(value) and self._may_show(value)]
+                about_it = max(self._score(fact) for fact in (old, *new)) > message.score - 3
+                if about_it and not keep:
+                    kept.pop((message.record.scope, message.record.id), None)
+                for value in new if about_it else ():
+                    if rows := self._rows(value):
+                        current = kept.setdefault((value.scope, value.id), _Candidate(value, rows[:1], message.score))
+                        current.adjust("replaces", max(message.score - current.score, 0) + 0.1, message.record.id)
+                message.adjust("outdated", -1 if about_it else -0.1, old.id)
+        return list(kept.values())
+
+    def _replaced_facts(self, record: Record) -> list[Record]:
+        """The facts that a message stated, or that a reply to it echoed, and that have stopped being true."""
+        if record.kind != "message":
+            return []
+        when = self._search.query.as_of or self._search.query.now
+        replaced = []
+        for origin in (record.id, *record.derived_from):
+            facts = (shelf.records[id] for shelf in self._shelves for id in tuple(shelf.derived.get(origin, ())))
+            for fact in facts:
+                ended = fact.scope == record.scope and fact.until is not None and fact.until <= when
+                if ended and (origin == record.id or _share(fact, record) > 0):
+                    replaced.append(fact)
+        return replaced
+
+    def _values(self, fact: Record) -> list[Record]:
+        return [shelf.records[id] for shelf in self._shelves for id in tuple(shelf.keyed.get(slot(fact), ()))]
+
+    def _is_true(self, fact: Record) -> bool:
+        when = self._search.query.as_of or self._search.query.now
+        return fact.at <= when and (fact.until is None or fact.until > when) and not fact.archived
+
+    def _rows(self, record: Record) -> list[int]:
+        for shelf, start, end in zip(self._shelves, self._starts, self._starts[1:], strict=False):
+            if (held := shelf.records.get(record.id)) and held.scope == record.scope:
+                return [start + row for row in shelf.rows(record.id) if start + row < end]
+        return []
+
+    def _score(self, record: Record) -> float:
+        return max((float(self._ranking.score[row]) for row in self._rows(record)), default=-math.inf)
+
+    def _owner(self, row: int) -> Record:
+        place = bisect_right(self._starts, row) - 1
+        return self._shelves[place].owner(row - self._starts[place])
+
+    def _span(self, row: int) -> tuple[int, int]:
+        return int(self._table["start"][row]), int(self._table["end"][row])
+
+    def _hit(self, candidate: _Candidate) -> Hit:
+        row = candidate.rows[0]
+        why = [
+            Reason(signal=signal, score=score, path=self._path(signal, row))
+            for signal, column in self._ranking.signals.items()
+            if abs(score := round(column.item(row), 3)) >= 0.05
+        ]
+        return Hit(
+            record=candidate.record,
+            score=1 / (1 + math.exp(min((8 - candidate.score) / 3, 50))),
+            why=tuple(sorted(why + candidate.adjustments, key=lambda reason: -reason.score)),
+            spans=tuple(map(self._span, candidate.rows)),
+            outdated=candidate.outdated,
+        )
+
+    def _path(self, signal: str, row: int) -> tuple[str, ...]:
+        asked = int(self._table["answers"][row]) if signal == "answer" else -1
+        return (self._owner(asked).id, "answered_by", self._owner(row).id) if asked >= 0 else ()
+
+
+def _descending(scores: Column, first: int) -> Iterator[tuple[int, float]]:
+    """Rows and their scores, best first. Most queries need only the first few, so the rest are sorted on demand."""
+    floor = np.partition(scores, -first)[-first] if len(scores) > first else -np.inf
+    for part in (scores > floor, (scores <= floor) & (scores > -np.inf)):
+        rows = np.flatnonzero(part)[::-1]
+        rows = rows[np.argsort(-scores[rows], kind="stable")]
+        yield from zip(rows.tolist(), scores[rows].tolist(), strict=True)
+
+
+def _best_first(candidate: _Candidate) -> tuple[float, float]:
+    return -round(candidate.score, 4), -candidate.record.at.timestamp()
+
+
+def _share(fact: Record, message: Record) -> float:
+    """How much of a fact's wording stands in a message."""
+    wording = set(terms(fact.text)) - set(terms(f"{fact.subject or ''} user"))
+    return len(wording.intersection(terms(message.text))) / max(len(wording), 1)
+
+
+def _without_repeats(found: list[_Candidate], for_prompt: bool) -> list[_Candidate]:
+    """Give a fact and the message that stated it one place: the better of their two.
+
+    The message takes it if it says more than the fact, which a prompt should not lose.
+    """
+    messages = {(c.record.scope, c.record.id): c for c in found if c.record.kind == "message" and not c.outdated}
+    dropped: set[int] = set()
+    for fact in (candidate for candidate in found if candidate.record.kind == "fact"):
+        for origin in fact.record.derived_from:
+            message = messages.get((fact.record.scope, origin))
+            if message is None or _share(fact.record, message.record) < 0.5:
+                continue
+            says_more = len(set(terms(message.record.text)) - set(terms(fact.record.text))) > 1
+            if says_more and (for_prompt or message.score > fact.score):
+                message.adjust("stated", max(fact.score - message.score, 0), fact.record.id)
+                dropped.discard(id(message))
+                dropped.add(id(fact))
+                break
+            fact.adjust("stated", max(message.score - fact.score, 0), origin)
+            dropped.add(id(message))
+    return [candidate for candidate in found if id(candidate) not in dropped]

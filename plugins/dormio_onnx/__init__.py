@@ -1,0 +1,69 @@
+"""The default embedder: a small ONNX model that runs on this machine."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import BaseModel, NonNegativeInt
+
+from dormio import Host, hookimpl, stable_id
+
+if TYPE_CHECKING:
+    from dormio import Vectors
+
+    from .encoder import Encoder
+
+__all__ = ["DEFAULT_MODEL", "OnnxEmbedder", "Settings"]
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+_SHORT_NAMES = {"onnx": DEFAULT_MODEL, "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
+
+
+class Settings(BaseModel):
+    file: str = "onnx/model.onnx"
+    pooling: Literal["mean", "cls"] = "mean"
+    query_prefix: str = ""
+    text_prefix: str = ""
+    threads: NonNegativeInt = 0
+
+
+class OnnxEmbedder:
+    """Embeds with a model from the Hugging Face hub or from a folder. The model is loaded on first use."""
+
+    def __init__(self, model: str = DEFAULT_MODEL, settings: Settings | None = None) -> None:
+        self._model = model
+        self._settings = settings or Settings()
+        self._encoder: Encoder | None = None
+        variant = self._settings.model_dump(include={"file", "pooling", "text_prefix"}, exclude_defaults=True)
+        self.name = f"onnx:{model}" + (f"#{stable_id(variant)[:8]}" if variant else "")
+
+    async def embed(self, texts: Sequence[str], *, query: bool = False) -> Vectors:
+        prefix = self._settings.query_prefix if query else self._settings.text_prefix
+        return await asyncio.to_thread(self._encode, [prefix + text for text in texts])
+
+    def _encode(self, texts: list[str]) -> Vectors:
+        if self._encoder is None:
+            from .encoder import load
+
+            self._encoder = load(self._model, self._settings.file, self._settings.threads)
+        return self._encoder.encode(texts, self._settings.pooling)
+
+
+class OnnxOpener:
+    name = "onnx"
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def accepts(self, setting: object) -> bool:
+        return isinstance(setting, str) and (setting in _SHORT_NAMES or setting.startswith("onnx:"))
+
+    def open(self, setting: str) -> OnnxEmbedder:
+        return OnnxEmbedder(_SHORT_NAMES.get(setting) or setting.removeprefix("onnx:") or DEFAULT_MODEL, self._settings)
+
+
+@hookimpl
+def dormio_embedders(host: Host[Settings]) -> list[OnnxOpener]:
+    return [OnnxOpener(host.settings)]

@@ -1,0 +1,68 @@
+"""A sentence encoder that runs on the CPU."""
+
+import threading
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Tokenizer, Truncation
+
+from .download import fetch
+
+MAX_TOKENS = 256
+# Small batches of texts of like length waste the least on padding, and stay in the processor's cache.
+_BATCH_TOKENS = 1024
+_loading = threading.Lock()
+
+
+class Encoder:
+    def __init__(self, weights: Path, tokenizer: Path, threads: int) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 3
+        # Spinning workers would take a core from the search that follows each query.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+        self._inputs = [given.name for given in self._session.get_inputs()]
+        self._tokenizer = Tokenizer.from_file(str(tokenizer)).compile()
+
+    def encode(self, texts: list[str], pooling: Literal["mean", "cls"]) -> NDArray[np.float32]:
+        if not texts:
+            return np.zeros((0, 0), np.float32)
+        readable = [text[: MAX_TOKENS * 16].encode(errors="replace").decode() for text in texts]
+        encodings = self._tokenizer.encode_batch(readable, padding=None, truncation=Truncation(MAX_TOKENS))
+        tokens = [encoding.ids for encoding in encodings]
+        longest_first = sorted(range(len(tokens)), key=lambda index: -len(tokens[index]))
+        parts, done = [], 0
+        while done < len(tokens):
+            batch = longest_first[done : done + _BATCH_TOKENS // max(len(tokens[longest_first[done]]), 1)]
+            parts.append(self._run([tokens[index] for index in batch], pooling))
+            done += len(batch)
+        vectors: NDArray[np.float32] = np.concatenate(parts)[np.argsort(longest_first)]
+        return vectors
+
+    def _run(self, batch: list[list[int]], pooling: Literal["mean", "cls"]) -> NDArray[np.float32]:
+        ids = np.zeros((len(batch), len(batch[0])), np.int64)
+        mask = np.zeros_like(ids)
+        for row, tokens in enumerate(batch):
+            ids[row, : len(tokens)] = tokens
+            mask[row, : len(tokens)] = 1
+        offered = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        states = self._session.run(None, {name: offered[name] for name in self._inputs})[0]
+        if states.ndim == 3:
+            shares = (mask / mask.sum(axis=1, keepdims=True)).astype(np.float32)
+            states = states[:, 0] if pooling == "cls" else np.einsum("bt,btd->bd", shares, states)
+        return np.asarray(states, np.float32)
+
+
+_shared = lru_cache(maxsize=4)(Encoder)
+
+
+def load(model: str, file: str, threads: int) -> Encoder:
+    """The process's one copy of this model."""
+    with _loading:
+        weights, tokenizer = fetch(model, [file, "tokenizer.json"])
+        return _shared(weights, tokenizer, threads)
