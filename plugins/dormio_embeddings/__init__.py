@@ -98,7 +98,9 @@ def _build(setting: str, given: dict[str, Any]) -> Embeddings:
     try:
         embeddings: Embeddings = factory(model=model, **options)
     except (TypeError, ValueError) as error:  # its message may quote the key
-        raise ConfigError(f'the embedder "{setting}" refused its options {sorted(given)}: {type(error).__name__}') from None
+        raise ConfigError(
+            f'the embedder "{setting}" refused its options {sorted(given)}: {type(error).__name__}'
+        ) from None
     return embeddings
 
 

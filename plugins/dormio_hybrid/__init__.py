@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 from importlib import import_module
 from typing import TYPE_CHECKING
-from weakref import WeakValueDictionary
 
 from dormio import Event, Hit, Host, Scope, Search, events, hookimpl
 
@@ -38,21 +37,32 @@ class Hybrid:
         best = {(hit.record.scope, hit.record.id): hit for hit in sorted(hits + found, key=lambda hit: hit.score)}
         return sorted(best.values(), key=lambda hit: -hit.score) if hits else found
 
+    def drop(self, scope: Scope, *, below: bool) -> None:
+        if self._searcher:
+            self._searcher.library.drop(scope, below=below)
+
+
+class CacheCleaner:
+    """Drops the cached text of what was erased or forgotten, without waiting for a search to notice."""
+
+    name = "hybrid"
+
+    def __init__(self, host: Host[Settings]) -> None:
+        self._host = host
+
     async def observe(self, event: Event) -> None:
-        """Drop the cached text of what was erased or forgotten, without waiting for a search to notice."""
         erased = isinstance(event, events.Erased)
-        if self._searcher and (erased or (isinstance(event, events.Changed) and event.forgotten)):
-            self._searcher.library.drop(Scope(event.scope), below=erased)
-
-
-_retrievers: WeakValueDictionary[Host[Settings], Hybrid] = WeakValueDictionary()
+        if erased or (isinstance(event, events.Changed) and event.forgotten):
+            for retriever in self._host.memory.registry["retrievers"]:
+                if isinstance(retriever, Hybrid):
+                    retriever.drop(Scope(event.scope), below=erased)
 
 
 @hookimpl
 def dormio_retrievers(host: Host[Settings]) -> list[Hybrid]:
-    return [_retrievers.setdefault(host, Hybrid(host))]
+    return [Hybrid(host)]
 
 
 @hookimpl
-def dormio_observers(host: Host[Settings]) -> list[Hybrid]:
-    return dormio_retrievers(host)
+def dormio_observers(host: Host[Settings]) -> list[CacheCleaner]:
+    return [CacheCleaner(host)]

@@ -77,10 +77,8 @@ class Selection:
 
     def _may_show(self, record: Record) -> bool:
         query = self._search.query
-        if record.id in self._search.without or not query.matches(record):
+        if record.id in getattr(self._search, "without", ()) or not query.matches(record):
             return False
-        if record.key and record.scope != self._search.scope and not query.history:
-            return not any(len(value.scope) > len(record.scope) and self._is_true(value) for value in self._values(record))
         # That someone asked the same before is no answer.
         return not (record.kind == "message" and record.text == self._search.text and record.text[-1] in "?？")
 
@@ -91,7 +89,8 @@ class Selection:
         return [
             candidate
             for candidate, own in zip(found, evidence, strict=True)
-            if own >= _SOME_EVIDENCE * min_evidence or (self._table["spoken"][candidate.rows[0]] and candidate.score > found[0].score - _CLOSE)
+            if own >= _SOME_EVIDENCE * min_evidence
+            or (self._table["spoken"][candidate.rows[0]] and candidate.score > found[0].score - _CLOSE)
         ]
 
     def _mark_outdated(self, found: list[_Candidate], *, keep: bool) -> list[_Candidate]:
