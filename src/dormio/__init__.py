@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from dormio import events
+from dormio.actions import conform
 from dormio.briefing import brief
 from dormio.config import Settings, environment
-from dormio.domain import Domain
+from dormio.domain import Contribution, Domain, Monitor, Preference
 from dormio.errors import (
     ConfigError,
     ConflictError,
@@ -49,6 +50,7 @@ __all__ = [
     "Committed",
     "ConfigError",
     "ConflictError",
+    "Contribution",
     "Domain",
     "DormioError",
     "Draft",
@@ -70,6 +72,7 @@ __all__ = [
     "Middleware",
     "ModelCall",
     "ModelError",
+    "Monitor",
     "NotFoundError",
     "Part",
     "Passage",
@@ -79,6 +82,7 @@ __all__ = [
     "PluginError",
     "Policy",
     "Portion",
+    "Preference",
     "Prompt",
     "Query",
     "Reason",
@@ -101,6 +105,7 @@ __all__ = [
     "Vectors",
     "as_time",
     "brief",
+    "conform",
     "environment",
     "events",
     "hookimpl",

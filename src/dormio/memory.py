@@ -294,10 +294,11 @@ class Memory:
         max_tokens: int | None,
         as_of: datetime | str | None,
         where: Query | None,
+        without: frozenset[str] = frozenset(),
     ) -> list[Hit]:
         query = self._bound(scope, where or Query())
         query = query if as_of is None else query.replace(as_of=as_time(as_of))
-        search, hits = Search(scope, clean_text(text, "a query"), query, limit, max_tokens), list[Hit]()
+        search, hits = Search(scope, clean_text(text, "a query"), query, limit, max_tokens, without), list[Hit]()
         await self._runtime.background.settle(scope)
         await self._runtime.embedding.catch_up(scope.lineage)
         for retriever in self.registry["retrievers"] if text.strip() else ():
@@ -306,7 +307,11 @@ class Memory:
         hits = [hit for hit in hits if not hit.record.scope or hit.record.scope in scope.lineage]
         shown = {(r.scope, r.id): r for r in await self._visible(scope, [hit.record for hit in hits], query)}
         found = ((hit, shown.get((hit.record.scope, hit.record.id))) for hit in hits)
-        return [hit if r == hit.record else hit.model_copy(update={"record": r, "spans": ()}) for hit, r in found if r]
+        return [
+            hit if r is hit.record or r == hit.record else hit.model_copy(update={"record": r, "spans": ()})
+            for hit, r in found
+            if r
+        ]
 
     async def _brief(
         self,
@@ -320,5 +325,5 @@ class Memory:
         if max_tokens < 1:
             raise InputError("max_tokens must be at least 1")
         limit = min(MAX_HITS, max(10, max_tokens // 20))
-        hits = await self._search(scope, text, limit, max_tokens, as_of, where)
+        hits = await self._search(scope, text, limit, max_tokens, as_of, where, without)
         return brief([hit for hit in hits if hit.record.id not in without], max_tokens)

@@ -58,6 +58,8 @@ class Search:
     limit: int
     max_tokens: int | None = None
     """Set when the hits will fill a prompt: return enough for it, and nothing that is not relevant."""
+    without: frozenset[str] = frozenset()
+    """Ids of the records that the prompt holds already."""
 
 
 class Retriever(Named, Protocol):
