@@ -104,6 +104,10 @@ class Policy:
 
     mode: Literal["off", "observe", "revise", "refuse"] = "observe"
     threshold: float = 0.8
+    refusal: str | None = None
+    """What the user is told in place of a refused draft."""
+    refuse_kinds: Sequence[str] = ()
+    """Kinds of finding that get no second try."""
 
 
 class Detector(Named, Protocol):
