@@ -1,0 +1,36 @@
+"""Text from bytes, however an editor saved it."""
+
+import codecs
+import io
+from typing import IO
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def text_stream(binary: IO[bytes]) -> io.TextIOWrapper:
+    """Read a seekable file as UTF-8, UTF-16 or UTF-32, with any line ends; bytes that are not UTF-8 as Windows-1252."""
+    head = binary.read(512)
+    binary.seek(0)
+    encoding = next((name for mark, name in _MARKS if head.startswith(mark)), None) or _unmarked(head)
+    return io.TextIOWrapper(binary, encoding, "dormio-windows-1252" if encoding == "utf-8-sig" else "replace")
+
+
+def _unmarked(head: bytes) -> str:
+    even, odd = head[::2].count(0), head[1::2].count(0)
+    if abs(odd - even) > len(head) // 8:
+        return "utf-16-le" if odd > even else "utf-16-be"
+    return "utf-8-sig"
+
+
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    if not isinstance(error, UnicodeDecodeError):
+        raise error
+    return bytes(error.object[error.start : error.end]).decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("dormio-windows-1252", _as_windows_1252)
