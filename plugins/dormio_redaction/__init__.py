@@ -1,0 +1,81 @@
+"""Keeps credentials out of memory three times: by the prompt, on write and on read."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from dormio import Changes, Edge, Host, Middleware, Part, Record, Scope, Step, hookimpl
+from dormio_redaction.credentials import Redactor
+
+__all__ = ["Settings"]
+
+T = TypeVar("T")
+
+_RULE = Part("Never store or repeat passwords, keys or card numbers.", place="fixed", order=50)
+_RECORD_NAMES = ("key", "label", "subject", "speaker")
+_EDGE_NAMES = ("source", "relation", "target")
+_LONG = 50_000
+
+
+class Settings(BaseModel):
+    patterns: dict[str, re.Pattern[str]] = {}
+    """More regular expressions, by the name that their mark will carry. A group `secret` narrows what is replaced."""
+
+
+class _Filter:
+    name = "redaction"
+
+    def __init__(self, host: Host[Settings]) -> None:
+        self._host = host
+
+    async def incoming(self, scope: Scope, changes: Changes) -> Changes:
+        redactor = Redactor(self._host.settings_for(scope).patterns)
+        records = {name: await self.outgoing(scope, getattr(changes, name)) for name in ("add", "update", "restore")}
+        edges = [_edge(redactor, edge) for edge in changes.link]
+        return changes.model_copy(update={**records, "link": edges, "reason": redactor.text(changes.reason)})
+
+    async def outgoing(self, scope: Scope, records: list[Record]) -> list[Record]:
+        redactor = Redactor(self._host.settings_for(scope).patterns)
+        if sum(len(record.text) for record in records) > _LONG:
+            return await asyncio.to_thread(_records, redactor, records)
+        return _records(redactor, records)
+
+
+def _records(redactor: Redactor, records: Sequence[Record]) -> list[Record]:
+    return [_record(redactor, record) for record in records]
+
+
+def _record(redactor: Redactor, record: Record) -> Record:
+    fields = {name: redactor.text(value) for name in _RECORD_NAMES if (value := getattr(record, name))}
+    fields["text"] = redactor.named(record.key, record.text) if record.key else redactor.text(record.text)
+    fields["metadata"] = record.metadata and redactor.value(record.metadata)
+    changed = {name: value for name, value in fields.items() if value != getattr(record, name)}
+    return record.model_copy(update=changed) if changed else record
+
+
+def _edge(redactor: Redactor, edge: Edge) -> Edge:
+    return edge.model_copy(update={name: redactor.value(getattr(edge, name)) for name in (*_EDGE_NAMES, "metadata")})
+
+
+class _PromptRule(Middleware):
+    name = "redaction_rule"
+
+    async def step(self, step: Step, proceed: Callable[[], Awaitable[T]]) -> T:
+        if step.turn and (step.kind, step.name) == ("step", "hydrate"):
+            step.turn.parts.append(_RULE)
+        return await proceed()
+
+
+@hookimpl
+def dormio_filters(host: Host[Settings]) -> list[_Filter]:
+    return [_Filter(host)]
+
+
+@hookimpl
+def dormio_middleware() -> list[Middleware]:
+    return [_PromptRule()]
