@@ -1,0 +1,88 @@
+"""Roles, times and text, in the spellings that files use."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from dormio import InputError
+
+_ROLES = {
+    "user": ("user", "human", "customer", "client", "me"),
+    "assistant": ("assistant", "ai", "bot", "chatbot", "model", "agent", "gpt", "chatgpt", "claude"),
+    "tool": ("tool", "function"),
+    "system": ("system", "developer"),
+}
+_ROLE_OF = {spelling: role for role, spellings in _ROLES.items() for spelling in spellings}
+_NO_TIME = ("", "null", "none", "n/a", "na", "nan", "-")
+_DAY_OR_MONTH_FIRST = re.compile(r"(\d\d?)[/-](\d\d?)[/-]\d{2,4}\b")
+_ZONES = {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2, "JST": 9}
+_TEXT_PARTS = ("text", "input_text", "output_text", "audio_transcription")
+
+
+def first(fields: Mapping[str, Any], *names: str) -> Any:
+    """The value of the first of these fields that has one."""
+    return next((fields[name] for name in names if fields.get(name) not in (None, "")), None)
+
+
+def role_of(value: object) -> str | None:
+    return _ROLE_OF.get(value.strip().lower()) if isinstance(value, str) else None
+
+
+def text_of(content: object) -> str:
+    """The text of a string or of a list of parts, without images, reasoning and the like."""
+    if isinstance(content, list):
+        return "\n\n".join(filter(None, (text_of(part) for part in content if not isinstance(part, list))))
+    if isinstance(content, dict):
+        is_text = (first(content, "type", "content_type") or "text") in _TEXT_PARTS
+        return text_of(content["text"]) if is_text and isinstance(content.get("text"), str) else ""
+    return "" if content is None else str(content).replace("\r\n", "\n").strip()
+
+
+def time_of(value: object) -> datetime | None:
+    """A time from ISO 8601, words, or Unix seconds (or thousandths or millionths). With no zone it is in UTC."""
+    written = "" if value is None else str(value).strip()
+    if written.lower() in _NO_TIME:
+        return None
+    try:
+        time = _parse(written)
+        return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
+    except InputError:
+        raise
+    except (ValueError, OverflowError, OSError):
+        raise InputError(f"{written[:40]!r} is not a time; write it as in 2024-03-01T09:00:00Z") from None
+
+
+def _parse(written: str) -> datetime:
+    if re.fullmatch(r"\d{9,19}(?:\.\d*)?|0(?:\.0)?", written):
+        seconds = float(written)
+        while seconds > 1e11:
+            seconds /= 1000
+        return datetime.fromtimestamp(seconds, UTC)
+    try:
+        return datetime.fromisoformat(written)
+    except ValueError:
+        return _parse_loosely(written)
+
+
+def _parse_loosely(written: str) -> datetime:
+    from dateutil import parser
+
+    if (match := _DAY_OR_MONTH_FIRST.match(written)) and 1 <= int(match[1]) != int(match[2]) <= 12 >= int(match[1]):
+        raise InputError(f"in {written[:40]!r} the day and month could be either way round; write it year first")
+    day_first = bool(re.match(r"\d\d?\.", written))
+    # "GMT+0100 (CET)" is how JavaScript writes +0100; dateutil would take the sign the POSIX way round.
+    written = re.sub(r"(?:GMT|UTC)(?=[+-]\d)| \([\w ]+\)$", "", written)
+    one, other = (
+        parser.parse(written, default=default, dayfirst=day_first, tzinfos=_zone)
+        for default in (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC))
+    )
+    if one != other:
+        raise ValueError("the year, month or day is missing")
+    return one
+
+
+def _zone(name: str | None, offset: int | None) -> int:
+    if offset is None and name and name not in _ZONES:
+        raise ValueError("unknown time zone")
+    return offset if offset is not None else _ZONES.get(name or "", 0) * 3600

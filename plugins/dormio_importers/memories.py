@@ -1,0 +1,164 @@
+"""Other memories: Mem0's, the MCP memory server's, and Dormio's own export."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from dormio import Changes, Edge, InputError, Record, Scope, stable_id
+from dormio_importers.fields import first, text_of, time_of
+from dormio_importers.items import Item, items, may_hold_json
+from dormio_importers.reading import Below, Piece, Skipped
+
+EXPORT_VERSION = 1
+
+
+class Mem0:
+    """Several users each get a scope of their own, unless the option `user` picks one or `merge_users` is set."""
+
+    def __init__(self, path: Path, options: Mapping[str, Any]) -> None:
+        self._only = options.get("user")
+        users: set[str | None] = set()
+        with suppress(InputError):  # the damage is reported when the import reaches it
+            for item in items(path):
+                users.update(map(_user, _rows(item.value)))
+        if self._only is not None and self._only not in users:
+            raise InputError(f"{path.name} holds no memories of the user {self._only!r}")
+        self._apart = len(users - {None}) > 1 and self._only is None and not options.get("merge_users")
+
+    @staticmethod
+    def recognises(fields: dict[str, Any]) -> bool:
+        rows = _rows(fields)
+        if rows == [fields]:
+            return isinstance(fields.get("memory"), str)
+        return not rows or any("memory" in row or "content" in row for row in rows)
+
+    def pieces(self, item: Item) -> Iterator[Piece]:
+        for row in _rows(item.value):
+            user, text = _user(row), text_of(first(row, "memory", "content"))
+            if self._only not in (None, user):
+                yield Skipped("another user's")
+            elif str(row.get("state")).strip().lower() == "deleted":
+                yield Skipped("deleted")
+            elif not text:
+                yield Skipped("no text")
+            else:
+                yield Below(Scope.of(user=user) if self._apart and user else None)
+                yield _mem0_record(row, user, text)
+
+
+def _rows(value: object) -> list[dict[str, Any]]:
+    if not isinstance(value, dict):
+        return []
+    rows = next((value[name] for name in ("results", "memories") if isinstance(value.get(name), list)), [value])
+    return [row for row in rows if isinstance(row, dict)]
+
+
+def _user(row: dict[str, Any]) -> str | None:
+    user = first(row, "user_id")
+    return None if user is None else str(user)
+
+
+def _mem0_record(row: dict[str, Any], user: str | None, text: str) -> Record:
+    metadata = row["metadata"] if isinstance(row.get("metadata"), dict) else {}
+    kept = {name: row[name] for name in ("categories", "agent_id", "run_id") if row.get(name)}
+    # Mem0 rewrites a memory in place, so its text dates from the last update.
+    time = time_of(row.get("updated_at")) or time_of(row.get("created_at"))
+    record = Record(
+        id=stable_id("mem0", user, row.get("id"), text),
+        text=text,
+        source="assistant" if row.get("role") == "assistant" else "user",
+        archived=str(row.get("state")).strip().lower() == "archived",
+        metadata=kept | metadata,
+    )
+    return record.replace(at=time) if time else record
+
+
+class McpMemory:
+    """Names that differ only in case are one entity. A relation to a missing entity waits for it as a pending edge."""
+
+    def __init__(self, path: Path, options: Mapping[str, Any]) -> None:
+        self._entities: set[str] = set()
+
+    @staticmethod
+    def recognises(fields: dict[str, Any]) -> bool:
+        return any(name in fields for name in ("entityType", "observations", "relationType", "entities"))
+
+    def pieces(self, item: Item) -> Iterator[Piece]:
+        graph = item.value
+        for entry in [*graph["entities"], *(graph.get("relations") or ())] if "entities" in graph else [graph]:
+            yield from self._relation(entry) if "relationType" in entry else self._entity(entry)
+
+    def _entity(self, entry: dict[str, Any]) -> Iterator[Piece]:
+        name, kind = text_of(entry.get("name")), text_of(entry.get("entityType"))
+        if not name:
+            yield Skipped("an entity with no name")
+            return
+        yield from self._named(name, kind)
+        observations = entry.get("observations") or []
+        for observation in map(text_of, observations if isinstance(observations, list) else [observations]):
+            if not observation:
+                yield Skipped("no text")
+                continue
+            id = stable_id("observation", name.casefold(), observation)
+            yield Record(id=id, text=f"{name}: {observation}", subject=name)
+            yield Edge(source=id, relation="mentions", target=_entity_id(name))
+
+    def _relation(self, entry: dict[str, Any]) -> Iterator[Piece]:
+        source, relation, target = (text_of(entry.get(name)) for name in ("from", "relationType", "to"))
+        if not (source and relation and target):
+            yield Skipped("an incomplete relation")
+            return
+        ends = [_entity_id(name) if _entity_id(name) in self._entities else name for name in (source, target)]
+        yield Edge(source=ends[0], relation=relation, target=ends[1])
+
+    def _named(self, name: str, kind: str) -> Iterator[Record]:
+        if (id := _entity_id(name)) not in self._entities:
+            self._entities.add(id)
+            yield Record(id=id, text=name, kind="entity", label=kind.upper() or None)
+
+
+def _entity_id(name: str) -> str:
+    return stable_id("entity", name.casefold())
+
+
+class Export:
+    """The exported scope becomes the import's scope, and those below it keep their places."""
+
+    def __init__(self, path: Path, options: Mapping[str, Any]) -> None:
+        self._root: Scope | None = None
+
+    @staticmethod
+    def recognises(fields: dict[str, Any]) -> bool:
+        return fields.get("type") in ("dormio", "record", "edge")
+
+    def pieces(self, item: Item) -> Iterator[Piece]:
+        fields = dict(item.value)
+        kind, scope = fields.pop("type"), Scope(fields.pop("scope"))
+        if kind == "dormio":
+            if fields.get("version") != EXPORT_VERSION:
+                raise InputError("this export was written by a newer Dormio; upgrade to read it")
+            self._root = self._root or scope
+        if self._root is None:
+            raise InputError("the export's first line, which names its scope, is missing")
+        if not self._root.covers(scope):
+            raise InputError("this lies outside the scope that the export's first line names")
+        yield Below(scope[len(self._root) + 1 :] or None)
+        if kind == "record":
+            yield Changes(restore=[Record.model_validate(fields)])
+        elif kind == "edge":
+            yield Edge.model_validate(fields)
+
+
+def exported_scope(path: Path | str) -> Scope | None:
+    """The scope that a Dormio export was taken from; None for any other file."""
+    path = Path(path)
+    if not (path.is_file() and may_hold_json(path)):
+        return None
+    with closing(items(path)) as found, suppress(InputError):
+        header = next((item.value for item in found), None)
+        if isinstance(header, dict) and header.get("type") == "dormio":
+            return Scope(header.get("scope", ""))
+    return None
