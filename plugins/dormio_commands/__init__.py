@@ -1,0 +1,22 @@
+"""The commands that read and write memory."""
+
+from dormio import Command, hookimpl
+
+__all__: list[str] = []
+
+
+@hookimpl
+def dormio_commands() -> list[Command]:
+    from dormio_commands import files, plugins, records
+
+    return [
+        Command("remember", records.remember),
+        Command("recall", records.recall),
+        Command("list", records.list_records),
+        Command("history", records.history),
+        Command("forget", records.forget),
+        Command("import", files.import_),
+        Command("export", files.export),
+        Command("erase", records.erase),
+        Command("plugins", plugins.plugins),
+    ]

@@ -1,0 +1,115 @@
+"""import and export."""
+
+import hashlib
+import json
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dormio import InputError, Memory, Scope
+from dormio.cli import LOCAL_SCOPE, JsonOption, ScopeOption, StoreOption, print_json
+from dormio.text import text_stream
+from dormio_commands.showing import counted, say
+from dormio_importers import ImportReport, exported_scope, import_file
+
+
+async def import_(
+    file: Annotated[Path, typer.Argument(help="A file, a zip or a folder; - reads standard input.", readable=False)],
+    format: Annotated[str | None, typer.Option(help="The importer to use, instead of detecting one.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Report what would happen, and store nothing.")] = False,
+    user: Annotated[str | None, typer.Option(help="Mem0: import only this user's memories.")] = None,
+    merge_users: Annotated[bool, typer.Option("--merge-users", help="Mem0: put all users in one scope.")] = False,
+    name: Annotated[str | None, typer.Option(help="A document: the name to cite it by and replace it by.")] = None,
+    scope: Annotated[
+        str | None, typer.Option(help=f"Whose memory. By default {LOCAL_SCOPE}, or for Dormio's export, its own.")
+    ] = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Import chats (ChatGPT, Claude, OpenAI), memories (Mem0, MCP, Dormio) or documents."""
+    options = {"user": user, "merge_users": merge_users, "name": name}
+    with _on_disk(file) as path, _progress_bar() as progress:
+        target = Scope(scope if scope is not None else exported_scope(path) or LOCAL_SCOPE)
+        async with Memory.open(store) as memory:
+            report = await import_file(
+                memory, target, path, format=format, dry_run=dry_run, options=options, progress=progress
+            )
+    if as_json:
+        print_json(report)
+    else:
+        _summarise(report)
+
+
+async def export(
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write here, not to standard output.")] = None,
+    scope: ScopeOption = LOCAL_SCOPE,
+    store: StoreOption = None,
+    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
+) -> None:
+    """Write a scope and all below it as JSON Lines, which import reads back."""
+    root = Scope(scope)
+    async with Memory.open(store) as memory:
+        with output.open("w", encoding="utf-8") if output else nullcontext(sys.stdout) as stream:
+            async for line in memory.export(root):
+                print(json.dumps(line), file=stream)
+
+
+@contextmanager
+def _on_disk(file: Path) -> Iterator[Path]:
+    """Importers read a file more than once, so what comes from a pipe is kept in a temporary one."""
+    if str(file) != "-" and not (file.is_fifo() or file.is_char_device()):
+        yield file
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "stdin")
+        with nullcontext(sys.stdin.buffer) if str(file) == "-" else file.open("rb") as pipe, path.open("wb") as copy:
+            shutil.copyfileobj(pipe, copy)
+        yield path.rename(path.with_name(_name_for(path)))
+
+
+def _name_for(piped: Path) -> str:
+    with piped.open("rb") as binary:
+        digest = hashlib.file_digest(binary, "sha256").hexdigest()[:8]
+    with text_stream(piped.open("rb")) as stream:
+        head = stream.read(4096).lstrip().lower()
+    if not head:
+        raise InputError("standard input is empty")
+    if head.startswith(("{", "pk\3\4")) or (head[0] == "[" and head[1:].lstrip()[:1] in "{]"):
+        return "stdin"
+    # Named for its content, so that one piped note does not replace another.
+    suffix = "pdf" if head.startswith("%pdf-") else "html" if head.startswith(("<!doctype", "<html")) else "md"
+    return f"note-{digest}.{suffix}"
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[ImportReport], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Importing", total=1)
+        yield lambda report: bar.update(task, completed=report.progress, description=f"{report.added:,} added")
+
+
+def _summarise(report: ImportReport) -> None:
+    extras = ((report.facts, "fact"), (report.edges, "edge"))
+    added = ", ".join([counted(report.added, "record"), *(counted(*extra) for extra in extras if extra[0])])
+    say(f"{'Would add' if report.dry_run else 'Added'} {added}" + (f" ({report.format})." if report.format else "."))
+    if report.scopes:
+        more = len(report.scopes) - 10
+        say(
+            f"Scope{'s' * (len(report.scopes) > 1)}: {', '.join(report.scopes[:10])}" + f" and {more} more" * (more > 0)
+        )
+    if report.removed:
+        say(f"{'Would remove' if report.dry_run else 'Removed'} {counted(report.removed, 'outdated passage')}.")
+    for reason, count in report.reasons.items():
+        say(f"Skipped {count:,}: {reason}")
