@@ -1,0 +1,84 @@
+"""An answer that the chat model writes from recalled memories, with citations."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+from importlib.resources import files
+from typing import Annotated
+
+import typer
+
+from dormio import Command, Hit, Memory, Query, Scope, brief, hookimpl
+from dormio.cli import LOCAL_SCOPE, JsonOption, ScopeOption, StoreOption, plain, print_json
+
+__all__ = ["Answer", "answer"]
+
+_TOKENS_PER_HIT = 300
+_CITATION = re.compile(r" ?\[(\d{1,3}(?:, ?\d{1,3})*)\]")
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    """Empty when nothing relevant is stored."""
+    citations: dict[int, Hit] = field(default_factory=dict)
+    """The hit behind each `[n]` in the text."""
+
+
+async def answer(
+    memory: Memory,
+    scope: Scope | str,
+    question: str,
+    *,
+    limit: int = 10,
+    as_of: datetime | str | None = None,
+    where: Query | None = None,
+) -> Answer:
+    """Answer from memory with one model call, or with none if nothing relevant is stored."""
+    from langchain_core.messages import HumanMessage, SystemMessage
+
+    host = memory.host("synthesis")
+    if not await memory.context(scope, question, as_of=as_of, where=where):
+        return Answer("")
+    hits = dict(enumerate(await memory.recall(scope, question, limit=limit, as_of=as_of, where=where), 1))
+    sources = "\n".join(f"[{number}] {brief([hit], _TOKENS_PER_HIT)[0]}" for number, hit in hits.items())
+    rules = files(__package__).joinpath("prompt.md").read_text(encoding="utf-8")
+    request = f"{sources}\n\nToday: {str(as_of or host.now())[:10]}\nQuestion: {question}"
+    text = await host.ask(scope, [SystemMessage(rules), HumanMessage(request)], purpose="synthesis")
+    return _cited(text, hits)
+
+
+def _cited(text: str, hits: dict[int, Hit]) -> Answer:
+    """Keep the citations that name a memory which the model was shown, and drop the rest."""
+    citations: dict[int, Hit] = {}
+
+    def checked(match: re.Match[str]) -> str:
+        real = {number: hits[number] for number in map(int, match[1].split(",")) if number in hits}
+        citations.update(real)
+        return match[0].replace(match[1], ", ".join(map(str, real))) if real else ""
+
+    return Answer(_CITATION.sub(checked, text).strip(), citations)
+
+
+async def ask(
+    question: str,
+    model: Annotated[str | None, typer.Option(help="A provider:name string; also DORMIO_MODEL.")] = None,
+    as_of: Annotated[str | None, typer.Option(help="Answer as of this ISO 8601 time.")] = None,
+    store: StoreOption = None,
+    scope: ScopeOption = LOCAL_SCOPE,
+    json: JsonOption = False,
+) -> None:
+    """Have the chat model answer a question from memory, with citations. Nothing is stored."""
+    async with Memory.open(store=store, model=model) as memory:
+        found = await answer(memory, scope, question, as_of=as_of)
+    if json:
+        print_json(found)
+        return
+    print(plain(found.text) or "Nothing relevant is stored.")
+    for number, hit in sorted(found.citations.items()):
+        print(f"[{number}]", plain(" ".join(brief([hit], _TOKENS_PER_HIT)[0].split("\n")[1:-1])))
+
+
+@hookimpl
+def dormio_commands() -> list[Command]:
+    return [Command("ask", ask)]

@@ -1,0 +1,182 @@
+"""Time recall, a turn and an import, each beside its peer or floor: python -m tests.bench.speed HISTORIES [WORK ...]
+
+HISTORIES is a folder in the format that recall.py reads; its sentences are shuffled into as many messages as are needed,
+and its questions are the queries. The two sides take turns query by query, so a ratio holds on a busy machine.
+"""
+
+import argparse
+import asyncio
+import json
+import os
+import random
+import tempfile
+import time
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+from dormio import Agent, Memory
+from dormio.testing import ScriptedModel, WordEmbedder
+from dormio.text import sentences
+from dormio_onnx import OnnxEmbedder
+from tests.bench import peers
+
+SCOPE = "user:bench"
+
+
+class Corpus:
+    def __init__(self, path):
+        history = json.loads(min(path.glob("*.json")).read_text(encoding="utf-8"))
+        self.speakers = sorted({message["name"] for message in history["messages"]})
+        self.queries = [question["question"] for question in history["questions"]]
+        histories = [json.loads(file.read_text(encoding="utf-8")) for file in sorted(path.glob("*.json"))]
+        texts = [message["content"] for history in histories for message in history["messages"]]
+        self.sentences = [text[start:end] for text in texts for start, end in sentences(text)]
+
+    def messages(self, count, seed=0):
+        """Conversations of 20 messages, spread over two years."""
+        chance, start = random.Random(seed), datetime(2022, 1, 1, tzinfo=UTC)
+        return [
+            {
+                "id": str(index),
+                "role": "user",
+                "name": self.speakers[index % len(self.speakers)],
+                "content": " ".join(chance.choices(self.sentences, k=3)),
+                "conversation": str(index // 20),
+                "timestamp": (start + timedelta(days=730 * (index // 20 * 20) / count, seconds=index % 20)).isoformat(),
+            }
+            for index in range(count)
+        ]
+
+
+class RealQueries:
+    """The default embedder for queries. Stored texts get trivial vectors: a scan costs the same, and set-up is quick."""
+
+    name = WordEmbedder().name
+
+    def __init__(self):
+        self.real = OnnxEmbedder()
+
+    async def embed(self, texts, *, query=False):
+        return await (self.real if query else WordEmbedder()).embed(texts, query=query)
+
+
+class Bench:
+    def __init__(self, corpus, folder, rounds):
+        self.corpus, self.folder, self.rounds = corpus, folder, rounds
+
+    @asynccontextmanager
+    async def filled(self, size, embedder):
+        path = self.folder / f"{size}.db"
+        if not path.exists():
+            async with Memory.open(store=path, embedder=WordEmbedder()) as memory:
+                await memory.add_messages(SCOPE, self.corpus.messages(size))
+        async with Memory.open(store=path, embedder=embedder) as memory:
+            yield memory
+
+    async def race(self, title, ours, other_name, other):
+        times = {ours: [], other: []}
+        for query in random.Random(1).choices(self.corpus.queries, k=self.rounds + 3):
+            for work, taken in times.items():
+                start = time.perf_counter()
+                await work(query)
+                taken.append(1000 * (time.perf_counter() - start))
+        a, b = median(times[ours][3:]), median(times[other][3:])
+        print(
+            f"{title:32} Dormio {a:7.1f} ms (first {times[ours][0]:5.0f})   {other_name} {b:7.1f} ms   "
+            f"ours/theirs {a / b:5.2f}   theirs/ours {b / a:5.1f}   load {os.getloadavg()[0]:.1f}",
+            flush=True,
+        )
+
+    async def floor(self, size):
+        embedder = RealQueries()
+        matrix = np.random.default_rng(0).standard_normal((size, 384), dtype=np.float32)
+
+        async def scan(query):
+            [vector] = await embedder.embed([query], query=True)
+            np.argpartition(matrix @ vector, -10)
+
+        async with self.filled(size, embedder) as memory:
+            await self.race(f"recall at {size:,}", lambda query: memory.recall(SCOPE, query), "floor", scan)
+
+    async def mem0(self, size):
+        with tempfile.TemporaryDirectory() as folder:
+            async with (
+                self.filled(size, WordEmbedder()) as memory,
+                peers.mem0_search(self.corpus.messages(size), folder) as search,
+            ):
+                await self.race(f"recall at {size:,}", lambda query: memory.recall(SCOPE, query), "mem0ai", search)
+
+    async def turn(self, size):
+        async with self.filled(size, WordEmbedder()):
+            pass
+        agent = Agent(ScriptedModel(peers.REPLY), store=self.folder / f"{size}.db", embedder=WordEmbedder())
+        async with agent, peers.symfonic_turn(self.corpus.messages(size)) as theirs:
+
+            async def ours(text):
+                await agent.run(text, scope=SCOPE)
+                await agent.memory.flush()
+
+            await self.race(f"a turn at {size:,}", ours, "symfonic-core", theirs)
+
+    async def crowd(self, size):
+        with tempfile.TemporaryDirectory() as folder:
+            alone = Memory.open(store=f"{folder}/alone.db", embedder=WordEmbedder())
+            async with alone, self.filled(size, WordEmbedder()) as crowded:
+                for memory in (alone, crowded):
+                    await memory.add_messages("user:small", self.corpus.messages(500, seed=1))
+                await self.race(
+                    f"500 records among {size:,}",
+                    lambda query: crowded.recall("user:small", query),
+                    "alone",
+                    lambda query: alone.recall("user:small", query),
+                )
+
+    async def load(self, size):
+        embedder, ours, theirs = OnnxEmbedder(), 0, 0
+        await embedder.embed(["warm"])
+        messages = self.corpus.messages(size)
+        with tempfile.TemporaryDirectory() as folder:
+            async with Memory.open(store=f"{folder}/import.db") as memory:
+                for part in (messages[first : first + 1000] for first in range(0, size, 1000)):
+                    start = time.perf_counter()
+                    await memory.add_messages(SCOPE, part)
+                    await memory.flush()
+                    middle = time.perf_counter()
+                    await embedder.embed([message["content"] for message in part])
+                    ours, theirs = ours + middle - start, theirs + time.perf_counter() - middle
+        print(
+            f"{f'import of {size:,}':32} Dormio {size / ours:.0f}/s   embedder {size / theirs:.0f}/s   "
+            f"share {theirs / ours:.0%}   load {os.getloadavg()[0]:.1f}"
+        )
+
+
+SIZES = {
+    "floor": [1000, 10_000, 100_000],
+    "mem0": [1000, 10_000],
+    "turn": [1000, 10_000],
+    "crowd": [100_000],
+    "load": [3000],
+}
+
+
+async def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("histories", type=Path)
+    parser.add_argument("work", nargs="*", default=list(SIZES), help=", ".join(SIZES))
+    parser.add_argument("--sizes", type=int, nargs="+")
+    parser.add_argument("--rounds", type=int, default=40)
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the filled stores between runs")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Corpus(arguments.histories), arguments.keep or Path(folder), arguments.rounds)
+        for work in arguments.work:
+            for size in arguments.sizes or SIZES[work]:
+                await getattr(bench, work)(size)
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
