@@ -1,0 +1,167 @@
+"""The pool, and how statements run on it.
+
+Nothing is kept in a session: no named statement, setting or lock outlives its transaction. That is what lets the
+store sit behind a transaction pooler, and share a pool with the rest of a program.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import math
+import random
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Hashable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import asyncpg
+
+from dormio import DormioError, StoreError
+from dormio_postgres import Settings, faults
+from dormio_postgres.sql import statements
+
+if TYPE_CHECKING:
+    from asyncpg.pool import PoolConnectionProxy
+
+T = TypeVar("T")
+Rows = list[asyncpg.Record]
+
+_CHORE_PAUSE = 600
+"""Seconds before upkeep that failed is tried again."""
+
+logger = logging.getLogger("dormio.postgres")
+
+
+class Session:
+    """One attempt at a piece of work, on one connection."""
+
+    def __init__(self, connection: PoolConnectionProxy, timeout: float | None) -> None:
+        self.connection = connection
+        self.timeout = timeout
+        self.in_doubt = False
+        """Whether the server may have committed something, so that the work must not be run again."""
+
+    async def fetch(self, sql: str, *arguments: Any, commits: bool = False) -> Rows:
+        statement = await self.connection.prepare(sql, name="", timeout=self.timeout)
+        self.in_doubt = commits
+        return await statement.fetch(*arguments, timeout=self.timeout)
+
+    async def transact(self, work: Callable[[], Awaitable[T]]) -> T:
+        async with self.connection.transaction(isolation="read_committed"):
+            result = await work()
+            self.in_doubt = True
+        return result
+
+
+class Database:
+    def __init__(self, target: str | asyncpg.Pool, settings: Settings) -> None:
+        self.settings = settings
+        self.sql = statements(settings.schema_name)
+        self._target, self.name = faults.clean_url(target) if isinstance(target, str) else (target, "Postgres")
+        self._pool: asyncpg.Pool | None = None
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._chores: dict[Hashable, asyncio.Task[None]] = {}
+        self._failed: dict[Hashable, float] = {}
+
+    async def open(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._chores = {}
+        if not isinstance(self._target, str):
+            self._pool = self._target
+            return
+        self._pool = await asyncpg.create_pool(
+            self._target,
+            min_size=0,
+            max_size=self.settings.pool_size,
+            statement_cache_size=0,
+            timeout=min(self.settings.timeout, 10),
+            reset=_leave_as_it_is,
+        )
+
+    async def close(self) -> None:
+        try:
+            if self._loop is asyncio.get_running_loop() and self._chores:
+                await asyncio.wait(self._chores.values(), timeout=self.settings.timeout)
+        finally:
+            pool, self._pool = self._pool, None
+            if self._loop is asyncio.get_running_loop():
+                for chore in self._chores.values():
+                    chore.cancel()
+                if pool is not None and pool is not self._target:
+                    # A close that is cut short terminates the connections instead.
+                    with suppress(*faults.FAULTS):
+                        await asyncio.wait_for(pool.close(), self.settings.timeout)
+
+    async def read(self, sql: str, *arguments: Any) -> Rows:
+        return await self.run(lambda session: session.fetch(sql, *arguments))
+
+    async def write(self, sql: str, *arguments: Any, slow: bool = False) -> Rows:
+        return await self.run(lambda session: session.fetch(sql, *arguments, commits=True), slow=slow)
+
+    async def run(self, work: Callable[[Session], Awaitable[T]], *, slow: bool = False, patient: bool = True) -> T:
+        """Do the work, again if it surely did not happen. `slow` work has no time limit; `patient` work waits for a
+        server that is away.
+        """
+        deadline = time.monotonic() + self.settings.timeout
+        pause = 0.005
+        while True:
+            session = None
+            try:
+                pool = await self._current_pool()
+                connection = await self._acquire(pool)
+                try:
+                    session = Session(connection, None if slow else self.settings.timeout)
+                    return await work(session)
+                finally:
+                    # The work's outcome stands even if the connection dies as it is handed back.
+                    with suppress(*faults.FAULTS):
+                        await pool.release(connection, timeout=self.settings.timeout)
+            except faults.FAULTS as error:
+                lost = faults.is_disconnection(error)
+                if lost and session and session.in_doubt:
+                    raise StoreError(
+                        f"{self.name}: the connection was lost or timed out during a write, "
+                        "which may or may not have been made"
+                    ) from None
+                again = faults.was_rolled_back(error) or (lost and patient)
+                if not again or time.monotonic() + pause > deadline:
+                    raise faults.plain(error, self.name) from None
+            await asyncio.sleep(pause * random.uniform(0.5, 1))
+            pause = min(2 * pause, 0.5)
+
+    def in_background(self, key: Hashable, chore: Callable[[], Coroutine[Any, Any, object]], what: str) -> None:
+        """Start upkeep that no caller waits for, unless the same is under way or has lately failed."""
+
+        async def attempt() -> None:
+            try:
+                await chore()
+            except DormioError as error:
+                logger.warning("could not %s: %s", what, error)
+                self._failed[key] = time.monotonic()
+            finally:
+                self._chores.pop(key, None)
+
+        if key not in self._chores and time.monotonic() - self._failed.get(key, -math.inf) > _CHORE_PAUSE:
+            self._failed.pop(key, None)
+            self._chores[key] = asyncio.create_task(attempt())
+
+    async def _acquire(self, pool: asyncpg.Pool) -> PoolConnectionProxy:
+        if pool.is_closing():
+            raise StoreError(f"{self.name}: the pool has been closed")
+        try:
+            return await pool.acquire(timeout=self.settings.timeout)
+        except (ValueError, OverflowError):
+            raise StoreError(f"{self.name}: the URL's port or one of its options is not valid") from None
+
+    async def _current_pool(self) -> asyncpg.Pool:
+        # Connections belong to one event loop, and a program may call asyncio.run more than once.
+        if self._pool is not None and self._loop is not asyncio.get_running_loop():
+            await self.open()
+        if self._pool is None:
+            raise StoreError("the store is not open; use it inside its `async with` block")
+        return self._pool
+
+
+async def _leave_as_it_is(connection: object) -> None:
+    """asyncpg's own reset would cost one more exchange with the server for every statement."""

@@ -1,0 +1,106 @@
+"""What went wrong with the server, in words that say what to do and hold no password and no content."""
+
+import os
+import re
+import socket
+import ssl
+from urllib.parse import parse_qsl, urlencode
+
+import asyncpg
+
+from dormio import ConflictError, DormioError, ErasedError, InputError, StoreError
+
+FAULTS = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError, UnicodeEncodeError)
+
+_BAD_URL = (
+    "the Postgres URL cannot be read; write postgresql://user:password@host:port/database, "
+    "and percent-encode any @ / : ? # or % in the password"
+)
+# Other clients read these from a URL. asyncpg would send them to the server, which would refuse them.
+_FOREIGN_OPTIONS = ("pgbouncer", "connect_timeout")
+_ADVICE = {
+    "28P01": "the password was refused; check the user and password in the URL",
+    "3D000": "that database does not exist; create it, or correct the URL",
+    "25006": "the server is read-only; name the primary",
+    "53100": "the disk is full; free some space and try again",
+    "53300": "the server has no connection to spare; lower pool_size, or put PgBouncer in front of it",
+}
+
+
+def clean_url(url: str) -> tuple[str, str]:
+    """The URL for asyncpg, and the server's name for messages.
+
+    A password with a bare delimiter in it would be read in part as a host or a database, and then be quoted as one.
+    """
+    base, _, options = url.partition("?")
+    authority, slash, database = base.removeprefix("postgresql://").partition("/")
+    hosts = authority.rpartition("@")[2]
+    ports_are_numbers = re.fullmatch(r"((\[[^\]]*\]|[^:,\[\]]*)(:\d{0,5})?(,|$))*", hosts)
+    pairs = parse_qsl(options)
+    stray_at = authority.count("@") > 1 or "@" in database or ("@" in options and "@" not in authority and ":" in hosts)
+    if stray_at or "#" in base or not ports_are_numbers or (options and not pairs):
+        raise StoreError(_BAD_URL)
+    kept = urlencode([pair for pair in pairs if pair[0] not in _FOREIGN_OPTIONS])
+    return f"{base}?{kept}" if kept else base, f"Postgres at {hosts or 'the local socket'}{slash}{database}"
+
+
+def is_disconnection(error: BaseException) -> bool:
+    if isinstance(error, asyncpg.PostgresError):
+        return _state(error).startswith(("08", "57P")) and not _is_refused_login(error)
+    if isinstance(error, asyncpg.InterfaceError):
+        return "closed" in str(error) or "released" in str(error)
+    return isinstance(error, OSError | asyncpg.InternalClientError)
+
+
+def was_rolled_back(error: BaseException) -> bool:
+    """Whether it lost a race that it can simply run again: a deadlock, or a graph that was dropped under it."""
+    return _state(error) in ("40001", "40P01") or (_state(error) == "42P01" and "graph_" in str(error))
+
+
+def plain(error: BaseException, server: str) -> DormioError:
+    state = _state(error)
+    if state == "DM001":
+        return ConflictError("another write came first; read again and retry")
+    if state == "DM002":
+        return ErasedError("the scope was erased while this write was under way")
+    if state == "DM003":
+        return InputError("a record needs exactly one vector for each of its passages")
+    if isinstance(error, UnicodeEncodeError) or state in ("22021", "22P05"):
+        return InputError("the store cannot hold a lone surrogate, or a NUL in an id, a key or a label")
+    if state == "54000":
+        return InputError("an id, a key, a vector or a batch is too large for Postgres")
+    if state.startswith("22") and "dimensions" not in str(error):
+        return InputError(f"Postgres cannot take one of the values (SQLSTATE {state})")
+    return StoreError(f"{server}: {_describe(error)}")
+
+
+def _describe(error: BaseException) -> str:
+    if _is_refused_login(error):
+        return _ADVICE["28P01"]
+    if isinstance(error, asyncpg.PostgresError):
+        # The detail of an error quotes rows, so only its first line is shown.
+        return _ADVICE.get(_state(error)) or str(error).partition("\n")[0]
+    if isinstance(error, TimeoutError):
+        return "the server cannot be reached, or did not answer in time (timed out)"
+    if isinstance(error, ssl.SSLError):
+        return f"the TLS connection failed ({error.reason}); check sslmode and sslrootcert in the URL"
+    if isinstance(error, OSError):
+        return f"the server cannot be reached ({_cause(error)}); check that it is running, and the host and port"
+    if isinstance(error, asyncpg.ClientConfigurationError):
+        return "an option in the URL is not valid; check sslmode and the others"
+    return str(error).partition("\n")[0]
+
+
+def _cause(error: OSError) -> str:
+    if isinstance(error, socket.gaierror):
+        return "unknown host"
+    return os.strerror(error.errno).lower() if error.errno else "no connection"
+
+
+def _is_refused_login(error: BaseException) -> bool:
+    # PgBouncer reports it as a protocol violation.
+    return _state(error) == "08P01" and "authentication failed" in str(error)
+
+
+def _state(error: BaseException) -> str:
+    return getattr(error, "sqlstate", None) or ""

@@ -1,0 +1,72 @@
+"""Records and batches as the functions in writing.sql take them, and rows as records again."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from dormio import Batch, Edge, InputError, Passage, Record
+from dormio_postgres.filters import tags
+from dormio_postgres.sql import microseconds
+
+_COLUMNS = ("id", "version", "importance", "archived", "layer", "kind", "source", "key", "label", "conversation")
+_SET_BY_THE_STORE = {"scope", "position", "version"}
+
+
+def batch_json(batch: Batch) -> str:
+    links = {edge.id: edge for edge in batch.link}
+    parts = {
+        "require": batch.require,
+        "delete": [{"id": record.id, "version": record.version} for record in batch.delete],
+        "put": [_row(record) | _index(record, passages) for record, passages in batch.put],
+        "unlink": [*(edge.id for edge in batch.unlink), *links],
+        "link": [
+            {"id": id, "source": edge.source, "target": edge.target, "pending": edge.pending, "body": _body(edge)}
+            for id, edge in links.items()
+        ],
+        "purge": batch.purge,
+    }
+    return json.dumps(parts, ensure_ascii=False, separators=(",", ":"))
+
+
+def record_of(scope: str, position: int, version: int, body: str) -> Record:
+    placed = f'{{"scope":{json.dumps(scope)},"position":{position},"version":{version},{body[1:]}'
+    return Record.model_validate_json(placed)
+
+
+def edge_of(scope: str, body: str) -> Edge:
+    return Edge.model_validate_json(f'{{"scope":{json.dumps(scope)},{body[1:]}')
+
+
+def _row(record: Record) -> dict[str, Any]:
+    body = _body(record)
+    return {
+        **{name: getattr(record, name) for name in _COLUMNS},
+        **{name: microseconds(getattr(record, name)) for name in ("at", "until", "expires_at")},
+        "derived_from": list(set(record.derived_from)),
+        "tags": tags(json.loads(body)["metadata"]) if record.metadata else [],
+        "body": body,
+    }
+
+
+def _index(record: Record, passages: Sequence[Passage] | None) -> dict[str, Any]:
+    if passages is None and record.version:
+        return {}
+    postings = [
+        (term, number, frequency, len(passage.terms))
+        for number, passage in enumerate(passages or ())
+        for term, frequency in Counter(passage.terms).items()
+    ]
+    return {
+        "postings": postings,
+        "terms": list({term for term, *_ in postings}),
+        "passages": len(passages or ()),
+        "length": sum(len(passage.terms) for passage in passages or ()),
+    }
+
+
+def _body(value: Record | Edge) -> str:
+    try:
+        return value.model_dump_json(exclude=_SET_BY_THE_STORE, exclude_none=True)
+    except ValueError:
+        raise InputError("metadata must be made of JSON values, and text must hold no lone surrogate") from None
