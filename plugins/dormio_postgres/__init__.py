@@ -7,20 +7,16 @@ import sys
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import pluggy
 from pydantic import BaseModel, ConfigDict, Field
 
-from dormio import DormioError
+from dormio import ConfigError, Host, hookimpl
 
 if TYPE_CHECKING:
     from asyncpg import Pool
 
-    from dormio import Host
     from dormio_postgres.store import PostgresStore
 
 __all__ = ["Settings"]
-
-hookimpl = pluggy.HookimplMarker("dormio")
 
 _SCHEME = re.compile(r"\s*postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
 
@@ -54,7 +50,7 @@ class Postgres:
         try:
             from dormio_postgres.store import PostgresStore
         except ModuleNotFoundError as error:
-            raise DormioError(f'the Postgres store needs {error.name}: pip install "dormio[postgres]"') from None
+            raise ConfigError(f'the Postgres store needs {error.name}: pip install "dormio[postgres]"') from None
         if isinstance(setting, str):
             setting = _SCHEME.sub("postgresql://", setting.strip(), count=1)
         return PostgresStore(setting, self.settings)

@@ -6,21 +6,18 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from operator import attrgetter
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 from asyncpg import Pool
 
-from dormio import Batch, ConflictError, Edge, Head, InputError, Match, Query, Record, Scope
+from dormio import Batch, ConflictError, Edge, Head, InputError, Match, Query, Record, Scope, Vectors
 from dormio_postgres import Settings, migrations
 from dormio_postgres.database import Database, Rows, Session
 from dormio_postgres.filters import check_of, lookup_of
 from dormio_postgres.rows import batch_json, edge_of, record_of
 from dormio_postgres.sql import Arguments, address, by_tenant, fence_json, hashes, quoted
 from dormio_postgres.state import PostgresState
-
-if TYPE_CHECKING:
-    from dormio import Vectors
 
 T = TypeVar("T")
 

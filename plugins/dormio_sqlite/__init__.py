@@ -8,17 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import pluggy
 from platformdirs import user_data_path
 from pydantic import BaseModel, ConfigDict, Field
 
+from dormio import Host, hookimpl
+
 if TYPE_CHECKING:
-    from dormio import Host
     from dormio_sqlite.store import SQLiteStore
 
 __all__ = ["Settings"]
-
-hookimpl = pluggy.HookimplMarker("dormio")
 
 # A URL or a connection string is meant for another store, and its password must not become a file's name.
 _CONNECTION = re.compile(r"\s*([a-z][\w+.-]+://|(host|dbname|user|password)\s*=)", re.IGNORECASE)

@@ -7,19 +7,15 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from sqlite3 import Connection
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dormio import Match, Query
+from dormio import Match, Query, Vectors
 from dormio_sqlite.filters import filter_of, index_for
 from dormio_sqlite.reading import KnownScope, known_scopes
 from dormio_sqlite.sql import LOW_BITS, LOW_MASK, SQL, Integers, integers, listed
 from dormio_sqlite.vectors import VectorCache
-
-if TYPE_CHECKING:
-    from dormio import Vectors
 
 Scores = NDArray[np.floating]
 Scored = tuple[Integers, Scores]

@@ -5,19 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from sqlite3 import Connection
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
-from dormio import Batch, Edge, Head, Match, Query, Record, Scope
+from dormio import Batch, Edge, Head, Match, Query, Record, Scope, Vectors
 from dormio_sqlite import Settings, reading, search, writing
 from dormio_sqlite.database import Database
 from dormio_sqlite.sql import SQL, listed
 from dormio_sqlite.state import SQLiteState
 from dormio_sqlite.vectors import VectorCache
-
-if TYPE_CHECKING:
-    from dormio import Vectors
 
 
 class SQLiteStore:

@@ -8,16 +8,13 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from sqlite3 import Connection
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from dormio import StoreError
+from dormio import StoreError, Vectors
 from dormio_sqlite.reading import KnownScope
 from dormio_sqlite.sql import LOW_BITS, SQL, Integers, integers
-
-if TYPE_CHECKING:
-    from dormio import Vectors
 
 BLOCK_ROWS = 4096
 _SHELF_BYTES = 2048

@@ -6,16 +6,12 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from sqlite3 import Connection
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dormio import Batch, ConflictError, Edge, ErasedError, Fence, InputError, Passage, Record, Scope
+from dormio import Batch, ConflictError, Edge, ErasedError, Fence, InputError, Passage, Record, Scope, Vectors
 from dormio_sqlite.reading import find
 from dormio_sqlite.sql import LOW_BITS, LOW_MASK, SQL, listed, microseconds
-
-if TYPE_CHECKING:
-    from dormio import Vectors
 
 
 def check_fence(db: Connection, fence: Fence | None) -> None:

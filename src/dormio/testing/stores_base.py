@@ -6,17 +6,14 @@ import math
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pytest_asyncio
 
 from dormio.records import Record
 from dormio.scope import Scope
-from dormio.store import Batch, Match, Passage, Store
-
-if TYPE_CHECKING:
-    from dormio.store import Vectors
+from dormio.store import Batch, Match, Passage, Store, Vectors
 
 Connect = Callable[[], AbstractAsyncContextManager[Store]]
 
