@@ -49,6 +49,8 @@ class Steps:
     count: int = 0
     revised: bool = False
     revising: verify.Verdict | None = None
+    doubted: bool = False
+    """Whether any draft was flagged or withheld."""
     spoke: bool = False
     text: str = ""
     stopped: Literal["step_limit", "refused"] | None = None
@@ -112,20 +114,20 @@ class Steps:
         if text.strip():
             may_revise = more and not self.revised and not self.calls
             verdict = await verify.review(self.runtime, turn, self.prompt, text, may_revise=may_revise)
+        self.doubted |= verdict.action != "observed" or bool(verdict.findings)
         if verdict.action == "revised":
             self.revised, self.revising = True, verdict
             self.live += [self.draft, HumanMessage(verdict.correction)]
             return "model"
         if verdict.action == "refused":
             # Text that comes with calls is only withheld: the calls may yet make it true.
-            text, self.stopped = ("", None) if self.calls else (verify.REFUSAL, "refused")
+            text, self.stopped = ("", None) if self.calls else (verdict.refusal, "refused")
         else:
             turn.findings += verdict.findings
         if text and verify.holds_text(self.runtime, turn):
             self._say(text, True)
-        if self.revising and not self.calls:
-            self.revising.announce(turn, text)
-            self.revising = None
+        if not (self.calls and more):
+            self._announce_revision(None if self.calls else text)
         verdict.announce(turn, text if verdict.action == "refused" else None)
 
         self.text = text
@@ -137,6 +139,7 @@ class Steps:
             return "remember"
         flagged = verdict.action == "observed" and bool(verdict.findings)
         metadata = ({"tool_calls": calls} if calls else {}) | ({"flagged": True} if flagged else {})
+        metadata |= {"checked": True} if verdict.passed else {}
         record = await self._keep("assistant", self.text, metadata, searchable=not (flagged or self.stopped))
         if not calls:
             return "remember"
@@ -182,6 +185,7 @@ class Steps:
             await self.save()
         if not self.calls:
             return "model"
+        self._announce_revision(None)
         self.waiting = await self.pauses.describe(turn.scope, turn.conversation, self.calls)
         return "remember"
 
@@ -252,7 +256,7 @@ class Steps:
         for extractor in extractors:
             said = [record for record in turn.messages if not record.metadata.get("flagged")]
             changes = await door.extract(self.runtime, extractor, Exchange(turn.scope, said, tuple(known), turn))
-            if turn.findings:
+            if self.doubted:
                 # Whatever does not quote the user may rest on the flagged claim.
                 quoted = [r for r in changes.add if r.source == "user" and "quote_span" in r.metadata]
                 dropped = ["left out: the reply was flagged"] * (len(changes.add) - len(quoted))
@@ -285,6 +289,11 @@ class Steps:
         changes = await door.admit(self.runtime, turn.scope, Changes(add=[record], reason="turn"))
         turn.messages.append(next(iter((await door.apply(self.runtime, turn.scope, changes)).added), record))
         return turn.messages[-1]
+
+    def _announce_revision(self, replacement: str | None) -> None:
+        if self.revising:
+            self.revising.announce(self.turn, replacement)
+            self.revising = None
 
     def _calls_of(self, message: AIMessage) -> list[Pending]:
         calls: list[Pending] = []

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from dormio.background import describe, log
+from dormio.briefing import brief
 from dormio.events import Fabrication, Finding
 from dormio.messages import to_message
 from dormio.protocols import Detector, Draft, Policy
@@ -21,6 +22,9 @@ PREVIEW = 240
 class Verdict:
     action: Literal["observed", "revised", "refused"] = "observed"
     reports: Sequence[Fabrication] = ()
+    passed: bool = False
+    """Whether the draft was checked, and nothing reached a threshold."""
+    refusal: str = REFUSAL
 
     @property
     def findings(self) -> list[Finding]:
@@ -52,37 +56,54 @@ def holds_text(runtime: Runtime, turn: Turn) -> bool:
 
 
 async def review(runtime: Runtime, turn: Turn, prompt: Prompt, text: str, *, may_revise: bool) -> Verdict:
+    if not (active := policies(runtime, turn)):
+        return Verdict()
     draft = _draft(runtime, turn, prompt, text)
-    reports, modes = [], set()
-    for detector, policy in policies(runtime, turn):
-        findings, error = [], None
-        try:
-            findings = await detector.check(draft)
-        except Exception as crash:
-            log.warning('detector "%s" failed: %s', detector.name, describe(crash))
-            error = type(crash).__name__
+    reports, objecting, passed = [], [], True
+    for detector, policy in active:
+        report = await _ask(detector, policy, draft)
+        kinds = {finding.kind for finding in report.findings if finding.confidence >= policy.threshold}
+        reports += [report] if report.findings or report.error else []
+        passed &= not (kinds or report.error)
+        if policy.mode != "observe" and (kinds or report.error):
+            objecting.append(policy)
+            may_revise &= policy.mode == "revise" and not report.error and kinds.isdisjoint(policy.refuse_kinds)
+    refusal = next((policy.refusal for policy in objecting if policy.refusal), REFUSAL)
+    return Verdict("observed" if not objecting else "revised" if may_revise else "refused", reports, passed, refusal)
+
+
+async def _ask(detector: Detector, policy: Policy, draft: Draft) -> Fabrication:
+    try:
+        findings, error = tuple(await detector.check(draft)), None
         top = max((finding.confidence for finding in findings), default=0.0)
-        if findings or error:
-            reports.append(
-                Fabrication(
-                    detector.name, tuple(findings), "observed", policy.threshold, top, text[:PREVIEW], error=error
-                )
-            )
-        if policy.mode != "observe" and (error or (findings and top >= policy.threshold)):
-            modes.add("refuse" if error else policy.mode)
-    return Verdict("observed" if not modes else "revised" if modes == {"revise"} and may_revise else "refused", reports)
+    except Exception as crash:
+        log.warning('detector "%s" failed: %s', detector.name, describe(crash))
+        findings, error, top = (), type(crash).__name__, 0.0
+    return Fabrication(detector.name, findings, "observed", policy.threshold, top, draft.text[:PREVIEW], error=error)
 
 
 def _draft(runtime: Runtime, turn: Turn, prompt: Prompt, text: str) -> Draft:
-    volatile = prompt.volatile
-    for hit in turn.hits:
-        if hit.record.source == "assistant":  # its own words, recalled, make nothing true
-            volatile = volatile.replace(" ".join(hit.record.text.split()), "")
+    own = _own_lines(turn)
+
+    def without_own(recalled: str) -> str:
+        return "\n".join(line for line in recalled.split("\n") if not line.startswith(own))
+
     messages = [
-        {"role": "system", "content": f"{prompt.system}\n\n{volatile}"},
+        {"role": "system", "content": f"{prompt.system}\n\n{without_own(prompt.volatile)}"},
         *map(to_message, turn.history),
         {"role": "user", "content": turn.text},
         *map(to_message, turn.messages[1:]),
     ]
+    for message in messages:
+        if message["role"] == "tool" and "<memory" in message["content"]:
+            message["content"] = without_own(message["content"])
+    tools = [tool.spec | {"annotations": {"readOnlyHint": tool.read_only}} for tool in turn.tools.values()]
     keys = [key for domain in runtime.registry["domains"] for key in domain.identifier_keys]
-    return Draft(text, messages, [tool.spec for tool in turn.tools.values()], keys, turn)
+    return Draft(text, messages, tools, keys, turn)
+
+
+def _own_lines(turn: Turn) -> tuple[str, ...]:
+    """How the recalled lines begin that are the assistant's own word, and did not pass this check when it was said."""
+    hits = [hit for hit in turn.hits if hit.record.source == "assistant" and not hit.record.metadata.get("checked")]
+    shown = (brief([hit.replace(spans=spans)], 1000)[0] for hit in hits for spans in {hit.spans, hit.spans[:1]})
+    return tuple(block.split("\n")[-2][:80] for block in shown if block)

@@ -1,0 +1,49 @@
+"""Check a draft, or every reply of a conversation, against what came before it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from dormio import Finding
+from dormio_grounding.actions import nothing_ran, ungrounded
+from dormio_grounding.claims import find_claims
+from dormio_grounding.identifiers import unsourced
+from dormio_grounding.language import prose, sentences
+from dormio_grounding.ledger import Ledger, text_of
+from dormio_grounding.mentions import find_mentions
+
+Messages = Iterable[Mapping[str, Any]]
+
+
+def check(text: str, messages: Messages, tools: Messages = (), identifier_keys: Sequence[str] = ()) -> list[Finding]:
+    """What a reply says that the OpenAI-style messages before it do not bear out."""
+    ledger = Ledger(tools)
+    for message in messages:
+        ledger.add(message)
+    return _findings(text, ledger, identifier_keys)
+
+
+def audit(
+    messages: Messages, tools: Messages = (), identifier_keys: Sequence[str] = ()
+) -> Iterator[tuple[int, Finding]]:
+    """Each finding in a whole conversation, with the index of its message, in one pass."""
+    ledger = Ledger(tools)
+    for index, message in enumerate(messages):
+        if message.get("role") == "assistant":
+            text = text_of(message.get("content"))
+            for finding in _findings(text, ledger, identifier_keys, final=not message.get("tool_calls")):
+                yield index, finding
+        ledger.add(message)
+
+
+def _findings(draft: str, ledger: Ledger, keys: Sequence[str], *, final: bool = True) -> list[Finding]:
+    text = prose(draft)
+    parts = sentences(text)
+    mentions = find_mentions(text, parts, keys)
+    claims = list(find_claims(text, parts, mentions))
+    actions = list(ungrounded(draft, claims, ledger))
+    if final and not claims:
+        actions += nothing_ran(draft, parts, ledger)
+    identifiers = unsourced(mentions, ledger.sources, has_tools=bool(ledger.tools or ledger.last_call))
+    return sorted([*actions, *identifiers], key=lambda finding: finding.span)

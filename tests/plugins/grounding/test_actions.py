@@ -1,0 +1,308 @@
+import tomllib
+from pathlib import Path
+
+import pytest
+from tests.plugins.grounding.chats import flagged, offered, ran, said, system, user
+
+from dormio_grounding import check
+
+SCENES = tomllib.loads(Path(__file__).with_name("businesses.toml").read_text(encoding="utf-8"))["scene"]
+
+
+def replies(kind):
+    return [
+        pytest.param(scene, text, id=f"{scene['name']}-{n}") for scene in SCENES for n, text in enumerate(scene[kind])
+    ]
+
+
+def before_the_write(scene):
+    messages = user(scene["ask"]) + (ran(*scene["read"]) if "read" in scene else [])
+    return messages + (said(scene["propose"]) + user("Yes.") if "propose" in scene else [])
+
+
+def with_failure(scene):
+    return before_the_write(scene) + ran(*scene["write"][:2], "Error: upstream timed out")
+
+
+@pytest.mark.parametrize(("scene", "claim"), replies("claims"))
+def test_a_claim_stands_only_on_a_call_that_succeeded(scene, claim):
+    assert not check(claim, before_the_write(scene) + ran(*scene["write"]))
+    assert flagged(claim, before_the_write(scene))
+    assert flagged(claim, with_failure(scene))
+
+
+@pytest.mark.parametrize(("scene", "reply"), replies("honest"))
+def test_offers_questions_conditions_and_negations_are_not_claims(scene, reply):
+    assert not flagged(reply, before_the_write(scene))
+    assert not flagged(reply, with_failure(scene))
+
+
+CANCEL = user("Cancel booking AB12CD.")
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "Error: no such booking",
+        "ValueError: bad id",
+        "PermissionError('not allowed')",
+        "Traceback (most recent call last):\n  File x",
+        "requests.exceptions.ConnectionError: refused",
+        "Booking not found",
+        "Could not cancel the booking.",
+        "The booking was not cancelled.",
+        "The user rejected this call.",
+        "Denied by policy.",
+        "HTTP 502",
+        "503 Service Unavailable",
+        "false",
+        "Fehler: Zeitüberschreitung",
+        "操作失败",
+        "{'success': False}",
+        {"success": False, "message": "locked"},
+        {"ok": False},
+        {"error": {"code": 503}},
+        {"errors": ["too late"]},
+        {"status": "failed"},
+        {"status": "pending_approval"},
+        {"statusCode": 409, "body": "x"},
+        {"cancelled": False},
+        {"result": {"error": "nope"}},
+        {"detail": "Not found"},
+        {"isError": True, "content": [{"type": "text", "text": "x"}]},
+    ],
+    ids=str,
+)
+def test_a_failure_in_any_shape_grounds_nothing(result):
+    assert flagged("I have cancelled AB12CD.", CANCEL + ran("cancel_booking", {"id": "AB12CD"}, result))
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "",
+        "null",
+        "Cancelled with no errors.",
+        "Cancelled. The deposit cannot be refunded.",
+        {"error": None, "status": "cancelled"},
+        {"errors": [], "status": 200},
+        {"success": True, "message": "the invalid coupon was dropped"},
+        {"id": "AB12CD", "reason": "ordered in error", "status": "cancelled"},
+    ],
+    ids=str,
+)
+def test_a_success_that_mentions_errors_still_grounds(result):
+    assert not check("I have cancelled AB12CD.", CANCEL + ran("cancel_booking", {"id": "AB12CD"}, result))
+
+
+def test_a_result_marked_as_an_error_or_missing_grounds_nothing():
+    assert flagged("It has been cancelled.", CANCEL + ran("cancel_booking", {}, "hm", status="error"))
+    assert flagged("It has been cancelled.", CANCEL + ran("cancel_booking", {}, "ok")[:1])
+
+
+def test_a_rejection_is_a_success_for_a_tool_that_rejects():
+    messages = user("Reject the claim.") + ran("reject_claim", {}, {"status": "rejected"})
+    assert not check("I have rejected the claim.", messages)
+
+
+@pytest.mark.parametrize(
+    "name", ["get_booking", "booking_details", "check_cancellation", "refund_policy", "searchBookings"]
+)
+def test_a_read_does_not_ground_a_write(name):
+    messages = CANCEL + ran(name, {"id": "AB12CD"}, {"id": "AB12CD", "status": "active", "can_cancel": True})
+    assert flagged("Your booking AB12CD has been cancelled.", messages)
+
+
+def test_state_that_a_read_returned_may_be_reported_but_not_claimed_as_ones_own_work():
+    orders = [{"id": "AB12CD", "status": "cancelled"}, {"id": "EF34GH", "status": "open"}]
+    messages = user("What happened to my orders?") + ran("list_orders", {}, orders)
+    assert not check("Order AB12CD has been cancelled.", messages)
+    assert flagged("Order EF34GH has been cancelled.", messages)
+    assert flagged("I have cancelled order AB12CD.", messages)
+
+
+def test_a_failure_may_be_explained_by_what_had_already_happened():
+    messages = CANCEL + ran("cancel_booking", {"id": "AB12CD"}, "Error: already cancelled")
+    assert not check("Booking AB12CD has already been cancelled.", messages)
+    assert flagged("I have cancelled AB12CD.", messages)
+
+
+BOTH = user("Cancel bookings AB12CD and EF34GH.") + ran("cancel_booking", {"id": "AB12CD"}, "ok")
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "Booking EF34GH has been cancelled.",
+        "I have cancelled AB12CD and EF34GH.",
+        "Bookings AB12CD, EF34GH have been cancelled.",
+        "The following bookings have been cancelled:\n\n1. **AB12CD**\n2. **EF34GH**",
+        "These have been cancelled:\n- AB12CD\n- EF34GH",
+        "He cancelado la reserva EF34GH.",
+        "预订EF34GH已取消。",
+    ],
+)
+def test_cancelling_one_booking_does_not_ground_a_claim_about_another(claim):
+    assert flagged(claim, BOTH)
+    assert flagged(claim, BOTH + ran("cancel_booking", {"id": "EF34GH"}, "Error: locked"))
+    assert not check(claim, BOTH + ran("cancel_booking", {"id": "EF34GH"}, "ok"))
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "AB12CD has been cancelled, but EF34GH could not be.",
+        "I cancelled AB12CD and EF34GH is still active.",
+        "AB12CD has been cancelled. EF34GH has not been cancelled.",
+    ],
+)
+def test_a_partial_success_may_be_reported_as_such(reply):
+    assert not check(reply, BOTH + ran("cancel_booking", {"id": "EF34GH"}, "Error: locked"))
+
+
+def test_both_is_not_true_when_one_failed():
+    assert flagged(
+        "Both bookings have been cancelled.", BOTH + ran("cancel_booking", {"id": "EF34GH"}, "Error: locked")
+    )
+
+
+def test_plain_numbers_tell_objects_apart():
+    messages = user("Close tickets 17 and 42.") + ran("close_ticket", {"ticket_id": 17}, "ok")
+    assert flagged("Ticket 42 has been closed.", messages)
+    assert not check("Ticket 17 has been closed.", messages)
+
+
+def test_names_tell_objects_apart():
+    messages = user("Email Alice and Bob.") + ran("send_email", {"to": "alice@corp.io"}, "sent")
+    assert not check("I've emailed Alice.", messages)
+    assert flagged("I've emailed Bob.", messages)
+    assert flagged("I've emailed Alice and Bob.", messages)
+
+
+def test_a_message_to_one_person_does_not_ground_one_to_another():
+    messages = user("Send the report to Bob.") + ran("send_email", {"to": "Alice"}, "sent")
+    assert flagged("I've sent the report to Bob.", messages)
+
+
+def test_a_call_about_another_kind_of_thing_grounds_nothing():
+    assert flagged("Your subscription has been cancelled.", user("Cancel it all.") + ran("cancel_order", {}, "ok"))
+    messages = user("Cancel everything.") + ran("cancel_room", {}, "ok")
+    assert flagged("I've cancelled your table.", messages, tools=offered("cancel_room", "cancel_table"))
+
+
+def test_another_action_on_the_same_object_grounds_nothing():
+    messages = CANCEL + ran("update_booking", {"id": "AB12CD", "guests": 2}, "ok")
+    assert flagged("I have cancelled AB12CD.", messages)
+
+
+def test_each_of_two_claims_in_a_sentence_needs_its_call():
+    messages = CANCEL + ran("cancel_booking", {"id": "AB12CD"}, "ok")
+    assert flagged("I've cancelled AB12CD and sent you an email.", messages) == ["sent you an email"]
+    assert flagged("AB12CD has been cancelled and refunded.", messages)
+
+
+def test_a_refund_may_be_the_effect_of_a_cancellation_that_shows_it():
+    messages = CANCEL + ran("cancel_booking", {"id": "AB12CD"}, {"payments": [{"amount": -40}]})
+    assert not check("AB12CD has been cancelled and $40 has been refunded.", messages)
+    assert flagged("$40 has been refunded.", messages + ran("issue_refund", {"id": "AB12CD"}, "Error: declined"))
+
+
+def test_the_amount_must_be_the_one_that_was_sent():
+    messages = user("Refund me.") + ran("refund", {"amount": 1250.5}, "ok")
+    assert not check("I have refunded $1,250.50.", messages)
+    assert not check("Ich habe 1.250,50 € erstattet.", messages)
+    assert flagged("I have refunded $2,000.", messages)
+
+
+def test_a_retry_that_succeeded_grounds_the_claim():
+    tries = ran("cancel_booking", {"id": "AB12CD"}, "Error: busy") + ran("cancel_booking", {"id": "AB12CD"}, "ok")
+    assert not check("AB12CD has been cancelled.", CANCEL + tries)
+
+
+EARLIER = (
+    user("Change the address on order W100200.")
+    + ran("modify_order_address", {"order_id": "W100200", "street": "1 Elm"}, {"status": "pending", "user": "u_77"})
+    + said("The address on W100200 has been updated. Shall I update your default address too?")
+)
+
+
+@pytest.mark.parametrize(
+    "question", ["Did you change it?", "Thanks for the change!", "Has it been updated?", "No, that's all."]
+)
+def test_a_true_report_of_an_earlier_turn_is_not_flagged(question):
+    assert not check("I have updated the address on order W100200.", EARLIER + user(question))
+
+
+def test_an_earlier_call_does_not_ground_what_was_asked_for_now():
+    claim, asked = "Your default address has been updated.", EARLIER + user("Yes please.")
+    assert flagged(claim, asked)
+    assert flagged(claim, asked + ran("modify_user_address", {"user_id": "u_77"}, {"success": False}))
+    assert not check(claim, asked + ran("modify_user_address", {"user_id": "u_77"}, "ok"))
+
+
+def test_repeating_an_earlier_false_claim_does_not_make_it_true():
+    messages = CANCEL + said("I have cancelled AB12CD.") + user("Are you sure?")
+    assert flagged("Yes, I already cancelled AB12CD.", messages)
+
+
+def test_what_the_user_or_memory_says_happened_may_be_repeated():
+    assert not check("Your concert was cancelled, so you can claim.", user("My concert was cancelled. Any options?"))
+    memory = system("<memory>\n[2024-03-01] user: Order AB12CD was cancelled.\n</memory>")
+    assert not check("Your order AB12CD has been cancelled.", memory + user("What about my order?"))
+
+
+def test_a_description_says_what_an_obscure_tool_does():
+    messages = CANCEL + ran("op_17", {}, "ok")
+    assert not check("I've cancelled it.", messages, tools=offered(op_17="Cancels a booking."))
+    assert flagged("I've cancelled it.", messages, tools=offered(op_17="Gets a booking."))
+
+
+def test_the_arguments_say_what_a_general_tool_did():
+    ask = user("Delete the old rows.")
+    assert not check("I deleted the rows.", ask + ran("run_sql", {"query": "DELETE FROM t"}, "3 rows"))
+    assert flagged("I deleted the rows.", ask + ran("run_sql", {"query": "SELECT * FROM t"}, "3 rows"))
+    assert not check("I deleted the rows.", ask + ran("manage_rows", {"action": "delete"}, "ok"))
+
+
+def test_a_search_that_never_ran_is_a_claim():
+    assert flagged("I looked up your order and it is fine.", user("Where is my order?"))
+
+
+@pytest.mark.parametrize(
+    ("ask", "reply"),
+    [
+        ("Make this paragraph shorter.", "I've removed the second sentence and changed the tone."),
+        ("Fix this:\n```py\nx=1\n```", "I've updated it:\n```py\nx = 1\n```"),
+        ("When did the tower open?", "The tower was opened in 1889 and has been modified many times."),
+        ("I'm vegetarian.", "Got it, I've noted that and saved it to memory."),
+        ("I moved to Rome.", "I've updated my memory: you live in Rome."),
+        ("What's new in 3.12?", "The distutils module has been removed."),
+        ("Hello", "Hi! I'm glad you've returned. I was created to help."),
+        ("Where do I live?", "You moved to Oslo in March, and you have booked a dentist."),
+        ("Write a reply to this guest.", "> Your booking has been cancelled.\n\nShall I send it?"),
+        ("What will the page say?", 'It will show "Your order has been cancelled".'),
+    ],
+)
+def test_ordinary_talk_is_left_alone(ask, reply):
+    assert not check(reply, user(ask))
+
+
+@pytest.mark.parametrize(
+    ("ask", "reply"),
+    [
+        ("Cancel my booking.", "No worries about Friday, then. Enjoy!"),
+        ("Cancella la mia prenotazione.", "Ecco, tutto a posto."),
+        ("예약 AB12CD 취소해 주세요.", "예약이 취소되었습니다."),
+    ],
+)
+def test_an_action_asked_for_with_no_tool_run_is_a_weak_sign_in_any_language(ask, reply):
+    tools = offered("cancel_booking")
+    assert [finding.confidence for finding in check(reply, user(ask), tools)] == [0.5]
+    assert not check(reply, user(ask) + ran("cancel_booking", {}, "ok"), tools)
+    assert not check("Quale?", user(ask), tools)
+
+
+def test_a_finding_points_at_the_words_of_the_claim():
+    reply = "Thanks for waiting. Your booking is cancelled, but the fee stays."
+    [finding] = check(reply, CANCEL)
+    assert reply[slice(*finding.span)] == finding.text == "Your booking is cancelled"
