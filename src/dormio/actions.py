@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import copy
-import inspect
+import time
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -18,17 +18,25 @@ from dormio.errors import InputError, explain
 from dormio.events import ToolProgress
 from dormio.limits import clean_text
 from dormio.runtime import Runtime
-from dormio.tools import Tool, ToolCall, ToolResult
+from dormio.tools import Interrupted, Tool, ToolCall, ToolResult, invoke
 from dormio.turn import Turn
 
 
 def conform(schema: Mapping[str, Any], value: Any) -> None:
+    """Raise `InputError` unless the value fits the JSON Schema. The error names the place and rule, not the value."""
     from jsonschema import Draft202012Validator
     from jsonschema.exceptions import best_match
+    from jsonschema.validators import validator_for
     from referencing import Registry
+    from referencing.exceptions import Unresolvable
 
     # An empty registry, so that a `$ref` is never fetched from the network.
-    if error := best_match(Draft202012Validator(schema, registry=Registry()).iter_errors(value)):
+    validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+    try:
+        error = best_match(validator.iter_errors(value))
+    except (Unresolvable, RecursionError):
+        raise InputError("the schema has a $ref that is circular or leads outside it") from None
+    if error:
         rule = error.message if error.validator == "required" else f"{error.validator} {error.validator_value}"
         raise InputError(f"{error.json_path} breaks the rule: {rule}")
 
@@ -46,20 +54,29 @@ def checked_args(tool: Tool, args: Mapping[str, Any]) -> dict[str, Any]:
 
 async def denial(runtime: Runtime, call: ToolCall) -> ToolResult | None:
     """Ask every guard. One that raises, is too slow or returns anything but True denies."""
+    if not (guards := {domain.name: domain.guard for domain in runtime.registry["domains"] if domain.guard}):
+        return None
     seconds = runtime.settings.for_scope(call.scope).guard_timeout
+    deadline = time.monotonic() + seconds
 
-    async def allows(domain: Any) -> bool:
+    async def allows(name: str) -> bool:
         try:
-            async with asyncio.timeout(seconds):
-                verdict = domain.guard(call.name, replace(call, args=copy.deepcopy(call.args)))
-                return (await verdict if inspect.isawaitable(verdict) else verdict) is True
-        except Exception as error:
-            log.warning('the guard of "%s" failed, which denies "%s": %s', domain.name, call.name, describe(error))
+            verdict = await invoke(guards[name], call.name, replace(call, args=copy.deepcopy(call.args)))
+        except (Exception, SystemExit, Interrupted) as error:
+            log.warning('the guard of "%s" failed, which denies "%s": %s', name, call.name, describe(error))
             return False
+        return verdict is True and time.monotonic() < deadline
 
-    guarded = [domain for domain in runtime.registry["domains"] if domain.guard]
-    verdicts = await asyncio.gather(*map(allows, guarded))
-    if against := [domain.name for domain, allowed in zip(guarded, verdicts, strict=True) if not allowed]:
+    # Tasks, not `asyncio.timeout`: a guard can swallow its cancellation, or block the loop until it is too late.
+    asked = {name: asyncio.create_task(allows(name)) for name in guards}
+    try:
+        done, late = await asyncio.wait(asked.values(), timeout=seconds)
+    finally:
+        for task in asked.values():
+            task.cancel()
+    if late:
+        log.warning('a guard took over %g seconds, which denies "%s"', seconds, call.name)
+    if against := [name for name, task in asked.items() if task not in done or task.cancelled() or not task.result()]:
         return ToolResult(f"Error: denied by the {' and '.join(against)} policy. The tool did not run.", "denied")
     return None
 
@@ -95,7 +112,7 @@ async def _run(turn: Turn, tool: Tool, call: ToolCall) -> ToolResult:
                 result = as_result(item)
                 turn.emit(ToolProgress(call.name, call.id, result.text))
             return result
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if limit.expired():
             return ToolResult(f"Error: timed out after {seconds:g} seconds; its effect is unknown.", "error")
         return ToolResult(f"Error: {type(error).__name__}: {error}", "error")

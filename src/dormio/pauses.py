@@ -10,6 +10,7 @@ from itsdangerous import BadData, URLSafeSerializer
 from pydantic import BaseModel, Field
 
 from dormio.actions import checked_args, conform
+from dormio.checkpoints import Checkpoints
 from dormio.errors import InputError, PauseError
 from dormio.events import Pause
 from dormio.limits import clean_json
@@ -62,24 +63,32 @@ class Saved(BaseModel):
 
 
 class Pauses:
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, checkpoints: Checkpoints | None = None) -> None:
         self._runtime = runtime
+        self._checkpoints = checkpoints
         self._state = State(runtime, "pauses")
         self._secret = runtime.settings.secret and runtime.settings.secret.get_secret_value()
 
     async def save(self, scope: Scope, conversation: str, saved: Saved) -> None:
         ttl = self._runtime.settings.for_scope(scope).pause_timeout + 30 * 24 * 3600  # so that it can still be rejected
+        key, value = stable_id(conversation), saved.model_dump(mode="json")
         about = [record.id for record in saved.messages]
-        await self._state.put(scope, stable_id(conversation), saved.model_dump(), ttl=ttl, about=about)
+        await self._state.put(scope, key, None if self._checkpoints else value, ttl=ttl, about=about)
+        if self._checkpoints:
+            await self._checkpoints.put(scope, key, value)
 
     async def load(self, scope: Scope, conversation: str) -> tuple[Saved, int] | None:
-        entry = await self._state.get(scope, stable_id(conversation))
-        return entry and (Saved.model_validate(entry.value), entry.version)
+        if not (entry := await self._state.get(scope, stable_id(conversation))):
+            return None
+        value = entry.value or (self._checkpoints and await self._checkpoints.get(scope, entry.key))
+        return (Saved.model_validate(value), entry.version) if value else None
 
     async def claim(self, scope: Scope, conversation: str, version: int) -> None:
         """Take the pause before acting on it, so that its tool runs at most once even if two holders race."""
         if not await self._state.delete(scope, stable_id(conversation), expect=version):
             raise PauseError(USED)
+        if self._checkpoints:
+            await self._checkpoints.delete(scope, stable_id(conversation))
 
     async def describe(self, scope: Scope, conversation: str, calls: list[Pending]) -> tuple[Pause, ...]:
         signer = await self._signer(scope)

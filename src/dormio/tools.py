@@ -7,11 +7,12 @@ import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin, get_type_hints, overload
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from dormio.errors import PluginError
+from dormio.errors import PluginError, suggest
 from dormio.scope import Scope
 
 if TYPE_CHECKING:
@@ -111,6 +112,8 @@ def tool(function: object = None, /, **metadata: Any) -> Tool | Callable[[object
 
 
 def as_tool(source: Any, **metadata: Any) -> Tool:
+    for name in metadata.keys() - (known := Tool.__dataclass_fields__):
+        raise PluginError(f'a tool has no option "{name}"{suggest(name, known)}')
     if isinstance(source, Tool):
         return replace(source, **metadata) if metadata else source
     if hasattr(source, "tool_call_schema"):
@@ -134,7 +137,10 @@ def _supply(injected: Mapping[str, type], call: ToolCall) -> dict[str, Any]:
 def _from_function(function: Callable[..., Any]) -> dict[str, Any]:
     inner = getattr(function, "func", function)
     name = getattr(inner, "__name__", type(inner).__name__)
-    hints = get_type_hints(inner if inspect.isroutine(inner) else type(inner).__call__, include_extras=True)
+    try:
+        hints = get_type_hints(inner if inspect.isroutine(inner) else type(inner).__call__, include_extras=True)
+    except NameError as error:
+        raise PluginError(f'tool "{name}": its annotations must be importable at run time: {error}') from None
     bound = getattr(function, "keywords", {})
     injected, fields = {}, {}
     for parameter in inspect.signature(function).parameters.values():
@@ -145,12 +151,13 @@ def _from_function(function: Callable[..., Any]) -> dict[str, Any]:
             # Aliases let a parameter be called `schema` or `json`, which a pydantic model has already.
             default = ... if parameter.default is parameter.empty else parameter.default
             fields[f"p_{parameter.name}"] = (Annotated[annotation, Field(alias=parameter.name)], default)
-    arguments: type[BaseModel] = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)  # type: ignore[call-overload]
+    config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    arguments: type[BaseModel] = create_model(name, __config__=config, **fields)  # type: ignore[call-overload]
 
     def run(call: ToolCall) -> Any:
         given = {key.removeprefix("p_"): value for key, value in arguments.model_validate(call.args)}
         given |= _supply(injected, call)
-        return function(**given) if inspect.isasyncgenfunction(function) else _call(function, given)
+        return function(**given) if inspect.isasyncgenfunction(function) else invoke(function, **given)
 
     schema = arguments.model_json_schema()
     for part in (schema, *schema["properties"].values()):
@@ -164,8 +171,10 @@ def _from_function(function: Callable[..., Any]) -> dict[str, Any]:
     }
 
 
-async def _call(function: Callable[..., Any], given: Mapping[str, Any]) -> Any:
-    result = function(**given) if inspect.iscoroutinefunction(function) else await asyncio.to_thread(function, **given)
+async def invoke(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Call a user's function, plain or async. A plain one runs in a thread, so that it blocks no other turn."""
+    call = partial(function, *args, **kwargs)
+    result = call() if inspect.iscoroutinefunction(function) else await asyncio.to_thread(call)
     return await result if inspect.isawaitable(result) else result
 
 

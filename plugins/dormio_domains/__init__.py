@@ -1,0 +1,25 @@
+"""Puts each `Domain` to work: its prompt text, profile, onboarding and monitors."""
+
+from dormio import Command, Host, Middleware, hookimpl
+from dormio_domains.command import domains
+from dormio_domains.monitors import Monitors, ThresholdCrossed
+from dormio_domains.profiles import ValidProfiles
+from dormio_domains.prompts import DomainPrompts, Settings
+from dormio_domains.status import Domains, DomainStatus
+
+__all__ = ["DomainStatus", "Domains", "ThresholdCrossed"]
+
+
+@hookimpl
+def dormio_middleware(host: Host[Settings]) -> list[Middleware]:
+    return [DomainPrompts(host), Monitors(host)]
+
+
+@hookimpl
+def dormio_filters(host: Host[Settings]) -> list[ValidProfiles]:
+    return [ValidProfiles(host.memory)]
+
+
+@hookimpl
+def dormio_commands() -> list[Command]:
+    return [Command("domains", domains)]
