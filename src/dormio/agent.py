@@ -10,11 +10,14 @@ from datetime import datetime
 from functools import partial
 from typing import Any, Self
 
+from langgraph.checkpoint.base import BaseCheckpointSaver
+
 from dormio import actions
 from dormio.background import describe
+from dormio.checkpoints import Checkpoints
 from dormio.config import Settings, load
 from dormio.errors import ConfigError, DormioError, ErasedError, InputError, PauseError, StoreError, suggest
-from dormio.events import Done, Error, Event, Pause, Reply, Text, Usage
+from dormio.events import Answered, Done, Error, Event, Pause, Reply, Text, Usage
 from dormio.graph import graph
 from dormio.limits import clean_name, clean_text
 from dormio.memory import Memory
@@ -43,12 +46,14 @@ class Agent:
         store: object = None,
         config: Settings | Mapping[str, Any] | None = None,
         embedder: object = None,
+        checkpointer: BaseCheckpointSaver[Any] | None = None,
         clock: Callable[[], datetime] = utcnow,
     ) -> None:
         settings = load(config, model=model, store=store, embedder=embedder)
-        self.memory = Memory(settings, plugins, tools, clock)
+        checkpoints = None if checkpointer is None else Checkpoints(checkpointer)
+        self.memory = Memory(settings, [*plugins, checkpoints] if checkpoints else plugins, tools, clock)
         self._runtime = self.memory._runtime
-        self._pauses = Pauses(self._runtime)
+        self._pauses = Pauses(self._runtime, checkpoints)
         self._conversations = State(self._runtime, "conversations")
         for each in (settings, *map(settings.for_scope, settings.tenants)):
             strategy_for(self._runtime, each.context)
@@ -128,10 +133,13 @@ class Agent:
         async def claim() -> None:
             if not (found := await self._pauses.load(scope, conversation)):
                 raise PauseError(USED)
+            call = next((call for call in found[0].calls if call.nonce == nonce), None)
             self._pauses.answer(scope, found[0], nonce, answer, args, result)
             await self._pauses.claim(scope, conversation, found[1])
             steps.restore(found[0])
             await steps.save()
+            if call:
+                self._runtime.emit(Answered(call.name, call.id, answer, scope=scope, run=steps.turn.run))
 
         async with aclosing(self._events(steps, claim)) as events:
             async for event in events:
@@ -164,7 +172,7 @@ class Agent:
             await self._pauses.claim(turn.scope, turn.conversation, found[1])
             paused = self._steps(turn.scope, turn.conversation, "", False)
             paused.restore(found[0])
-            paused.turn._sink = turn._sink
+            paused.turn.listeners = turn.listeners
             for call in list(paused.calls):
                 await paused.finish(call, WITHDRAWN)
 
@@ -184,9 +192,7 @@ class Agent:
     async def _turn(self, steps: Steps, begin: Callable[[], Awaitable[None]], send: Callable[[Event], None]) -> None:
         runtime, turn, spent = self._runtime, steps.turn, list[Usage]()
 
-        def sink(event: Event) -> None:
-            runtime.emit(event)
-            send(event)
+        def count(event: Event) -> None:
             if isinstance(event, Usage):
                 spent.append(event)
 
@@ -201,7 +207,7 @@ class Agent:
                     await steps.remember()
                 raise
 
-        turn._sink = sink
+        turn.listeners += (runtime.emit, send, count)
         async with AsyncExitStack() as held:
             try:
                 runtime.require_model(turn.scope)

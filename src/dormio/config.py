@@ -40,6 +40,7 @@ class Settings(BaseModel):
     instructions: str = ""
     auto_recall: bool = True
     auto_remember: bool = True
+    min_importance: float = Field(default=0, ge=0, le=1)
     max_steps: PositiveInt = 25
     max_prompt_tokens: PositiveInt = 16_000
     max_memory_tokens: PositiveInt = 1000
@@ -49,6 +50,7 @@ class Settings(BaseModel):
     interrupt_before_tools: tuple[str, ...] = ()
     trust_edits: bool = False
     pause_timeout: PositiveFloat = 24 * 3600
+    phase_timeout: PositiveFloat = 600
     secret: SecretStr | None = None
     plugins: dict[str, dict[str, Any]] = Field(default={}, repr=False)
     tenants: dict[Scope, dict[str, Any]] = Field(default={}, repr=False)

@@ -192,6 +192,23 @@ class Changed(Event):
 
 
 @dataclass(frozen=True)
+class Answered(Event):
+    """Someone answered a pause. For observers only."""
+
+    type = "answered"
+    tool: str
+    call_id: str
+    answer: str
+
+
+@dataclass(frozen=True)
+class Exported(Event):
+    """An export of the scope and all below it began. For observers only."""
+
+    type = "exported"
+
+
+@dataclass(frozen=True)
 class Erased(Event):
     """The scope and all below it are gone: drop every copy. For observers only."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Coroutine, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
@@ -98,9 +99,9 @@ class Host(Generic[S]):
         """Tell the observers. Within a turn, `turn.emit` also reaches its stream."""
         self._runtime.emit(event)
 
-    def spawn(self, work: Coroutine[Any, Any, Any], scope: Scope | None = None) -> None:
+    def spawn(self, work: Coroutine[Any, Any, Any], scope: Scope | None = None) -> asyncio.Task[Any]:
         """Run finite work in the background; closing waits for it. With `scope`, so does that scope's next read."""
-        self._runtime.background.spawn(work, scope)
+        return self._runtime.background.spawn(work, scope)
 
     async def _call(
         self,

@@ -11,7 +11,7 @@ from dormio import door, registry
 from dormio.briefing import brief
 from dormio.config import Settings, load
 from dormio.errors import ConfigError, ConflictError, InputError, NotFoundError, ScopeError
-from dormio.events import Erased, Recalled
+from dormio.events import Erased, Exported, Recalled
 from dormio.host import Host
 from dormio.limits import clean_name, clean_text
 from dormio.messages import to_records
@@ -216,6 +216,7 @@ class Memory:
         """A header, then every record and edge of this scope and all below it, as JSON objects."""
         scope, store = Scope(scope), self._runtime.store
         await self._runtime.background.settle(scope)
+        self._runtime.emit(Exported(scope=scope))
         yield {"type": "dormio", "version": EXPORT_VERSION, "scope": str(scope)}
         for each in await store.scopes(scope):
             past, after = 0, None
@@ -245,9 +246,10 @@ class Memory:
         """Give this scope's records the current embedder's vectors, and count those that needed them."""
         return await self._runtime.embedding.fill(Scope(scope), strict=True)
 
-    async def flush(self) -> None:
-        """Wait for all background work."""
-        await self._runtime.background.flush()
+    async def flush(self, scope: Scope | str | None = None) -> None:
+        """Wait for all background work, or only for what this scope's next read would."""
+        background = self._runtime.background
+        await (background.flush() if scope is None else background.settle(Scope(scope)))
 
     def fence(self, scope: Scope | str) -> AbstractAsyncContextManager[None]:
         """Mark long work: if the scope is erased meanwhile, its later writes raise `ErasedError`."""
@@ -298,6 +300,8 @@ class Memory:
     ) -> list[Hit]:
         query = self._bound(scope, where or Query())
         query = query if as_of is None else query.replace(as_of=as_time(as_of))
+        if query.min_importance is None and (least := self.settings.for_scope(scope).min_importance):
+            query = query.replace(min_importance=least)
         search, hits = Search(scope, clean_text(text, "a query"), query, limit, max_tokens, without), list[Hit]()
         await self._runtime.background.settle(scope)
         await self._runtime.embedding.catch_up(scope.lineage)

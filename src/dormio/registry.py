@@ -22,11 +22,11 @@ from dormio.tools import Tool, as_tool
 # Order matters: earlier middleware wraps later, and retrievers and extractors run in this order.
 BUILT_IN = """
     sqlite postgres onnx embeddings otel audit traces budgets redaction hybrid spreading knowledge rerank synthesis
-    rules history domains mcp_tools sandbox ask_user agents routing skills active_memory reminders stratified jit
+    rules history domains tools ask_user agents routing skills active_memory reminders stratified jit
     inline llm reasoning providers grounding reflection deep_sleep scheduler importers graph_export
     chat commands langchain mcp_server server console starter doctor
 """.split()  # noqa: SIM905
-OPT_IN = frozenset({"otel", "rerank", "ask_user", "llm", "reflection"})
+OPT_IN = frozenset({"otel", "traces", "budgets", "rerank", "ask_user", "llm", "reflection"})
 
 _NAME = re.compile(r"[A-Za-z0-9_.-]+")
 

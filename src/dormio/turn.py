@@ -75,7 +75,8 @@ class Turn:
     """What detectors flagged in text that was let through."""
     notes: dict[str, Any] = field(default_factory=dict)
     """Plugins' scratch space, by plugin name. It does not outlast a pause."""
-    _sink: Callable[[Event], None] = field(default=lambda event: None, repr=False)
+    listeners: list[Callable[[Event], None]] = field(default_factory=list, repr=False)
+    """Each is called with every event of the turn as it happens, and must neither block nor raise."""
 
     @property
     def instructions(self) -> str:
@@ -83,7 +84,9 @@ class Turn:
 
     def emit(self, event: Event) -> None:
         """Send an event to the turn's stream and the observers."""
-        self._sink(replace(event, scope=self.scope, run=self.run))
+        event = replace(event, scope=self.scope, run=self.run)
+        for listener in self.listeners:
+            listener(event)
 
     async def recall(self, query: str, max_tokens: int, where: Query | None = None) -> str:
         """Memory for the prompt, less the messages that are in it already."""

@@ -1,0 +1,111 @@
+"""A log of who changed, approved, exported or erased what. It holds no content, and outlives erasure."""
+
+from __future__ import annotations
+
+import re
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import datetime
+
+from pydantic import BaseModel, PositiveFloat
+
+from dormio import Event, Host, Memory, Scope, events, hookimpl
+
+__all__ = ["Audit", "AuditEntry", "Settings", "acting_as"]
+
+MAX_IDS = 20
+_PAGE = 500
+_WORD = re.compile(r"[a-z_.]{1,40}")
+_KINDS = ("added", "updated", "deleted", "forgotten", "linked", "unlinked")
+_actor: ContextVar[str | None] = ContextVar("actor", default=None)
+
+
+class Settings(BaseModel):
+    keep_days: PositiveFloat = 400
+
+
+class AuditEntry(BaseModel):
+    id: str
+    """Later entries have greater ids."""
+    at: datetime
+    scope: str
+    action: str
+    actor: str | None = None
+    run: str | None = None
+    details: dict[str, str | int | float | list[str] | None] = {}
+
+
+@contextmanager
+def acting_as(actor: str) -> Iterator[None]:
+    """Name who is behind everything done in this block."""
+    outer = _actor.get()
+    _actor.set(actor)
+    try:
+        yield
+    finally:
+        _actor.set(outer)
+
+
+class Audit:
+    """The log of each root tenant."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._host: Host[Settings] = memory.host("audit")
+
+    async def add(
+        self, scope: Scope | str, action: str, details: Mapping[str, object] | None = None, *, run: str | None = None
+    ) -> None:
+        """Log an action of your own. Keep content out of `details`."""
+        scope, id = Scope(scope), f"{time.time_ns():020}-{uuid.uuid4().hex[:6]}"
+        fields = {"id": id, "at": self._host.now(), "scope": scope, "action": action, "actor": _actor.get()}
+        entry = AuditEntry.model_validate(fields | {"run": run, "details": details or {}})
+        ttl = self._host.settings_for(scope).keep_days * 86400
+        await self._host.state.put(scope.root, id, entry.model_dump(mode="json"), ttl=ttl, content=False)
+
+    async def entries(
+        self, scope: Scope | str | None, *, before: str | None = None, limit: int = 100
+    ) -> list[AuditEntry]:
+        """Newest first: the entries of this scope and all below it, or of every tenant for None."""
+        within = None if scope is None else Scope(scope)
+        found: list[AuditEntry] = []
+        while len(found) < limit:
+            page = await self._host.state.scan(within and within.root, after=before, reverse=True, limit=_PAGE)
+            found += (AuditEntry(**e.value) for e in page if within is None or within.covers(e.value["scope"]))
+            if len(page) < _PAGE:
+                break
+            before = page[-1].key
+        return found[:limit]
+
+
+class _Auditor:
+    name = "audit"
+
+    def __init__(self, host: Host[Settings]) -> None:
+        self._host = host
+
+    async def observe(self, event: Event) -> None:
+        details: dict[str, object]
+        match event:
+            case events.Changed(reason=reason) if reason != "turn":  # a conversation is its own log
+                ids = {kind: getattr(event, kind) for kind in _KINDS if getattr(event, kind)}
+                details = {kind: len(each) for kind, each in ids.items()}
+                details["ids"] = [id for each in ids.values() for id in each[:MAX_IDS]][:MAX_IDS]
+                # A plugin's reason is free text, so only a bare word is known to hold no content.
+                action = reason if _WORD.fullmatch(reason) else "change"
+            case events.Answered():
+                action, details = event.answer, {"tool": event.tool, "call_id": event.call_id}
+            case events.Exported():
+                action, details = "export", {}
+            case events.Erased():
+                action, details = "erase", dict(event.counts)
+            case _:
+                return
+        await Audit(self._host.memory).add(event.scope, action, details, run=event.run)
+
+
+@hookimpl
+def dormio_observers(host: Host[Settings]) -> list[_Auditor]:
+    return [_Auditor(host)]

@@ -1,0 +1,14 @@
+"""Token and cost limits for each tenant, held across replicas."""
+
+from dormio import Host, Middleware, hookimpl
+from dormio_budgets.accounts import BudgetError, Budgets, Spending
+from dormio_budgets.ledger import Limits, Totals
+from dormio_budgets.meter import Meter
+from dormio_budgets.settings import Settings
+
+__all__ = ["BudgetError", "Budgets", "Limits", "Settings", "Spending", "Totals"]
+
+
+@hookimpl
+def dormio_middleware(host: Host[Settings]) -> list[Middleware]:
+    return [Meter(host)]
