@@ -1,4 +1,4 @@
-from pydantic import BaseModel, NonNegativeFloat
+from pydantic import BaseModel, Field, NonNegativeFloat
 
 from dormio_budgets.ledger import Limits
 
@@ -15,4 +15,4 @@ class Price(BaseModel):
 class Settings(Limits):
     """The limits of each root tenant, and prices by model name."""
 
-    prices: dict[str, Price] = {}
+    prices: dict[str, Price] = Field(default_factory=dict)
