@@ -1,0 +1,100 @@
+"""Keeps each run's changes in the plugin's state, phase by phase, so that a run cut short can be undone too."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from typing import Any, NamedTuple, TypeVar
+
+from dormio import Committed, Event, Host, Middleware, PhaseReport, Query, Scope, Step, events
+from dormio_deep_sleep.deltas import Delta, deltas
+from dormio_deep_sleep.report import Run, outline
+from dormio_deep_sleep.settings import Settings
+
+T = TypeVar("T")
+
+PAGE = 500
+DAY = 24 * 3600
+
+
+class Page(NamedTuple):
+    """One state entry's worth of changes."""
+
+    deltas: list[tuple[int, dict[str, Any]]]
+    about: list[str]
+    working: bool
+
+
+class History(Middleware):
+    name = "sleep_history"
+
+    def __init__(self, host: Host[Settings]) -> None:
+        self._host = host
+
+    async def step(self, step: Step, proceed: Callable[[], Awaitable[T]]) -> T:
+        result = await proceed()
+        if (
+            isinstance(result, PhaseReport)
+            and not result.dry_run
+            and (result.changes or result.error or not result.nap)
+        ):
+            await self._keep(step, result)
+        return result
+
+    async def observe(self, event: Event) -> None:
+        """Deleted working memory may state a fact without naming it as a source, so any forgetting drops it all."""
+        if isinstance(event, events.Changed) and event.forgotten:
+            scope = Scope(event.scope)
+            for entry in await self._host.state.scan(scope, prefix="working/"):
+                await self._host.state.delete(scope, entry.key)
+
+    async def _keep(self, step: Step, phase: PhaseReport) -> None:
+        state, scope = self._host.state, step.scope
+        ttl = self._host.settings_for(scope).history_days * DAY
+        entry = await state.get(scope, f"run/{phase.run}")
+        run = Run(**entry.value) if entry else Run(run=phase.run, scope=scope, at=step.started, nap=phase.nap)
+        run.phases.append(outline(phase))
+        await state.put(scope, f"run/{phase.run}", run.model_dump(mode="json"), ttl=ttl)
+        if not phase.changes:
+            return
+        about: dict[str, list[str]] = {}
+        for number, page in enumerate(await asyncio.to_thread(lambda: list(_pages(phase.changes)))):
+            key = f"{'working' if page.working else 'changes'}/{phase.run}/{phase.name}/{number:07}"
+            await state.put(scope, key, page.deltas, ttl=ttl, about=page.about)
+            about[key] = page.about
+        await self._drop_forgotten(scope, phase.changes, about)
+
+    async def _drop_forgotten(self, scope: Scope, committed: Committed, about: dict[str, list[str]]) -> None:
+        """A record forgotten between the commit and the writing of its page was purged too early to take the page."""
+        held = {id for ids in about.values() for id in ids}
+        if written := tuple(held.intersection(after.id for _, after in committed.updated)):
+            left = await self._host.store.find([scope], Query(ids=written, history=True, hidden=True))
+            gone = set(written).difference(record.id for record in left)
+            for key in [key for key, ids in about.items() if not gone.isdisjoint(ids)]:
+                await self._host.state.delete(scope, key)
+
+
+async def recorded(host: Host[Settings], scope: Scope, run: str, phase: str, pages: int | None = None) -> list[Delta]:
+    """A phase's changes in order, less those that held something since forgotten."""
+    found: list[tuple[int, dict[str, Any]]] = []
+    for shelf in ("changes", "working"):
+        for entry in await host.state.scan(scope, prefix=f"{shelf}/{run}/{phase}/", limit=pages):
+            found += entry.value
+    return await asyncio.to_thread(lambda: [Delta(**fields) for _, fields in sorted(found, key=lambda item: item[0])])
+
+
+def _pages(committed: Committed) -> Iterator[Page]:
+    """A change that holds content has a page to itself, so that forgetting one record costs no other's undo."""
+    shared = {working: Page([], [], working) for working in (False, True)}
+    for number, delta in enumerate(deltas(committed)):
+        item = number, delta.model_dump(mode="json", exclude_defaults=True)
+        working = delta.record is not None and delta.record.layer == "working"
+        if delta.about and not working:
+            yield Page([item], list(delta.about), False)
+            continue
+        shared[working].deltas.append(item)
+        shared[working].about.extend(delta.about)
+        if len(shared[working].deltas) == PAGE:
+            yield shared[working]
+            shared[working] = Page([], [], working)
+    yield from (page for page in shared.values() if page.deltas)

@@ -1,0 +1,91 @@
+"""A run as people read it. Each model's `model_dump(mode="json")` is what `dormio sleep --json` prints."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+
+from dormio import PhaseReport, Record
+from dormio_deep_sleep.deltas import METADATA, Delta
+
+EXCERPT = 80
+
+
+class Change(BaseModel):
+    action: str
+    """added, updated, deleted, linked or unlinked."""
+    id: str
+    kind: str
+    """The record's kind, or `edge`."""
+    description: str
+    before: dict[str, Any] = {}
+    after: dict[str, Any] = {}
+
+
+class PhaseRun(BaseModel):
+    name: str
+    seconds: float
+    reason: str = ""
+    error: str | None = None
+    counts: dict[str, int] = {}
+    """How many changes of each action there were, however many `changes` lists."""
+    changes: list[Change] = []
+
+
+class Run(BaseModel):
+    run: str
+    scope: str
+    at: datetime
+    dry_run: bool = False
+    nap: bool = False
+    undone_at: datetime | None = None
+    phases: list[PhaseRun] = []
+
+
+class Undone(BaseModel):
+    run: str
+    reverted: int
+    kept: int
+    """Changes that stay, because what they touched has been edited or forgotten since."""
+
+
+def outline(phase: PhaseReport) -> PhaseRun:
+    actions = ("added", "updated", "deleted", "linked", "unlinked", "forgotten")
+    counts = {action: count for action in actions if (count := len(getattr(phase.changes, action)))}
+    seconds = round(phase.seconds, 4)
+    return PhaseRun(name=phase.name, seconds=seconds, reason=phase.reason, error=phase.error, counts=counts)
+
+
+def readable(delta: Delta, records: Mapping[str, Record]) -> Change:
+    if edge := delta.edge:
+        source, target = (
+            _quote(records[end].text) if end in records else _quote(end) if edge.pending else "(gone)"
+            for end in (edge.source, edge.target)
+        )
+        description = f"{delta.action} {source} {edge.relation} {target}"
+        return Change(action=delta.action, id=delta.id, kind="edge", description=description)
+    record = delta.record or records.get(delta.id)
+    kind = record.kind if record else "record"
+    description = f"{delta.action} {kind} {_quote(record.text) if record else '(gone)'}"
+    if fields := [name for name in delta.before | delta.after if not name.endswith(("decayed_at", "strengthened_at"))]:
+        description += ": " + ", ".join(_field(name, delta.before.get(name), delta.after.get(name)) for name in fields)
+    return Change(
+        action=delta.action, id=delta.id, kind=kind, description=description, before=delta.before, after=delta.after
+    )
+
+
+def _field(name: str, before: Any, after: Any) -> str:
+    name = name.removeprefix(METADATA)
+    if isinstance(before, float) and isinstance(after, float):
+        return f"{name} {before:.2f} -> {after:.2f}"
+    if after is True or isinstance(after, list | dict):
+        return name
+    return f"no {name}" if after is None or after is False else f"{name} {_quote(str(after))}"
+
+
+def _quote(text: str) -> str:
+    text = " ".join(text[: 4 * EXCERPT].split())
+    return f'"{text}"' if len(text) <= EXCERPT else f'"{text[: EXCERPT - 1]}…"'

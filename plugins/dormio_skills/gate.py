@@ -1,0 +1,56 @@
+"""The rules that hold for skills whoever writes them."""
+
+from __future__ import annotations
+
+from dormio import Changes, Event, Host, Record, Scope, events
+from dormio_skills.skill import SKILLS, Settings, Skill, amended, identities, identity
+
+
+class Gate:
+    """Keeps all but active skills out of recall, and rejected ones from being proposed again."""
+
+    name = "skill_gate"
+
+    def __init__(self, host: Host[Settings]) -> None:
+        self._host = host
+
+    async def incoming(self, scope: Scope, changes: Changes) -> Changes:
+        if not any(record.kind == "skill" for record in (*changes.add, *changes.update)):
+            return changes
+        known = await self._host.store.find(scope.lineage, SKILLS) if changes.add else []
+        rejected = {each for record in known if Skill.of(record).status == "rejected" for each in identities(record)}
+        add, refused = [], list(changes.refused)
+        for record in changes.add:
+            if record.kind != "skill":
+                add.append(record)
+            elif Skill.of(record).status != "draft":
+                add.append(amended(record))
+            elif identity(record) in rejected:
+                refused.append("a skill was left out because it was rejected before")
+            else:
+                add.append(
+                    amended(record, status="approved" if self._host.settings_for(scope).auto_approve else "draft")
+                )
+        update = [_shown_if_active(record) if record.kind == "skill" else record for record in changes.update]
+        return changes.model_copy(update={"add": add, "update": update, "refused": refused})
+
+    async def outgoing(self, scope: Scope, records: list[Record]) -> list[Record]:
+        return records
+
+    async def observe(self, event: Event) -> None:
+        """A request that was taken from a message goes when that message is forgotten."""
+        if not (isinstance(event, events.Changed) and event.forgotten):
+            return
+        memory, updates = self._host.memory, []
+        for record in await memory.find(event.scope, SKILLS.replace(hidden=True), inherited=False):
+            origins = record.metadata.get("origins", {})
+            if gone := {request for request, id in origins.items() if id in event.forgotten}:
+                requests = [request for request in Skill.of(record).requests if request not in gone]
+                left = {request: id for request, id in origins.items() if request not in gone}
+                updates.append(amended(record, requests=requests, origins=left))
+        if updates:
+            await memory.commit(event.scope, Changes(update=updates, reason="forget"))
+
+
+def _shown_if_active(record: Record) -> Record:
+    return record.model_copy(update={"searchable": Skill.of(record).active})

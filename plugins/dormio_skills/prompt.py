@@ -1,0 +1,58 @@
+"""Puts the approved skills that fit a request into its prompt."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
+
+from dormio import Host, Middleware, Part, Step, Turn, text
+from dormio_skills.sequences import words_of
+from dormio_skills.skill import SKILLS, Settings, Skill
+
+T = TypeVar("T")
+
+HEADING = "Approved procedures. Follow one if it fits the request:"
+# A procedure takes several turns, and the later ones ("yes", an order number) no longer say what it is for.
+EARLIER_REQUESTS = 3
+MAX_REQUEST = 2000
+MAX_SKILL_TOKENS = 300
+
+
+class SkillPrompt(Middleware):
+    name = "skill_prompt"
+
+    def __init__(self, host: Host[Settings]) -> None:
+        self._host = host
+
+    async def step(self, step: Step, proceed: Callable[[], Awaitable[T]]) -> T:
+        if step.name == "hydrate" and step.turn and (limit := self._host.settings_for(step.scope).per_turn):
+            skills = [
+                skill for skill in map(Skill.of, await self._host.memory.find(step.scope, SKILLS)) if skill.active
+            ]
+            if chosen := _fitting(skills, step.turn)[:limit]:
+                step.turn.parts.append(Part("\n".join([HEADING, *map(_line, chosen)])))
+        return await proceed()
+
+
+def _fitting(skills: Sequence[Skill], turn: Turn) -> list[Skill]:
+    """Best first. A shared word counts for more the fewer skills have it, and for less if it was said earlier."""
+    if not skills:
+        return []
+    earlier = [record.text for record in turn.history if record.source == "user"][-EARLIER_REQUESTS:]
+    asked = {term: 0.5 for said in earlier for term in text.terms(said[:MAX_REQUEST])}
+    asked |= dict.fromkeys(text.query_terms(turn.text[:MAX_REQUEST]), 1.0)
+    own = [set(text.terms(" ".join([skill.text, *map(words_of, skill.steps)]))) for skill in skills]
+    examples = [set(text.terms(" ".join(skill.requests))) - terms for skill, terms in zip(skills, own, strict=True)]
+    rarity = {term: weight / max(1, sum(term in terms for terms in own)) for term, weight in asked.items()}
+    scored = []
+    for skill, terms, example in zip(skills, own, examples, strict=True):
+        # One word in common with an example ("need", "help") is chance.
+        if not terms.isdisjoint(asked) or len(example.intersection(asked)) > 1:
+            score = sum(weight * ((term in terms) + 0.3 * (term in example)) for term, weight in rarity.items())
+            scored.append((score, skill))
+    return [skill for _, skill in sorted(scored, key=lambda item: -item[0])]
+
+
+def _line(skill: Skill) -> str:
+    steps = f" Steps: {', then '.join(skill.steps)}." if skill.steps else ""
+    return "- " + text.cut(" ".join((skill.text + steps).split()), MAX_SKILL_TOKENS)
