@@ -1,0 +1,85 @@
+"""What the built-in phases share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from importlib.resources import files
+
+from dormio import Edge, Event, Host, Query, Record, Scope, Sleep, events
+from dormio_deep_sleep.settings import Settings
+from dormio_deep_sleep.usage import Usage
+
+FACTS = Query(kinds=("fact",), layers=("semantic",))
+ENTITIES = Query(kinds=("entity",), layers=("semantic",))
+MESSAGES = Query(kinds=("message",), layers=("episodic",))
+# The ids of the entities and summaries that sleep makes begin with this.
+MADE = "sleep-"
+PAGE = 2000
+
+
+class BuiltIn:
+    """A phase reads on the event loop and thinks in a thread, so that turns go on meanwhile."""
+
+    name: str
+    after: tuple[str, ...] = ()
+    nap = False
+
+    def __init__(self, host: Host[Settings]) -> None:
+        self.host = host
+
+    @property
+    def usage(self) -> Usage:
+        observers = self.host.memory.registry.plugins[self.host.name].provides["observers"]
+        return next(observer for observer in observers if isinstance(observer, Usage))
+
+    def settings(self, sleep: Sleep) -> Settings:
+        return self.host.settings_for(sleep.scope)
+
+    async def forgotten(self, sleep: Sleep) -> set[str]:
+        """The ids of what sleep once made and must not make again."""
+        entry = await self.host.state.get(sleep.scope, "forgotten")
+        return set(entry.value if entry else ())
+
+
+class Forgotten:
+    name = "sleep_forgotten"
+
+    def __init__(self, host: Host[Settings]) -> None:
+        self._host = host
+
+    async def observe(self, event: Event) -> None:
+        if isinstance(event, events.Changed) and (made := {id for id in event.forgotten if id.startswith(MADE)}):
+            await self._host.state.update(Scope(event.scope), "forgotten", lambda ids: sorted(made.union(ids or ())))
+
+
+async def read(sleep: Sleep, query: Query) -> list[Record]:
+    """All that matches, a page at a time, so that no one read holds the store or the event loop for long."""
+    found = await sleep.find(query.replace(limit=PAGE))
+    while (
+        found
+        and len(found) % PAGE == 0
+        and (page := await sleep.find(query.replace(past=found[-1].position, limit=PAGE)))
+    ):
+        found += page
+    return found
+
+
+async def edges_of(sleep: Sleep, records: Sequence[Record]) -> list[Edge]:
+    """The edges that touch these records, each once, in an order that depends on nothing else."""
+    found: dict[tuple[str, str, str], Edge] = {}
+    for start in range(0, len(records), PAGE // 4):
+        page = await sleep.edges([record.id for record in records[start : start + PAGE // 4]])
+        found |= {(edge.source, edge.relation, edge.target): edge for edge in page}
+    return list(found.values())
+
+
+def noting(record: Record, **metadata: object) -> Record:
+    return record.model_copy(update={"metadata": record.metadata | metadata})
+
+
+def folded(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
+def resource(path: str) -> str:
+    return files(__package__).joinpath(path).read_text(encoding="utf-8")
