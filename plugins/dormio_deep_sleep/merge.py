@@ -29,7 +29,7 @@ class Merge(BuiltIn):
 
 
 def _merge(facts: Sequence[Record], entities: Sequence[Record], edges: Sequence[Edge]) -> Changes:
-    updates, moved = [], {}
+    updates, moved = list[Record](), dict[str, str]()
     groups = _groups(facts, _claim) + _groups(entities, lambda entity: folded(entity.text))
     for kept, *copies in groups:
         # Two keys are two slots, each with a history of its own.
@@ -50,7 +50,7 @@ def _groups(records: Iterable[Record], sameness: Callable[[Record], Hashable]) -
     alike: dict[Hashable, list[Record]] = {}
     for record in records:
         alike.setdefault(sameness(record), []).append(record)
-    groups = []
+    groups: list[list[Record]] = []
     for group in [group for group in alike.values() if len(group) > 1]:
         group.sort(key=lambda r: (not r.key, "edited_at" not in r.metadata, not r.label, not r.searchable, r.position))
         first = next((record.label for record in group if record.label), None)

@@ -105,7 +105,8 @@ class EpisodicSummary(_Summaries):
     async def run(self, sleep: Sleep) -> Changes:
         days = self.settings(sleep).summary_days
         messages = await read(sleep, MESSAGES.replace(sources=("user", "assistant")))
-        parts = await asyncio.to_thread(_sittings, [message for message in messages if message.searchable])
+        sound = [message for message in messages if message.searchable and not message.metadata.get("flagged")]
+        parts = await asyncio.to_thread(_sittings, sound)
         old = [part for part in parts if part[-1].at <= sleep.now - timedelta(days=days)]
         return await self.refresh(sleep, old, f"conversations older than {days:g} days")
 
@@ -120,7 +121,7 @@ class EpisodicSummary(_Summaries):
             trust = (1 if message.source == "user" else 0.5) * (0.5 if sentence.endswith("?") else 1)
             return trust * math.fsum(weights[term] for term in terms[index]) / math.sqrt(4 + len(terms[index]))
 
-        left, chosen = list(range(len(said))), []
+        left, chosen = list(range(len(said))), list[int]()
         while left and len(chosen) < SENTENCES:
             chosen.append(best := max(left, key=worth))
             left.remove(best)

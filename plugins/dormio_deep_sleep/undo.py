@@ -31,7 +31,7 @@ class Reversal:
             update=[self._records[id] for id, record in own.items() if self._records.get(id, record) != record],
             link=[edge for id, edge in self._edges.items() if self._stored_edges.get(id) != edge],
             unlink=[edge for id, edge in self._stored_edges.items() if id not in self._edges],
-            reason="undo of a sleep",
+            reason="undo_sleep",
         )
 
     def _revert(self, delta: Delta) -> bool:

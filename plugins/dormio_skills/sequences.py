@@ -82,7 +82,10 @@ def sittings(messages: Sequence[Record], read_only: Set[str]) -> list[Sitting]:
             current[message.conversation] = sitting
         sitting.messages.append(message)
         names |= {call["id"]: call["name"] for call in message.metadata.get("tool_calls", ())}
-        if message.source == "user":
+        if message.metadata.get("flagged"):  # the reply was doubted, so what led to it is not known to have worked
+            turn = len(sitting.asked)
+            sitting.calls = [replace(call, worked=False) if call.last_turn == turn else call for call in sitting.calls]
+        elif message.source == "user":
             sitting.asked.append(message)
         elif message.source == "tool":
             tool = message.metadata.get("name") or names.get(message.metadata.get("tool_call_id"))

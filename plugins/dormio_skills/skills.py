@@ -78,7 +78,7 @@ class Skills:
     async def deduplicate(self, scope: Scope | str) -> int:
         """Fold skills with the same steps into one, and count those that went."""
         changes = merge_duplicates(await self._memory.find(scope, SKILLS, inherited=False))
-        committed = await self._memory.commit(scope, changes)
+        committed = await self._memory.commit(scope, changes.replace(reason="deduplicate_skills"))
         return sum(after.archived for _, after in committed.updated)
 
     async def _record(self, scope: Scope | str, id: str) -> Record:
@@ -92,7 +92,7 @@ class Skills:
             if record.scope != Scope(scope):
                 raise ScopeError(f'that skill belongs to "{record.scope}", and only that scope can change it')
             with suppress(ConflictError):
-                done = await self._memory.commit(scope, Changes(update=[change(record)], reason=f"{verb} skill"))
+                done = await self._memory.commit(scope, Changes(update=[change(record)], reason=f"{verb}_skill"))
                 return Skill.of(done.updated[0][1] if done.updated else record)
         raise ConflictError("too many writers are changing this skill; try again")
 

@@ -186,7 +186,7 @@ async def _run(runtime: Runtime, phase: Phase, sleep: Sleep, run: str) -> PhaseR
             if changes and isinstance(sleep._store, Rehearsal):
                 committed = await sleep._store.commit(runtime, sleep.scope, changes)
             elif changes:
-                committed = await sleep.memory.commit(sleep.scope, changes)
+                committed = await sleep.memory.commit(sleep.scope, changes.model_copy(update={"reason": phase.name}))
             reason, fault = changes.reason if committed else "", None
         except ErasedError:
             raise
