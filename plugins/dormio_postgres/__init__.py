@@ -30,7 +30,7 @@ class Settings(BaseModel):
     """The most connections that one replica opens."""
     timeout: float = Field(default=30, gt=0)
     """How many seconds to wait for a connection or an answer, a restart of the server included."""
-    exact_up_to: int = Field(default=5000, ge=0)
+    exact_up_to: int = Field(default=15_000, ge=0)
     """A scope with more vectors than this gets an HNSW index of its own."""
 
 

@@ -58,6 +58,7 @@ class Database:
     def __init__(self, target: str | asyncpg.Pool, settings: Settings) -> None:
         self.settings = settings
         self.sql = statements(settings.schema_name)
+        self._target: str | asyncpg.Pool
         self._target, self.name = faults.clean_url(target) if isinstance(target, str) else (target, "Postgres")
         self._pool: asyncpg.Pool | None = None
         self._loop: asyncio.AbstractEventLoop | None = None

@@ -2,7 +2,7 @@
 
 -- The `wanted` nearest passages, from the scope's graph if it has one; with no `wanted`, all of them, exactly.
 CREATE FUNCTION candidates(t bigint, s uuid, model_name text, graph_name text, numbers real[], wanted integer)
-RETURNS TABLE (place bigint, part integer, score float8) LANGUAGE plpgsql SET hnsw.ef_search = 40 AS $$
+RETURNS TABLE (place bigint, part integer, score float8) LANGUAGE plpgsql STABLE AS $$
 DECLARE
     probe constant vector := numbers::vector;
 BEGIN

@@ -52,8 +52,6 @@ async def _migrate(database: Database, session: Session) -> asyncpg.Record:
     if not survey["has_schema"]:
         await execute(f"CREATE SCHEMA {schema}")
     await execute(f"SET LOCAL search_path = {schema}, {quoted(survey['home'])}, pg_temp")
-    # Using the type loads the extension's library, which defines its settings.
-    await execute("SELECT '[1]'::vector")
     for names in MIGRATIONS[version:]:
         for name in names:
             await execute(script(name))

@@ -139,6 +139,7 @@ BEGIN
 
     IF cardinality(unindexed) > 0 THEN
         PERFORM drop_vectors(t, s, unindexed);
+        PERFORM drop_graphs(t, s, only_empty => true);
     END IF;
 
     -- The ids to unlink include those of the links, which so replace their edges.

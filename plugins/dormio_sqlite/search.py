@@ -53,7 +53,7 @@ def _bm25(postings: list[tuple[str, Integers, Integers]], weights: dict[str, flo
     shares = weight * frequency * (K1 + 1) / (frequency + K1 * (1 - B + B * length / mean_length))
     distinct, places = np.unique(np.concatenate(slots), return_inverse=True)
     # Rounding lets equal scores tie, in whatever order their shares were added.
-    return distinct, np.bincount(places, shares).round(9)
+    return distinct, np.bincount(places, shares).astype(float).round(9)
 
 
 def nearest(

@@ -48,7 +48,7 @@ class Shelf:
         # Joining only neighbours of like size keeps both the blocks few and the copying rare.
         while self.blocks and len(self.blocks[-1].slots) < min(2 * len(block.slots), BLOCK_ROWS):
             earlier = self.blocks.pop()
-            block = Block(*map(np.concatenate, zip(earlier, block, strict=True)))
+            block = Block._make(np.concatenate([earlier[field], block[field]]) for field in range(len(block)))
         self.blocks.append(block)
 
     def keep_only(self, live: Integers) -> None:
