@@ -63,7 +63,9 @@ def nearest(
     cache.notice_wipes(db)
     scored: dict[KnownScope, Scored] = {}
     for scope in known_scopes(db, scopes):
-        if parts := [(block.slots, block.matrix @ vector) for block in cache.blocks(db, scope, model, len(vector))]:
+        blocks = cache.blocks(db, scope, model, len(vector))
+        # A matrix product would start BLAS's threads, which on a busy machine cost far more than they save.
+        if parts := [(block.slots, np.vecdot(block.matrix, vector)) for block in blocks]:
             slots, scores = zip(*parts, strict=True)
             scored[scope] = np.concatenate(slots), np.concatenate(scores)
     return _best(db, scored, query, limit)

@@ -1,0 +1,257 @@
+"""Measure the stores at scale: python -m tests.bench.stores HISTORIES [WORK ...]
+
+HISTORIES is the folder that speed.py takes. Without --url, a throwaway Postgres is started, with fsync on. With it, the
+filled databases are left on that server and used again by the next run. Compared sides take turns query by query.
+"""
+
+import argparse
+import asyncio
+import json
+import os
+import random
+import tempfile
+import time
+import uuid
+from contextlib import ExitStack, asynccontextmanager
+from pathlib import Path
+from statistics import mean, median
+
+import numpy as np
+
+import dormio_postgres
+import dormio_sqlite
+from dormio import Agent, Batch, Memory, Query, Scope, passages_of
+from dormio.messages import to_records
+from dormio.records import utcnow
+from dormio.testing import ScriptedModel, WordEmbedder
+from dormio.text import query_terms
+from dormio_onnx import OnnxEmbedder
+from tests.bench import peers, replicas
+from tests.bench.speed import SCOPE, Bench, Corpus
+from tests.postgres_server import Postgres, ask, with_database
+
+TENANT_RECORDS = 500
+MODEL = WordEmbedder().name
+
+
+def open_store(location):
+    if str(location).startswith("postgresql://"):
+        return dormio_postgres.Postgres(dormio_postgres.Settings()).open(location)
+    return dormio_sqlite.SQLite(dormio_sqlite.Settings()).open(location)
+
+
+async def indexed(records, embedder):
+    """Each record with its passages and unit vectors."""
+    passages = [passages_of(record) for record in records]
+    rows = await embedder.embed([passage.text for group in passages for passage in group])
+    rows = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9)
+    return list(zip(records, passages, np.split(rows, np.cumsum([*map(len, passages)])[:-1]), strict=True))
+
+
+async def write(store, scope, items, model=MODEL):
+    for start in range(0, len(items), 500):
+        records, passages, vectors = zip(*items[start : start + 500], strict=True)
+        stored = await store.apply(scope, Batch(put=list(zip(records, passages, strict=True))))
+        await store.attach(scope, model, list(zip(stored, vectors, strict=True)))
+
+
+async def milliseconds(work):
+    start = time.perf_counter()
+    await work
+    return 1000 * (time.perf_counter() - start)
+
+
+class StoreBench(Bench):
+    def __init__(self, histories, folder, rounds, url):
+        super().__init__(Corpus(histories), folder, rounds)
+        self.histories, self.url = histories, url
+
+    async def database(self, name):
+        if not await ask(self.url, "SELECT FROM pg_database WHERE datname = $1", name):
+            await ask(self.url, f"CREATE DATABASE {name}")
+        return with_database(self.url, name)
+
+    async def items(self, count, seed=0):
+        return await indexed(to_records(self.corpus.messages(count, seed), None, utcnow()), WordEmbedder())
+
+    async def fill_tenants(self, url, count):
+        """Each record's text ends in its tenant's mark, so that a leak would show in a prompt."""
+        async with open_store(url) as store:
+            present = set(await store.scopes())
+            missing = [number for number in range(count) if replicas.scope_of(number) not in present]
+            pool, start = await self.items(10 * TENANT_RECORDS), time.perf_counter()
+            for number in missing:
+                own = pool[number % 10 * TENANT_RECORDS :][:TENANT_RECORDS]
+                marked = [(r.replace(text=f"{r.text} {replicas.mark(number)}"), *index) for r, *index in own]
+                await write(store, replicas.scope_of(number), marked)
+            if missing:
+                rate = len(missing) * TENANT_RECORDS / (time.perf_counter() - start)
+                [(size,)] = await ask(url, "SELECT pg_database_size(current_database())")
+                print(f"loaded {len(missing):,} tenants at {rate:,.0f} records/s; {size / 2**20:,.0f} MB", flush=True)
+        return url
+
+    async def tenants(self, size):
+        url = await self.fill_tenants(await self.database("bench_tenants"), size)
+        for cache_mb in (None, 64):
+            await replicas.run(url, size, self.corpus.queries, cache_mb)
+
+    async def small(self, size):
+        crowded_url = await self.fill_tenants(await self.database("bench_tenants"), size)
+        scope = replicas.scope_of(size)
+        items = await self.items(TENANT_RECORDS, seed=1)
+        with Postgres() as empty:
+            async with open_store(crowded_url) as crowded, open_store(empty.url) as alone:
+                for store in (crowded, alone):
+                    await store.erase(scope)
+                    await write(store, scope, items)
+                pair = [lambda query, store=store: self.search(store, scope, query) for store in (crowded, alone)]
+                await self.race(f"search among {size:,} tenants", pair[0], "alone", pair[1])
+            for title, config in (("recall", {}), ("recall, uncached", {"plugins": {"hybrid": {"cache_mb": 0}}})):
+                crowded, alone = (
+                    Memory.open(u, embedder=WordEmbedder(), config=config) for u in (crowded_url, empty.url)
+                )
+                async with crowded, alone:
+                    pair = [lambda query, memory=memory: memory.recall(scope, query) for memory in (crowded, alone)]
+                    await self.race(title, pair[0], "alone", pair[1])
+
+    async def search(self, store, scope, query):
+        [vector] = await WordEmbedder().embed([query])
+        assert await store.nearest([scope], vector, MODEL, Query(), 30)
+        await store.matching([scope], dict.fromkeys(query_terms(query), 1), Query(), 30)
+
+    async def turn(self, size):
+        url, messages = await self.database(f"bench_turn_{time.time_ns()}"), self.corpus.messages(size)
+        agent = Agent(ScriptedModel(peers.REPLY), store=url, embedder=WordEmbedder())
+        async with agent, symfonic_on_postgres(url, messages) as theirs:
+            await agent.memory.add_messages(SCOPE, messages)
+            await agent.memory.flush()
+            await ask(url, "VACUUM ANALYZE")
+
+            async def ours(text):
+                await agent.run(text, scope=SCOPE)
+                await agent.memory.flush()
+
+            await self.race(f"a turn at {size:,}", ours, "symfonic-core", theirs)
+
+    async def calls(self, size):
+        """What each kind of call costs in one scope, on each store."""
+        scope, locations = Scope(SCOPE), (self.folder / f"calls-{size}.db", await self.database(f"bench_calls_{size}"))
+        async with open_store(locations[0]) as sqlite, open_store(locations[1]) as postgres:
+            for store in (sqlite, postgres):
+                if not await store.scopes():
+                    await write(store, scope, await self.items(size))
+        async with open_store(locations[0]) as sqlite, open_store(locations[1]) as postgres:
+            times = {}
+            for query in random.Random(1).choices(self.corpus.queries, k=self.rounds):
+                [item] = await self.items(1, seed=time.time_ns())
+                [vector] = await WordEmbedder().embed([query])
+                for side, store in enumerate((sqlite, postgres)):
+                    for name, call in store_calls(store, scope, query, vector, item).items():
+                        times.setdefault(name, ([], []))[side].append(await milliseconds(call()))
+            print(f"one call at {size:,} records, ms   SQLite  Postgres   load {os.getloadavg()[0]:.1f}")
+            for name, sides in times.items():
+                print(f"  {name:28} {median(sides[0]):7.2f} {median(sides[1]):9.2f}", flush=True)
+
+    async def hnsw(self, size):
+        """How much of the exact top 10 the index keeps, on the default embedder's vectors of real sentences."""
+        embedder, scope = OnnxEmbedder(), Scope(SCOPE)
+        histories = [json.loads(file.read_text(encoding="utf-8")) for file in sorted(self.histories.glob("*.json"))]
+        messages = [message["content"] for history in histories for message in history["messages"]]
+        texts = list(dict.fromkeys(self.corpus.sentences + messages))[:size]
+        questions = [question["question"] for history in histories for question in history["questions"]][::5]
+        url = await self.database("bench_hnsw")
+        async with open_store(url) as store:
+            if not await store.scopes():
+                records = to_records([{"role": "user", "content": text} for text in texts], None, utcnow())
+                await write(store, scope, await indexed(records, embedder), embedder.name)
+        [(vectors, graph)] = await ask(url, "SELECT size, graph FROM dormio.vector_sets")
+        assert graph, "the scope is too small to be given an index"
+        async with open_store(url) as store:
+            stored = await store.vectors(scope, [r.id for r in await store.find([scope], Query())], embedder.name)
+            places = [(id, passage) for id, rows in stored.items() for passage in range(len(rows))]
+            matrix, kept, times = np.concatenate(list(stored.values())), [], []
+            for vector in await embedder.embed(questions, query=True):
+                start = time.perf_counter()
+                found = await store.nearest([scope], vector, embedder.name, Query(), 10)
+                times.append(1000 * (time.perf_counter() - start))
+                exact = {places[row] for row in np.argsort(matrix @ vector)[-10:]}
+                kept.append(len(exact & {(match.id, match.passage) for match in found}) / 10)
+        print(f"HNSW at {vectors:,}: {mean(kept):.1%} of the exact top 10, {len(kept)} queries, {median(times):.1f} ms")
+
+
+def store_calls(store, scope, query, vector, item):
+    record, *index = item
+    scopes, terms = [scope], dict.fromkeys(query_terms(query), 1)
+    return {
+        "heads": lambda: store.heads(scopes),
+        "find by key": lambda: store.find(scopes, Query(keys=("home_city", "job"))),
+        "find a conversation's last 20": lambda: store.find(
+            scopes, Query(conversation="7", order="-position", limit=20)
+        ),
+        "matching, 30 best": lambda: store.matching(scopes, terms, Query(), 30),
+        "nearest, 30 best": lambda: store.nearest(scopes, vector, MODEL, Query(), 30),
+        "apply and attach one record": lambda: write(store, scope, [(record.replace(id=uuid.uuid4().hex), *index)]),
+        "put state": lambda: store.state.put(scope, "bench", "key", query),
+    }
+
+
+@asynccontextmanager
+async def symfonic_on_postgres(url, messages):
+    from symfonic.agent import FrameworkConfig, FrameworkTenantScope, SymfonicAgent
+    from symfonic.core.testing import MockModelProvider
+    from symfonic.memory.backends.pool import PostgresPoolManager
+    from symfonic.memory.backends.postgres_graph import PostgresGraphBackend
+    from symfonic.memory.backends.postgres_vector import PostgresVectorBackend
+
+    class Trivial:
+        async def embed(self, text):
+            return peers.embed_now([text])[0]
+
+        async def embed_batch(self, texts):
+            return peers.embed_now(texts)
+
+    async with PostgresPoolManager(url) as pool:
+        graph, vectors = PostgresGraphBackend(pool), PostgresVectorBackend(pool, embedding_dim=384)
+        await graph.ensure_schema()
+        await vectors.ensure_schema()
+        scope, texts = FrameworkTenantScope(tenant_id="bench"), [message["content"] for message in messages]
+        details = [{"layer": "episodic", "importance": 5.0, "created_at": message["timestamp"]} for message in messages]
+        await vectors.add(scope, [str(uuid.uuid4()) for _ in texts], peers.embed_now(texts), details, texts)
+        agent = SymfonicAgent(
+            MockModelProvider(peers.REPLY),
+            config=FrameworkConfig(enable_hms_prompt=True),
+            graph_backend=graph,
+            vector_backend=vectors,
+            embedding_provider=Trivial(),
+        )
+
+        async def turn(text):
+            await agent.run(text, scope=scope)
+            await agent.flush_background_tasks()
+
+        yield turn
+
+
+SIZES = {"calls": [10_000, 100_000], "turn": [10_000], "hnsw": [25_000], "small": [1000], "tenants": [1000]}
+
+
+async def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("histories", type=Path)
+    parser.add_argument("work", nargs="*", default=list(SIZES), help=", ".join(SIZES))
+    parser.add_argument("--sizes", type=int, nargs="+")
+    parser.add_argument("--rounds", type=int, default=40)
+    parser.add_argument("--url", help="a Postgres server on which databases may be created")
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the filled SQLite files between runs")
+    arguments = parser.parse_args()
+    with ExitStack() as stack:
+        folder = arguments.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        url = arguments.url or stack.enter_context(Postgres(shared_buffers="1GB", max_wal_size="4GB")).url
+        bench = StoreBench(arguments.histories, folder, arguments.rounds, url)
+        for work in arguments.work:
+            for size in arguments.sizes or SIZES[work]:
+                await getattr(bench, work)(size)
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
