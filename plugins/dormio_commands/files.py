@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 import sys
 import tempfile
@@ -80,7 +81,7 @@ def _name_for(piped: Path) -> str:
         head = stream.read(4096).lstrip().lower()
     if not head:
         raise InputError("standard input is empty")
-    if head.startswith(("{", "pk\3\4")) or (head[0] == "[" and head[1:].lstrip()[:1] in "{]"):
+    if re.match(r"\{|\[\s*(?:\{|\]\s*\Z)|pk\x03\x04", head):
         return "stdin"
     # Named for its content, so that one piped note does not replace another.
     suffix = "pdf" if head.startswith("%pdf-") else "html" if head.startswith(("<!doctype", "<html")) else "md"

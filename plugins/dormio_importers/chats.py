@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dormio import InputError, stable_id
-from dormio_importers.fields import first, role_of, text_of, time_of
+from dormio_importers.fields import first, keyword, role_of, text_of, time_of
 from dormio_importers.items import Item
 from dormio_importers.reading import Piece, Skipped
 
@@ -41,7 +41,7 @@ class ChatGPT:
         for index, message in enumerate(branch):
             time = time_of(message.get("create_time") or None) or time
             role, content = role_of(message["author"].get("role")), message.get("content") or {}
-            if reason := _unseen(message, role, content.get("content_type") or "text"):
+            if reason := _unseen(message, role, keyword(content.get("content_type")) or "text"):
                 yield Skipped(reason)
             else:
                 text = _without_citations(text_of(content.get("parts") or content.get("text")))
@@ -164,7 +164,7 @@ def _unseen(message: dict[str, Any], role: str | None, content_type: str) -> str
         return "hidden"
     if content_type in ("thoughts", "reasoning_recap"):
         return "reasoning"
-    if role == "tool" or (message.get("recipient") or "all") != "all":
+    if role == "tool" or keyword(message.get("recipient")) not in ("", "all"):
         return "to or from a tool"
     return None if content_type in ("text", "multimodal_text", "code") else "not a chat message"
 

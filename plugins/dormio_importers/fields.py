@@ -1,6 +1,7 @@
 """Roles, times and text, in the spellings that files use."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
@@ -25,8 +26,13 @@ def first(fields: Mapping[str, Any], *names: str) -> Any:
     return next((fields[name] for name in names if fields.get(name) not in (None, "")), None)
 
 
+def keyword(value: object) -> str:
+    """One of a format's own words, such as a role or a type, however it was typed."""
+    return unicodedata.normalize("NFKC", value).strip().rstrip(".:").lower() if isinstance(value, str) else ""
+
+
 def role_of(value: object) -> str | None:
-    return _ROLE_OF.get(value.strip().lower()) if isinstance(value, str) else None
+    return _ROLE_OF.get(keyword(value))
 
 
 def text_of(content: object) -> str:
@@ -34,7 +40,7 @@ def text_of(content: object) -> str:
     if isinstance(content, list):
         return "\n\n".join(filter(None, (text_of(part) for part in content if not isinstance(part, list))))
     if isinstance(content, dict):
-        is_text = (first(content, "type", "content_type") or "text") in _TEXT_PARTS
+        is_text = keyword(first(content, "type", "content_type") or "text") in _TEXT_PARTS
         return text_of(content["text"]) if is_text and isinstance(content.get("text"), str) else ""
     return "" if content is None else str(content).replace("\r\n", "\n").strip()
 

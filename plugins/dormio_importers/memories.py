@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dormio import Changes, Edge, InputError, Record, Scope, stable_id
-from dormio_importers.fields import first, text_of, time_of
+from dormio_importers.fields import first, keyword, role_of, text_of, time_of
 from dormio_importers.items import Item, items, may_hold_json
 from dormio_importers.reading import Below, Piece, Skipped
 
@@ -40,7 +40,7 @@ class Mem0:
             user, text = _user(row), text_of(first(row, "memory", "content"))
             if self._only not in (None, user):
                 yield Skipped("another user's")
-            elif str(row.get("state")).strip().lower() == "deleted":
+            elif keyword(row.get("state")) == "deleted":
                 yield Skipped("deleted")
             elif not text:
                 yield Skipped("no text")
@@ -69,26 +69,29 @@ def _mem0_record(row: dict[str, Any], user: str | None, text: str) -> Record:
     record = Record(
         id=stable_id("mem0", user, row.get("id"), text),
         text=text,
-        source="assistant" if row.get("role") == "assistant" else "user",
-        archived=str(row.get("state")).strip().lower() == "archived",
+        source="assistant" if role_of(row.get("role")) == "assistant" else "user",
+        archived=keyword(row.get("state")) == "archived",
         metadata=kept | metadata,
     )
     return record.replace(at=time) if time else record
 
 
 class McpMemory:
-    """Names that differ only in case are one entity. A relation to a missing entity waits for it as a pending edge."""
+    """Names that differ only in case are one entity. A relation to a missing entity is a pending edge."""
 
     def __init__(self, path: Path, options: Mapping[str, Any]) -> None:
         self._entities: set[str] = set()
+        self._written: set[str] = set()
+        with suppress(InputError):  # the damage is reported when the import reaches it
+            for item in items(path):
+                self._entities.update(_entity_id(text_of(entry.get("name"))) for entry in _entries(item.value))
 
     @staticmethod
     def recognises(fields: dict[str, Any]) -> bool:
-        return any(name in fields for name in ("entityType", "observations", "relationType", "entities"))
+        return any("relationType" in entry or "entityType" in entry for entry in _entries(fields))
 
     def pieces(self, item: Item) -> Iterator[Piece]:
-        graph = item.value
-        for entry in [*graph["entities"], *(graph.get("relations") or ())] if "entities" in graph else [graph]:
+        for entry in _entries(item.value):
             yield from self._relation(entry) if "relationType" in entry else self._entity(entry)
 
     def _entity(self, entry: dict[str, Any]) -> Iterator[Piece]:
@@ -112,12 +115,23 @@ class McpMemory:
             yield Skipped("an incomplete relation")
             return
         ends = [_entity_id(name) if _entity_id(name) in self._entities else name for name in (source, target)]
-        yield Edge(source=ends[0], relation=relation, target=ends[1])
+        id = stable_id("relation", source.casefold(), relation, target.casefold())
+        # Recall finds records and not edges, so the relation is also put into words.
+        yield Record(id=id, text=f"{source} {relation.replace('_', ' ')} {target}", subject=source)
+        yield Edge(source=ends[0], relation=relation, target=ends[1], derived_from=(id,))
 
     def _named(self, name: str, kind: str) -> Iterator[Record]:
-        if (id := _entity_id(name)) not in self._entities:
-            self._entities.add(id)
+        if (id := _entity_id(name)) not in self._written:
+            self._written.add(id)
             yield Record(id=id, text=name, kind="entity", label=kind.upper() or None)
+
+
+def _entries(value: object) -> list[dict[str, Any]]:
+    """One line of the server's file, or the entities and relations of a whole graph as `read_graph` returns it."""
+    if not isinstance(value, dict):
+        return []
+    lists = [value[name] for name in ("entities", "relations") if isinstance(value.get(name), list)] or [[value]]
+    return [entry for entries in lists for entry in entries if isinstance(entry, dict)]
 
 
 def _entity_id(name: str) -> str:
@@ -132,13 +146,13 @@ class Export:
 
     @staticmethod
     def recognises(fields: dict[str, Any]) -> bool:
-        return fields.get("type") in ("dormio", "record", "edge")
+        return keyword(fields.get("type")) in ("dormio", "record", "edge")
 
     def pieces(self, item: Item) -> Iterator[Piece]:
         fields = dict(item.value)
-        kind, scope = fields.pop("type"), Scope(fields.pop("scope"))
+        kind, scope = keyword(fields.pop("type")), Scope(fields.pop("scope"))
         if kind == "dormio":
-            if fields.get("version") != EXPORT_VERSION:
+            if str(fields.get("version")) != str(EXPORT_VERSION):
                 raise InputError("this export was written by a newer Dormio; upgrade to read it")
             self._root = self._root or scope
         if self._root is None:

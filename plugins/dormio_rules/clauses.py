@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
@@ -16,7 +17,7 @@ MAX_TEXT = 20_000
 MAX_SENTENCE = 600
 
 _HIDDEN = "\ufffc"
-_SPOKEN = re.compile(r"(?s)(?:.*[\w+](?<!\blol)(?<!\bhaha)(?!\w))?")
+_SPOKEN = re.compile(r"(?s)(?:.*[\w+\u0300-\u036f](?<!\blol)(?<!\bhaha)(?!\w))?")
 _CONTRACTIONS = [
     (re.compile(pattern, re.IGNORECASE), spelt)
     for pattern, spelt in (
@@ -88,6 +89,7 @@ def _is_own_heading(words: str) -> bool:
 
 
 def _plain(words: str) -> str:
+    words = unicodedata.normalize("NFC", words)
     for contraction, spelt in _CONTRACTIONS:
         words = contraction.sub(spelt, words)
     return frame("filler").sub("", words)

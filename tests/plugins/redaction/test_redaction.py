@@ -110,3 +110,12 @@ async def test_a_broken_pattern_is_refused_by_name(tmp_path):
     with pytest.raises(ConfigError, match="badge"):
         async with opened(tmp_path, plugins={"redaction": {"patterns": {"badge": "("}}}):
             pass
+
+
+async def test_the_prompt_carries_the_rule_and_a_turn_stores_no_credential(parts):
+    model = ScriptedModel("Noted, your password is hunter2")
+    async with Agent(model, **parts) as agent:
+        await agent.run("My password is hunter2", scope=ANA)
+        stored = await agent.memory.find(ANA, Query(kinds=("message",)))
+    assert model.prompt.count("Never store or repeat passwords") == 1
+    assert [record.text.endswith("[redacted password]") for record in stored] == [True, True]

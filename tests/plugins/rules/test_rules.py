@@ -1,6 +1,7 @@
 import pytest
 
-from dormio import Query
+from dormio import Agent, Query
+from dormio.testing import ScriptedModel
 
 ANA = "user:ana"
 
@@ -24,6 +25,7 @@ STATEMENTS = [
     ("You can call me Annie", {"nickname": "Likes to be called Annie"}),
     ("i live in new york", {"home_city": "Lives in new york"}),
     ("I live in Portland, Oregon with my wife.", {"home_city": "Lives in Portland, Oregon"}),
+    ("I live in Bogota\u0301.", {"home_city": "Lives in Bogotá"}),
     ("I live in Cape Town", {"home_city": "Lives in Cape Town"}),
     ("I live in Oslo, what should I do this weekend?", {"home_city": "Lives in Oslo"}),
     ("Please remember that I live in St. Louis.", {"home_city": "Lives in St. Louis"}),
@@ -192,3 +194,12 @@ async def test_singular_and_plural_are_one_item(memory):
 async def test_only_the_user_is_taken_at_their_word(memory):
     await memory.add_messages(ANA, [said("I live in Oslo.", role="assistant"), said("I live in Rome.", role="tool")])
     assert await current(memory) == {}
+
+
+async def test_a_turn_files_facts_with_no_second_model_call(parts):
+    model = ScriptedModel("Noted.")
+    async with Agent(model, **parts) as agent:
+        await agent.run("I work at Acme.", scope=ANA)
+        await agent.run("I no longer work at Acme.", scope=ANA)
+        assert await current(agent.memory) == {"employer": "No longer works at Acme"}
+    assert len(model.requests) == 2
