@@ -7,7 +7,7 @@ __all__: list[str] = []
 
 @hookimpl
 def dormio_commands() -> list[Command]:
-    from dormio_commands import files, plugins, records
+    from dormio_commands import files, plugins, records, reembed
 
     return [
         Command("remember", records.remember),
@@ -18,5 +18,6 @@ def dormio_commands() -> list[Command]:
         Command("import", files.import_),
         Command("export", files.export),
         Command("erase", records.erase),
+        Command("reembed", reembed.reembed),
         Command("plugins", plugins.plugins),
     ]

@@ -51,7 +51,9 @@ def _records(redactor: Redactor, records: Sequence[Record]) -> list[Record]:
 
 
 def _record(redactor: Redactor, record: Record) -> Record:
-    fields = {name: redactor.text(value) for name in _RECORD_NAMES if (value := getattr(record, name))}
+    fields: dict[str, object] = {
+        name: redactor.text(value) for name in _RECORD_NAMES if (value := getattr(record, name))
+    }
     fields["text"] = redactor.named(record.key, record.text) if record.key else redactor.text(record.text)
     fields["metadata"] = record.metadata and redactor.value(record.metadata)
     changed = {name: value for name, value in fields.items() if value != getattr(record, name)}

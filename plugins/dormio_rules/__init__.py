@@ -62,6 +62,7 @@ def _ends(statement: Statement, held: Record | None) -> bool:
 
 
 def _fact(message: Record, statement: Statement, key: str) -> Record:
+    holds: dict[str, object] = {"ended": True} if statement.rule.ends else {"value": statement.value}
     return Record(
         text=statement.text,
         key=key,
@@ -73,7 +74,7 @@ def _fact(message: Record, statement: Statement, key: str) -> Record:
         message_id=message.message_id,
         conversation=message.conversation,
         derived_from=(message.id,),
-        metadata={"quote_span": list(statement.span)} | ({"ended": True} if statement.rule.ends else {}),
+        metadata={"quote_span": list(statement.span)} | holds,
     )
 
 

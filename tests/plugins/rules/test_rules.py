@@ -144,6 +144,7 @@ async def test_a_fact_says_where_it_came_from(memory):
     assert (fact.subject, fact.speaker, fact.message_id, fact.conversation) == ("Ana", "Ana", "m1", "c1")
     assert (fact.at, fact.derived_from, fact.importance, fact.label) == (message.at, (message.id,), 1.0, "PROFILE")
     assert text[slice(*fact.metadata["quote_span"])] == "I'm allergic to peanuts"
+    assert fact.metadata["value"] == "peanuts"
 
 
 @pytest.mark.parametrize("together", [True, False])
