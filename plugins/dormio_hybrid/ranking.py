@@ -11,6 +11,7 @@ from .question import Question
 from .table import SOURCES, Column, Table, pick, session_max
 
 _DAY = 86400
+_LONG = 700
 _ASSISTANT, _TOOL, _DERIVED = (SOURCES.index(source) for source in ("assistant", "tool", "derived"))
 
 
@@ -101,7 +102,8 @@ def _substance(table: Table) -> Column:
     opens = pick(table["before"] + np.float32(1), table["before"]) == 0
     spoken = news + np.float32(0.4) * table["personal"] - 1.2 * asking.clip(max=1) + np.float32(0.5) * opens
     written = np.where(table["source"] == _DERIVED, np.float32(0.5), np.float32(2))
-    return np.where(table["spoken"], spoken, written)
+    # The passages of a long message compete on what they say alone.
+    return np.where(table["spoken"] & (table["size"] <= _LONG), spoken, written)
 
 
 def _evidence(table: Table, question: Question, words: Keywords, date: Column, noise: Noise) -> Column:

@@ -67,7 +67,7 @@ class Selection:
         for row, score in _descending(self._ranking.score, 4 * wanted):
             record = self._owner(row)
             if known := found.get((record.scope, record.id)):
-                if len(known.rows) < _MAX_SPANS and score > known.score - 1:
+                if len(known.rows) < _MAX_SPANS and score > known.score - 1 and self._ranking.evidence[row] > 1.5:
                     known.rows.append(row)
             elif self._may_show(record):
                 found[record.scope, record.id] = _Candidate(record, [row], score)
