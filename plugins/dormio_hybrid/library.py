@@ -47,7 +47,8 @@ class Library:
         holdings = []
         for scope, head in zip(scopes, await self._store.heads(scopes), strict=True):
             if head.revision:
-                holding = self._held[scope] = self._held.pop(scope, None) or Holding(scope)
+                holding = self._held.pop(scope) if scope in self._held else Holding(scope)
+                self._held[scope] = holding
                 async with holding.lock:
                     await self._refresh(holding, head)
                 self._account(holding)

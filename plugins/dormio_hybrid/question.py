@@ -29,6 +29,7 @@ class Question:
     asks_name: bool
     asks_past: bool
     asks_assistant: bool
+    asks_about_self: bool
 
 
 def read_question(text: str, speakers: Collection[str], now: datetime) -> Question:
@@ -52,6 +53,7 @@ def read_question(text: str, speakers: Collection[str], now: datetime) -> Questi
         asks_when=has_cue("asks_when", text),
         asks_name=has_cue("asks_name", text),
         asks_past=has_cue("asks_past", text) or any(date.end <= now for date in dates),
+        asks_about_self=has_cue("asks_about_self", text),
         asks_assistant=has_cue("asks_assistant", text),
     )
 

@@ -70,10 +70,9 @@ def _speaker(table: Table, question: Question) -> Column:
     """Favour whom the query names. Unless it asks for them, long replies give way to what people said."""
     named = table["named"] * np.float32(2.3 if len(question.speakers) == 1 else 1.3)
     replies = (table["source"] == _ASSISTANT) | (table["source"] == _TOOL)
-    if question.asks_assistant:
-        return named + np.float32(1) * replies
     wordiness = 0.5 + 2.5 * np.minimum(table["size"] / 1000, 1)
-    return named - wordiness * (replies & (named == 0))
+    score: Column = named + replies if question.asks_assistant else named - wordiness * (replies & (named == 0))
+    return score
 
 
 def _date(table: Table, question: Question) -> Column:
@@ -99,8 +98,7 @@ def _substance(table: Table) -> Column:
     """Whatever the query, news that speakers give of themselves is likelier to answer it than a question or an echo."""
     news = 0.6 * np.log1p(np.minimum(table["news"], 25))
     asking = table["asked"] / np.maximum(table["length"], 1)
-    opens = pick(table["before"] + np.float32(1), table["before"]) == 0
-    spoken = news + np.float32(0.4) * table["personal"] - 1.2 * asking.clip(max=1) + np.float32(0.5) * opens
+    spoken = news + np.float32(0.4) * table["personal"] - 1.2 * asking.clip(max=1) + np.float32(0.5) * table["opens"]
     written = np.where(table["source"] == _DERIVED, np.float32(0.5), np.float32(2))
     # The passages of a long message compete on what they say alone.
     return np.where(table["spoken"] & (table["size"] <= _LONG), spoken, written)
@@ -110,7 +108,9 @@ def _evidence(table: Table, question: Question, words: Keywords, date: Column, n
     # The more passages there are, the more similar the best of them will be by chance alone.
     by_chance = noise.deviation * (3 + 0.9 * math.sqrt(math.log(len(table))))
     meaning = (table["similarity"] - noise.mean).clip(0) / by_chance
-    wording = np.where(table["embedded"], np.maximum(meaning + 0.5 * words.coverage, 2 * words.coverage), 0)
-    wording = np.where(table["embedded"], wording, 4 * words.coverage)
-    evidence: Column = wording + 0.6 * table["named"] + date / (2 + 2 * len(question.terms))
+    with_vectors = np.maximum(meaning + 0.5 * words.coverage, 1.7 * words.coverage)
+    wording = np.where(table["embedded"], with_vectors, 3 * words.coverage)
+    # A query about the speakers or their past is meant for memory, and gets the benefit of the doubt.
+    personal = 0.2 * (question.asks_about_self or question.asks_assistant)
+    evidence: Column = wording + personal + 0.6 * table["named"] + date / (2 + 2 * len(question.terms))
     return evidence

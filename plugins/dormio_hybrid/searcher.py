@@ -1,7 +1,6 @@
 """The hybrid retriever's I/O: shelves, the query's vector, and the store's candidates."""
 
 import asyncio
-from dataclasses import replace
 from importlib.resources import files
 
 import numpy as np
@@ -26,8 +25,6 @@ class Searcher:
 
     async def search(self, search: Search) -> list[Hit]:
         settings = self._host.settings_for(search.scope)
-        if settings.min_importance and search.query.min_importance is None:
-            search = replace(search, query=search.query.replace(min_importance=settings.min_importance))
         holdings = await self.library.current(search.scope.lineage)
         shelves = [holding.shelf for holding in holdings]
         if not any(shelves):

@@ -18,6 +18,10 @@ from .shelf import Shelf, slot
 from .table import Column, Table
 
 _MAX_SPANS = 3
+# Later retrievers and filters may reorder or drop some hits, so they are given more than were asked for.
+_SPARE_HITS = 10
+# A hit's score is its signals' sum, squeezed between 0 and 1.
+_EVEN_ODDS, _SOFTNESS = 8, 3
 # In a prompt, a hit with less evidence of its own than this must score close to the best.
 _SOME_EVIDENCE, _CLOSE = 0.5, 4.0
 
@@ -46,21 +50,18 @@ class Selection:
 
     def hits(self, question: Question, settings: Settings) -> list[Hit]:
         for_prompt = self._search.max_tokens is not None
-        found = self._candidates(self._search.limit + 10)
+        found = self._candidates(self._search.limit + _SPARE_HITS)
         if for_prompt:
             found = self._relevant(found, settings.min_relevance)
         for candidate in found:
             distance = self._search.scope.count("/") - candidate.record.scope.count("/")
-            candidate.adjust("ancestor", distance * math.log(settings.ancestor_weight) * 3)
+            candidate.adjust("ancestor", distance * math.log(settings.ancestor_weight) * _SOFTNESS)
             candidate.adjust("importance", candidate.record.importance - 0.5)
         found = self._mark_outdated(found, keep=question.asks_past or not for_prompt)
         found = _without_repeats(sorted(found, key=_best_first), for_prompt)
-        if for_prompt:
-            for candidate in found:
-                # Ordered by likelihood for each token spent, a prompt of a given size holds the most evidence.
-                start, end = self._span(candidate.rows[0])
-                candidate.adjust("length", -0.8 * math.log(max(end - start, 80) / 80))
-        return [self._hit(candidate) for candidate in sorted(found, key=_best_first)]
+        if self._search.max_tokens is not None:
+            found = self._worth_their_tokens(found, self._search.max_tokens)
+        return self._as_hits(sorted(found, key=_best_first))
 
     def _candidates(self, wanted: int) -> list[_Candidate]:
         found: dict[tuple[str, str], _Candidate] = {}
@@ -77,7 +78,7 @@ class Selection:
 
     def _may_show(self, record: Record) -> bool:
         query = self._search.query
-        if record.id in getattr(self._search, "without", ()) or not query.matches(record):
+        if record.id in self._search.without or not query.matches(record):
             return False
         # That someone asked the same before is no answer.
         return not (record.kind == "message" and record.text == self._search.text and record.text[-1] in "?？")
@@ -147,23 +148,40 @@ class Selection:
     def _span(self, row: int) -> tuple[int, int]:
         return int(self._table["start"][row]), int(self._table["end"][row])
 
-    def _hit(self, candidate: _Candidate) -> Hit:
-        row = candidate.rows[0]
-        why = [
-            Reason(signal=signal, score=score, path=self._path(signal, row))
-            for signal, column in self._ranking.signals.items()
-            if abs(score := round(column.item(row), 3)) >= 0.05
-        ]
-        return Hit(
-            record=candidate.record,
-            score=1 / (1 + math.exp(min((8 - candidate.score) / 3, 50))),
-            why=tuple(sorted(why + candidate.adjustments, key=lambda reason: -reason.score)),
-            spans=tuple(map(self._span, candidate.rows)),
-            outdated=candidate.outdated,
-        )
+    def _worth_their_tokens(self, found: list[_Candidate], max_tokens: int) -> list[_Candidate]:
+        """A little more than fills a prompt, by likelihood for each token spent, which packs the most evidence in."""
+        lengths = {}
+        for candidate in found:
+            start, end = self._span(candidate.rows[0])
+            lengths[id(candidate)] = end - start
+            candidate.adjust("length", -0.8 * math.log(max(end - start, 80) / 80))
+        found = sorted(found, key=_best_first)
+        totals = list(accumulate(lengths[id(candidate)] for candidate in found))
+        return found[: bisect_right(totals, 4 * max_tokens) + _SPARE_HITS]
 
-    def _path(self, signal: str, row: int) -> tuple[str, ...]:
-        asked = int(self._table["answers"][row]) if signal == "answer" else -1
+    def _as_hits(self, found: list[_Candidate]) -> list[Hit]:
+        rows = [candidate.rows[0] for candidate in found]
+        signals = self._ranking.signals
+        scores = np.array([column[rows] for column in signals.values()], float).round(3).T.tolist()
+        hits = []
+        for candidate, row, parts in zip(found, rows, scores, strict=True):
+            why = [
+                Reason(signal=signal, score=part, path=self._answer_path(row) if signal == "answer" else ())
+                for signal, part in zip(signals, parts, strict=True)
+                if abs(part) >= 0.05
+            ]
+            hit = Hit(
+                record=candidate.record,
+                score=1 / (1 + math.exp(min((_EVEN_ODDS - candidate.score) / _SOFTNESS, 50))),
+                why=tuple(sorted(why + candidate.adjustments, key=lambda reason: -reason.score)),
+                spans=tuple(map(self._span, candidate.rows)),
+                outdated=candidate.outdated,
+            )
+            hits.append(hit)
+        return hits
+
+    def _answer_path(self, row: int) -> tuple[str, ...]:
+        asked = int(self._table["answers"][row])
         return (self._owner(asked).id, "answered_by", self._owner(row).id) if asked >= 0 else ()
 
 

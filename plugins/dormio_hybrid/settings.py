@@ -2,7 +2,6 @@ from pydantic import BaseModel, Field
 
 
 class Settings(BaseModel):
-    min_importance: float = Field(default=0, ge=0, le=1)
     min_relevance: float = Field(default=1, ge=0)
     ancestor_weight: float = Field(default=1, gt=0, le=1)
     cache_mb: float = Field(default=512, ge=0)

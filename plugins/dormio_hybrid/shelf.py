@@ -7,6 +7,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,9 +34,9 @@ class _Session:
     at: float
     last_row: int = -1
     voice: tuple[str, str | None] | None = None
-    turn_row: int = -1
-    """The last row of the turn before the one being spoken, or the row in it that asked a question."""
-    asking_row: int = -1
+    open_question: int = -1
+    """The row of the last question in the turn before the one being spoken."""
+    new_question: int = -1
     seen: set[str] = field(default_factory=set)
 
 
@@ -53,7 +54,7 @@ class Shelf:
         self._lock = threading.Lock()
         self._rows: dict[str, range] = {}
         self._owners: list[str] = []
-        self._columns = {name: array(code) for name, code in COLUMNS.items()}
+        self._columns: dict[str, array[Any]] = {name: array(code) for name, code in COLUMNS.items()}
         self._postings: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))
         self._sessions: dict[str | None, _Session] = {}
         self._matrix: NDArray[np.float32] = np.zeros((0, 0), np.float32)
@@ -102,7 +103,8 @@ class Shelf:
             columns = {name: np.array(column) for name, column in self._columns.items()}
             similarity = np.zeros(len(self), np.float32)
             if vector is not None and len(self._matrix):
-                similarity[: len(self._matrix)] = self._matrix[: len(self)] @ vector
+                # Not `@`: its threads wait for each other, which on a busy machine takes ten times as long.
+                similarity[: len(self._matrix)] = np.vecdot(self._matrix[: len(self)], vector)
             else:
                 columns["embedded"][:] = 0
             named = np.zeros(len(self.speakers) + 1, np.float32)
@@ -153,7 +155,7 @@ class Shelf:
         session.at = at
         if session.voice != (record.source, record.speaker):
             session.voice = (record.source, record.speaker)
-            session.turn_row, session.asking_row = session.asking_row, -1
+            session.open_question, session.new_question = session.new_question, -1
         return session
 
     def _add_row(self, record: Record, passage: Passage, session: _Session) -> None:
@@ -173,11 +175,11 @@ class Shelf:
             "session": session.number,
             "before": session.last_row,
             "after": -1,
-            "answers": session.turn_row,
+            "answers": session.open_question,
             "size": len(record.text),
             "length": len(passage.terms),
             "news": len(set(passage.terms) - session.seen),
-            "asks": asked is not None,
+            "opens": session.last_row in (-1, session.number),
             "asked": len(asked or ()),
             "personal": has_cue("first_person", text),
             "names": any(name.strip() not in self.speakers for name in _NAME.findall(text)),
@@ -196,7 +198,7 @@ class Shelf:
         session.last_row = row
         session.seen.update(passage.terms)
         if asked is not None:
-            session.asking_row = row
+            session.new_question = row
 
     def _number(self, speaker: str | None) -> int:
         if speaker is None or speaker.casefold() in SOURCES:

@@ -29,7 +29,7 @@ COLUMNS = {
     "size": "f",  # of the whole record, in characters
     "length": "f",  # in terms
     "news": "f",  # how many of its terms are new to the session
-    "asks": "b",
+    "opens": "b",  # it is one of the first two rows of its session
     "asked": "f",  # how many of its terms stand in questions
     "personal": "b",  # it speaks in the first person
     "names": "b",  # it holds a proper name

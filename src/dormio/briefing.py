@@ -24,7 +24,8 @@ def brief(hits: Sequence[Hit], max_tokens: int) -> tuple[str, list[Hit]]:
     left = max_tokens - count_tokens(f"{_OPEN}\n{_CLOSE}")
     for hit in hits:
         room = left - 1 - (0 if _day(hit) in days else count_tokens(_day(hit)) + 1)
-        if room < _LEAST_LINE_TOKENS:
+        start, end = hit.spans[0] if hit.spans else (0, 0)
+        if room < _LEAST_LINE_TOKENS or (chosen and end - start > 5 * room):
             continue
         line = _line(hit, hit.spans)
         if hit.spans[1:] and count_tokens(line) > room // 2:
@@ -57,10 +58,11 @@ def _heading(hit: Hit) -> str:
     record = hit.record
     if record.kind == "message":
         title = record.speaker or record.source
-        notes = [record.source] if record.speaker and record.source != "user" else []
+        notes: list[str] = [record.source] if record.speaker and record.source != "user" else []
     elif record.source == "document":
         page = record.metadata.get("page")
-        title, notes = "document", [str(record.metadata.get("source") or ""), f"page {page}" if page else ""]
+        title = "document"
+        notes = [str(record.metadata.get("source") or ""), f"page {page}" if page else ""]
     else:
         title = f"{record.kind} {record.key}" if record.key else record.kind
         origin = "inferred" if record.source == "derived" else f"from {record.speaker or record.source}"
@@ -79,9 +81,8 @@ def _excerpt(text: str, spans: Sequence[tuple[int, int]]) -> str:
     excerpt, reached = "", 0
     for start, end in sorted(spans or passages(text[:2000])[:1]):
         if end - start < _LEAST_EXCERPT:
-            start = text.rfind(" ", max(0, end - _LEAST_EXCERPT - 20), max(0, end - _LEAST_EXCERPT)) + 1 or max(
-                0, end - _LEAST_EXCERPT
-            )
+            start = max(0, end - _LEAST_EXCERPT)
+            start = text.rfind(" ", max(0, start - 20), start) + 1 or start
             end = max(end, start + _LEAST_EXCERPT)
         start = max(start, reached)
         excerpt += (" … " if text[reached:start].strip() else text[reached:start]) + text[start:end]

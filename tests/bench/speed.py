@@ -1,7 +1,7 @@
 """Time recall, a turn and an import, each beside its peer or floor: python -m tests.bench.speed HISTORIES [WORK ...]
 
-HISTORIES is a folder in the format that recall.py reads; its sentences are shuffled into as many messages as are needed,
-and its questions are the queries. The two sides take turns query by query, so a ratio holds on a busy machine.
+HISTORIES is a folder in the format that recall.py reads; its sentences are shuffled into messages, and its questions
+are the queries. The two sides take turns query by query, so that a ratio holds on a busy machine.
 """
 
 import argparse
@@ -15,14 +15,15 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import median
+from timeit import timeit
 
 import numpy as np
+from tests.bench import peers
 
 from dormio import Agent, Memory
 from dormio.testing import ScriptedModel, WordEmbedder
 from dormio.text import sentences
 from dormio_onnx import OnnxEmbedder
-from tests.bench import peers
 
 SCOPE = "user:bench"
 
@@ -53,7 +54,7 @@ class Corpus:
 
 
 class RealQueries:
-    """The default embedder for queries. Stored texts get trivial vectors: a scan costs the same, and set-up is quick."""
+    """The default embedder for queries. Stored texts get trivial vectors, which cost the same to scan."""
 
     name = WordEmbedder().name
 
@@ -95,9 +96,12 @@ class Bench:
         embedder = RealQueries()
         matrix = np.random.default_rng(0).standard_normal((size, 384), dtype=np.float32)
 
+        # Which of NumPy's two ways is faster depends on how many cores are free; the floor gets the better one.
+        product = min(np.matmul, np.vecdot, key=lambda way: timeit(lambda: way(matrix, matrix[0]), number=20))
+
         async def scan(query):
             [vector] = await embedder.embed([query], query=True)
-            np.argpartition(matrix @ vector, -10)
+            np.argpartition(product(matrix, vector), -10)
 
         async with self.filled(size, embedder) as memory:
             await self.race(f"recall at {size:,}", lambda query: memory.recall(SCOPE, query), "floor", scan)
