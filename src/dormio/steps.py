@@ -13,7 +13,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, messag
 
 from dormio import actions, door, verify
 from dormio.errors import ConfigError, ConflictError, InputError, suggest
-from dormio.events import Pause, RawChunk, Reasoning, Remembered, Text, ToolEnd, ToolStart
+from dormio.events import Finding, Pause, RawChunk, Reasoning, Remembered, Text, ToolEnd, ToolStart
 from dormio.limits import MAX_TEXT, clean_json
 from dormio.models import ModelCall, call_model
 from dormio.pauses import Pauses, Pending, Saved
@@ -21,6 +21,7 @@ from dormio.protocols import ContextStrategy, Exchange, Extractor
 from dormio.records import Changes, Record, Source
 from dormio.request import assemble, to_langchain
 from dormio.runtime import Runtime
+from dormio.text import terms
 from dormio.tools import Interrupted, ToolCall, ToolResult, as_tool
 from dormio.turn import Prompt, Turn
 
@@ -32,6 +33,15 @@ def strategy_for(runtime: Runtime, name: str) -> ContextStrategy:
     if name not in strategies:
         raise ConfigError(f'no enabled plugin provides the context strategy "{name}"{suggest(name, strategies)}')
     return strategies[name]
+
+
+def _undoubted(changes: Changes, findings: Sequence[Finding]) -> Changes:
+    """Only what cannot rest on a flagged claim: the user's word, either quoted or about something else."""
+    claimed = {term for finding in findings for term in terms(finding.text)}
+    said = [record for record in changes.add if record.source == "user"]
+    kept = [record for record in said if "quote_span" in record.metadata or claimed.isdisjoint(terms(record.text))]
+    dropped = ["left out: the reply was flagged"] * (len(changes.add) - len(kept))
+    return Changes(add=kept, refused=changes.refused + dropped)
 
 
 @dataclass
@@ -49,8 +59,8 @@ class Steps:
     count: int = 0
     revised: bool = False
     revising: verify.Verdict | None = None
-    doubted: bool = False
-    """Whether any draft was flagged or withheld."""
+    doubted: list[verify.Verdict] = field(default_factory=list)
+    """The verdicts on drafts that were flagged or withheld."""
     spoke: bool = False
     text: str = ""
     stopped: Literal["step_limit", "refused"] | None = None
@@ -114,7 +124,8 @@ class Steps:
         if text.strip():
             may_revise = more and not self.revised and not self.calls
             verdict = await verify.review(self.runtime, turn, self.prompt, text, may_revise=may_revise)
-        self.doubted |= verdict.action != "observed" or bool(verdict.findings)
+        if verdict.action != "observed" or verdict.findings:
+            self.doubted.append(verdict)
         if verdict.action == "revised":
             self.revised, self.revising = True, verdict
             self.live += [self.draft, HumanMessage(verdict.correction)]
@@ -257,10 +268,7 @@ class Steps:
             said = [record for record in turn.messages if not record.metadata.get("flagged")]
             changes = await door.extract(self.runtime, extractor, Exchange(turn.scope, said, tuple(known), turn))
             if self.doubted:
-                # Whatever does not quote the user may rest on the flagged claim.
-                quoted = [r for r in changes.add if r.source == "user" and "quote_span" in r.metadata]
-                dropped = ["left out: the reply was flagged"] * (len(changes.add) - len(quoted))
-                changes = Changes(add=quoted, refused=changes.refused + dropped)
+                changes = _undoubted(changes, [f for verdict in self.doubted for f in verdict.findings])
             try:
                 result = await door.apply(self.runtime, turn.scope, changes.replace(reason=extractor.name))
             except ConflictError as error:
