@@ -31,7 +31,7 @@ from dormio.protocols import Command, Draft, Embedder, Exchange, Middleware, Pol
 from dormio.records import LAYERS, Changes, Committed, Edge, Hit, Layer, Query, Reason, Record, as_time, stable_id
 from dormio.registry import installed
 from dormio.scope import Scope
-from dormio.sleep import PhaseReport, Sleep, SleepReport
+from dormio.sleep import PhaseReport, Sleep, SleepReport, Slept
 from dormio.state import SYSTEM
 from dormio.store import Batch, Entry, Fence, Head, Match, Passage, StateStore, Store, Vectors
 from dormio.tools import Tool, ToolCall, ToolResult, tool
@@ -95,6 +95,7 @@ __all__ = [
     "Settings",
     "Sleep",
     "SleepReport",
+    "Slept",
     "StateStore",
     "Step",
     "Store",
