@@ -1,0 +1,33 @@
+"""Active memories: structured notes on work in progress, which consolidate into lasting memory."""
+
+from dormio import Command, Host, hookimpl
+from dormio_active_memory.api import ActiveMemories
+from dormio_active_memory.commands import group
+from dormio_active_memory.forgetting import ForgetInNotes
+from dormio_active_memory.promotion import PromoteActiveMemories
+from dormio_active_memory.settings import Settings
+from dormio_active_memory.templating import Template
+from dormio_active_memory.tools import OfferActiveMemories
+from dormio_active_memory.values import ActiveMemory, Found, Section, SectionUpdate
+
+__all__ = ["ActiveMemories", "ActiveMemory", "Found", "Section", "SectionUpdate", "Settings", "Template"]
+
+
+@hookimpl
+def dormio_middleware(host: Host[Settings]) -> list[OfferActiveMemories]:
+    return [OfferActiveMemories(host)]
+
+
+@hookimpl
+def dormio_filters(host: Host[Settings]) -> list[ForgetInNotes]:
+    return [ForgetInNotes(host)]
+
+
+@hookimpl
+def dormio_phases() -> list[PromoteActiveMemories]:
+    return [PromoteActiveMemories()]
+
+
+@hookimpl
+def dormio_commands() -> list[Command]:
+    return [Command("active", group())]

@@ -1,0 +1,137 @@
+"""Forgetting a statement in one tier takes it out of the others, and out of the agent's calls that carried it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from dormio import Changes, Host, Query, Record, Scope
+from dormio.text import sentences, terms
+from dormio_active_memory.consolidation import MENTIONS
+from dormio_active_memory.names import relations_in
+from dormio_active_memory.notes import HEAD, PASSAGE, SECTION, content_of, heading_of, statements
+from dormio_active_memory.tools import tools
+
+CUT = "[forgotten]"
+_EVERYTHING = Query(history=True, hidden=True)
+
+
+class _Wording:
+    """What is being forgotten. A sentence tells a statement if it has all of its terms."""
+
+    def __init__(self, said: Iterable[str], loosely: bool) -> None:
+        self._statements = [words for each in said if (words := frozenset(terms(each)))]
+        self._loosely = loosely
+
+    def is_in(self, sentence: str) -> bool:
+        words = frozenset(terms(sentence))
+        # A statement of a word or two, such as "Done", must not take every sentence that has them with it.
+        return any(own == words or ((self._loosely or len(own) > 2) and own <= words) for own in self._statements)
+
+    def cut_from(self, record: Record) -> Record:
+        content = content_of(record)
+        for start, end in reversed(sentences(content)):
+            if self.is_in(content[start:end]):
+                content = content[:start] + content[end:].removeprefix("\n").lstrip(" ")
+        if content == content_of(record):
+            return record
+        return record.replace(text=f"{heading_of(record) or CUT}\n{content.strip()}", searchable=bool(content.strip()))
+
+
+class ForgetInNotes:
+    name = "active_memory"
+
+    def __init__(self, host: Host[Any]) -> None:
+        self._memory = host.memory
+
+    async def outgoing(self, scope: Scope, records: list[Record]) -> list[Record]:
+        return records
+
+    async def incoming(self, scope: Scope, changes: Changes) -> Changes:
+        if not (asked := [r for r in changes.forget if r.kind in (HEAD, SECTION, PASSAGE, "fact")]):
+            return changes
+        taken = {record.id for record in (*changes.forget, *changes.update, *changes.close, *changes.delete)}
+        notes = await self._find(scope, kinds=(SECTION, PASSAGE))
+        if not notes:
+            return changes
+        heads = {record.id for record in asked if record.kind == HEAD}
+        going = [record for record in notes if record.metadata.get("active_memory") in heads]
+        # A whole active memory takes only its own copies with it: another may say the same and still need to.
+        wording = _Wording((each for r in asked if r.kind != HEAD for each in _said(r)), loosely=False)
+        origins = {r.metadata.get("active_memory") for r in asked}
+        origins |= {entry.get("active_memory") for r in asked for entry in r.metadata.get("promotions", ())}
+        if all(record.kind != "fact" or "promotions" in record.metadata for record in asked):
+            notes = [record for record in notes if record.metadata.get("active_memory") in origins]
+
+        cut = [new for old in notes if old.id not in taken and (new := wording.cut_from(old)) is not old]
+        more = Changes(update=cut) + await self._unsupported(scope, [r for r in cut if r.kind == PASSAGE], wording)
+        if cut or going or any(record.kind != "fact" for record in asked):
+            carried = _Wording((each for record in (*asked, *going) for each in _said(record)), loosely=True)
+            more += Changes(update=[m for m in await self._calls(scope, carried) if m.id not in taken])
+        return changes + more
+
+    async def _find(self, scope: Scope, **conditions: Any) -> list[Record]:
+        return await self._memory.find(scope, _EVERYTHING.replace(**conditions), inherited=False)
+
+    async def _unsupported(self, scope: Scope, passages: Sequence[Record], wording: _Wording) -> Changes:
+        """What stood only on the statements that these passages have lost."""
+        if not passages:
+            return Changes()
+        left = {passage.id: content_of(passage) for passage in passages}
+        derived = await self._find(scope, derived_from=tuple(left))
+        forget = [fact for fact in derived if fact.kind == "fact" and any(map(wording.is_in, _said(fact)))]
+        update = []
+        for entity in (record for record in derived if record.kind == "entity"):
+            sources = tuple(id for id in entity.derived_from if entity.text.casefold() in left.get(id, entity.text).casefold())
+            if not sources:
+                forget.append(entity)
+            elif sources != entity.derived_from:
+                update.append(entity.replace(derived_from=sources))
+
+        edges = [e for e in await self._memory.edges(scope, inherited=False) if left.keys() & set(e.derived_from)]
+        ends = tuple({end for edge in edges for end in (edge.source, edge.target)})
+        names = {entity.id: entity.text.casefold() for entity in await self._find(scope, ids=ends, kinds=("entity",))}
+        link, unlink = [], []
+        for edge in edges:
+            claim = names.get(edge.source, ""), edge.relation, names.get(edge.target, "")
+            sources = tuple(id for id in edge.derived_from if id not in left or _states(left[id], *claim))
+            if not sources:
+                unlink.append(edge)
+            elif sources != edge.derived_from:
+                link.append(edge.replace(derived_from=sources))
+        return Changes(forget=forget, update=update, link=link, unlink=unlink)
+
+    async def _calls(self, scope: Scope, wording: _Wording) -> list[Record]:
+        """The messages in which the agent's tools carried the wording, without it."""
+        names, changed = tools(), []
+
+        def carries(call: dict[str, Any]) -> bool:
+            return call["name"] in names and wording.is_in(_unescaped(json.dumps(call["args"], ensure_ascii=False)))
+
+        for message in await self._find(scope, kinds=("message",), sources=("assistant", "tool")):
+            calls = message.metadata.get("tool_calls", ())
+            if message.source == "tool" and message.metadata.get("name") in names:
+                if wording.is_in(_unescaped(message.text)):
+                    changed.append(message.replace(text=CUT))
+            elif any(map(carries, calls)):
+                emptied = [call | {"args": {}} if carries(call) else call for call in calls]
+                changed.append(message.replace(metadata=message.metadata | {"tool_calls": emptied}))
+        return changed
+
+
+def _said(record: Record) -> Iterable[str]:
+    if record.kind == "fact":
+        return [record.text[record.metadata.get("statement_start", 0) :]]
+    return statements(content_of(record)).values()
+
+
+def _states(content: str, source: str, relation: str, target: str) -> bool:
+    if relation == MENTIONS:
+        return target in content.casefold()
+    found = (each for line in statements(content).values() for each in relations_in(line, (source, target)))
+    return any((a.casefold(), how, b.casefold()) == (source, relation, target) for a, how, b in found)
+
+
+def _unescaped(text: str) -> str:
+    return text.replace("\\n", " ").replace("\\t", " ")
