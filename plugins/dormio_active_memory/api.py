@@ -67,7 +67,10 @@ class ActiveMemories:
             source="derived",
             expires_at=None,
             searchable=False,
-            metadata={"template": form and form.name, "metadata": {**(form.metadata if form else {}), **(metadata or {})}},
+            metadata={
+                "template": form and form.name,
+                "metadata": {**(form.metadata if form else {}), **(metadata or {})},
+            },
         )
         note = Note.of(head)
         for section in form.sections if form else ():
@@ -107,7 +110,9 @@ class ActiveMemories:
                     raise InputError(f"update {number}: {error}; nothing was changed") from None
             own = note.head.metadata
             stamp = {"updated_at": now.isoformat(), "revision": own.get("revision", 0) + 1}
-            head = note.head.replace(metadata=own | stamp | {"metadata": {**own.get("metadata", {}), **(metadata or {})}})
+            head = note.head.replace(
+                metadata=own | stamp | {"metadata": {**own.get("metadata", {}), **(metadata or {})}}
+            )
             return Changes(
                 add=[section for key, section in note.sections.items() if key not in before],
                 update=[head, *(note.sections[key] for key in before if note.sections[key] != before[key])],
@@ -157,7 +162,9 @@ class ActiveMemories:
         for _ in range(ATTEMPTS):
             note = await self._read(scope, id)
             if note.head.scope != scope:
-                raise ScopeError(f'that active memory belongs to "{note.head.scope}", and only that scope can change it')
+                raise ScopeError(
+                    f'that active memory belongs to "{note.head.scope}", and only that scope can change it'
+                )
             with suppress(ConflictError):
                 if changes := await plan(note):
                     await self._memory.commit(scope, changes)

@@ -54,7 +54,9 @@ async def list_(scope: ScopeOption = LOCAL_SCOPE, store: StoreOption = None, as_
     print_json(notes) if as_json else print(plain("\n".join(lines)) or "No active memories.")
 
 
-async def show(id: Id, scope: ScopeOption = LOCAL_SCOPE, store: StoreOption = None, as_json: JsonOption = False) -> None:
+async def show(
+    id: Id, scope: ScopeOption = LOCAL_SCOPE, store: StoreOption = None, as_json: JsonOption = False
+) -> None:
     """Print an active memory."""
     async with Memory.open(store) as memory:
         _print(await ActiveMemories(memory).get(scope, id), as_json)

@@ -83,7 +83,9 @@ class ForgetInNotes:
         forget = [fact for fact in derived if fact.kind == "fact" and any(map(wording.is_in, _said(fact)))]
         update = []
         for entity in (record for record in derived if record.kind == "entity"):
-            sources = tuple(id for id in entity.derived_from if entity.text.casefold() in left.get(id, entity.text).casefold())
+            sources = tuple(
+                id for id in entity.derived_from if entity.text.casefold() in left.get(id, entity.text).casefold()
+            )
             if not sources:
                 forget.append(entity)
             elif sources != entity.derived_from:

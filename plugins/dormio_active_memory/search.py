@@ -28,14 +28,18 @@ async def search(host: Host[Any], scope: Scope, query: str, limit: int, synthesi
         prompt = Path(__file__).with_name("synthesis.txt").read_text("utf-8")
         notes, _ = brief(hits, SYNTHESIS_TOKENS)
         synthesis = await host.ask(scope, prompt.format(notes=notes, query=query), purpose="synthesis")
-    return Found(passages=list(map(_pointer, hits)), entities=entities, relationships=relationships, synthesis=synthesis)
+    return Found(
+        passages=list(map(_pointer, hits)), entities=entities, relationships=relationships, synthesis=synthesis
+    )
 
 
 def _pointer(hit: Hit) -> Pointer:
     record, text = hit.record, hit.record.text
     if len(text) > MAX_POINTER:
         text = " … ".join(text[start:end] for start, end in hit.spans[:3]) or f"{text[:MAX_POINTER]}…"
-    origin = {name: value for name in ("active_memory", "section") if isinstance(value := record.metadata.get(name), str)}
+    origin = {
+        name: value for name in ("active_memory", "section") if isinstance(value := record.metadata.get(name), str)
+    }
     tier = _TIERS.get(record.layer, "long_term")
     return Pointer(id=record.id, tier=tier, text=text, score=hit.score, at=record.at, source=record.source, **origin)
 

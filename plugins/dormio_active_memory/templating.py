@@ -41,7 +41,7 @@ class Template(Value):
     title: str = ""
     description: str = ""
     sections: list[TemplateSection] = Field(min_length=1, max_length=MAX_SECTIONS)
-    metadata: dict[str, Any] = {}
+    metadata: dict[str, Any] = Field(default_factory=dict)
 
     @field_validator("sections", mode="before")
     @classmethod

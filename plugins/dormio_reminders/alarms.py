@@ -13,7 +13,19 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Self
 
-from dormio import Changes, ConflictError, DormioError, Entry, ErasedError, Host, Query, Record, Scope, installed, stable_id
+from dormio import (
+    Changes,
+    ConflictError,
+    DormioError,
+    Entry,
+    ErasedError,
+    Host,
+    Query,
+    Record,
+    Scope,
+    installed,
+    stable_id,
+)
 from dormio_reminders.reminder import KIND, Reminder, ReminderDue, Schedule
 from dormio_reminders.settings import Settings
 from dormio_reminders.zones import timezone_of

@@ -52,7 +52,7 @@ class Reminders:
         zone = zone_named(timezone or await timezone_of(self._host, scope) or "UTC")
         start = None if due is None else parse_time(due, now, zone)
         if repeat:
-            start = following(repeat, start or now, zone, start - timedelta(microseconds=1) if start else now) 
+            start = following(repeat, start or now, zone, start - timedelta(microseconds=1) if start else now)
         stated = {"due": start and start.astimezone(zone).isoformat(), "condition": condition, "repeat": repeat}
         metadata = {**fields.pop("metadata", {}), "timezone": zone.key, **{k: v for k, v in stated.items() if v}}
         record = await self._memory.remember(scope, text.strip(), layer="prospective", metadata=metadata, **fields)
@@ -104,7 +104,9 @@ class Reminders:
         for _ in range(ATTEMPTS):
             schedule, now = await self._read(scope, id), self._host.now()
             if schedule.record.scope != scope:
-                raise ScopeError(f'that reminder belongs to "{schedule.record.scope}", and only that scope can change it')
+                raise ScopeError(
+                    f'that reminder belongs to "{schedule.record.scope}", and only that scope can change it'
+                )
             if (status := schedule.view(now).status) in ("completed", "cancelled"):
                 raise InputError(f"that reminder is {status} already")
             with suppress(ConflictError):

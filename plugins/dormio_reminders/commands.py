@@ -89,7 +89,11 @@ def _machine_zone() -> str | None:
 
 
 def _line(reminder: Reminder) -> str:
-    when = (reminder.due and f"{reminder.due:%a %Y-%m-%d %H:%M} {reminder.timezone}", reminder.repeat, reminder.condition)
+    when = (
+        f"{reminder.due:%a %Y-%m-%d %H:%M} {reminder.timezone}" if reminder.due else None,
+        reminder.repeat,
+        reminder.condition,
+    )
     text = " ".join(f"{reminder.text} ({', '.join(filter(None, when))})".split())
     return plain(f"{reminder.id}  {reminder.status:<9}  {text}")
 
