@@ -45,6 +45,7 @@ async def apply(runtime: Runtime, scope: Scope, changes: Changes, *, dry_run: bo
         await plan.include(changes)
         if changes.forget:
             await forget(plan, changes.forget)
+            plan.batch.purge += {record.id for record in changes.update} - set(plan.batch.purge)
         await plan.finish()
         if dry_run or not plan.result:
             return plan.result

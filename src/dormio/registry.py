@@ -23,8 +23,8 @@ from dormio.tools import Tool, as_tool
 BUILT_IN = """
     sqlite postgres onnx embeddings otel audit traces budgets redaction hybrid spreading knowledge rerank synthesis
     rules history domains tools ask_user agents routing skills active_memory reminders stratified jit
-    inline llm reasoning providers grounding reflection deep_sleep scheduler importers graph_export
-    chat commands langchain mcp_server server console starter doctor
+    inline llm reasoning providers grounding reflection deep_sleep scheduler importers
+    chat commands mcp_server server console starter doctor
 """.split()  # noqa: SIM905
 OPT_IN = frozenset({"otel", "traces", "budgets", "rerank", "ask_user", "llm", "reflection"})
 
