@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from dormio.background import describe, log
-from dormio.errors import ModelError
+from dormio.errors import ModelError, StoreError
 from dormio.indexing import passages_of
 from dormio.protocols import Embedder
 from dormio.scope import Scope
@@ -65,7 +65,13 @@ class Embedding:
         count = 0
         while True:
             async with self._locks.setdefault(scope, asyncio.Lock()):
-                done = await self._batch(scope, self.name)
+                try:
+                    done = await self._batch(scope, self.name)
+                except StoreError as error:
+                    if strict:
+                        raise
+                    log.warning("Vectors will be added later: %s", error)  # the records themselves are stored
+                    return count
             if done is None and strict:
                 raise ModelError(f"the embedder failed: {self._cause}")
             count += done or 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar
@@ -30,6 +31,7 @@ C = TypeVar("C")
 
 OBSERVER_SECONDS = 10
 OBSERVER_BACKLOG = 10_000
+_PAST_SCHEME = re.compile(r"[^\w+.-].*", re.DOTALL)
 
 
 class Begun(NamedTuple):
@@ -171,7 +173,7 @@ class Runtime:
         if optional:
             return None
         # Only the scheme is quoted: the rest of a URL may hold a password.
-        given = f'"{setting.partition(":")[0][:40]}"' if isinstance(setting, str) else type(setting).__name__
+        given = f'"{_PAST_SCHEME.sub("", setting)[:40]}"' if isinstance(setting, str) else type(setting).__name__
         known = ", ".join(opener.name for opener in self.registry[kind]) or "none"
         raise ConfigError(f"no enabled plugin provides the {name} {given}; enabled: {known}")
 
