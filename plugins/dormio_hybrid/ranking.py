@@ -11,7 +11,9 @@ from .question import Question
 from .table import SOURCES, Column, Table, pick, session_max
 
 _DAY = 86400
-_LONG = 700
+LONG = 700
+"""Past this many characters, a message is more like a document than a remark."""
+_GOOD = 80
 _ASSISTANT, _TOOL, _DERIVED = (SOURCES.index(source) for source in ("assistant", "tool", "derived"))
 
 
@@ -51,7 +53,8 @@ def rank(table: Table, question: Question, noise: Noise) -> Ranking:
     }
     found = (table["embedded"] > 0) | (words.nearby > 0) | (words.minor > 0) | (date > 1)
     score = np.where(found & (table["live"] > 0), sum(signals.values()), -np.inf)
-    return Ranking(signals, score, _evidence(table, question, words, date, noise))
+    signals["likeness"] = _likeness(table, score)
+    return Ranking(signals, score + signals["likeness"], _evidence(table, question, words, date, noise))
 
 
 def _standardised(table: Table, noise: Noise) -> Column:
@@ -66,9 +69,26 @@ def _standardised(table: Table, noise: Noise) -> Column:
     return standard
 
 
+def _likeness(table: Table, score: Column) -> Column:
+    """Among the good matches, favour those that resemble the best: they may tell of the same thing in other words."""
+    likeness = np.zeros(len(table), np.float32)
+    embedded = np.flatnonzero((table["embedded"] > 0) & (score > -np.inf))
+    if len(embedded) <= _GOOD:
+        return likeness
+    good = np.sort(embedded[np.argpartition(score[embedded], -_GOOD)[-_GOOD:]])
+    ordinary = table.vectors(embedded[:: max(len(embedded) // 128, 1)])
+    centre = ordinary.mean(axis=0)
+    vectors = table.vectors(good) - centre
+    best = np.argsort(-score[good])[:5]
+    theme = np.exp((score[good][best] - score.max()) / 2).astype(np.float32) @ vectors[best]
+    usual = float(np.vecdot(ordinary, theme).std())
+    likeness[good] = 0.3 * (np.vecdot(vectors, theme) / max(usual, 1e-6)).clip(0, 3.5)
+    return likeness
+
+
 def _speaker(table: Table, question: Question) -> Column:
     """Favour whom the query names. Unless it asks for them, long replies give way to what people said."""
-    named = table["named"] * np.float32(2.3 if len(question.speakers) == 1 else 1.3)
+    named = table["named"] * np.float32(2.6 if len(question.speakers) == 1 else 1.3)
     replies = (table["source"] == _ASSISTANT) | (table["source"] == _TOOL)
     wordiness = 0.5 + 2.5 * np.minimum(table["size"] / 1000, 1)
     score: Column = named + replies if question.asks_assistant else named - wordiness * (replies & (named == 0))
@@ -96,12 +116,12 @@ def _detail(table: Table, question: Question) -> Column:
 
 def _substance(table: Table) -> Column:
     """Whatever the query, news that speakers give of themselves is likelier to answer it than a question or an echo."""
-    news = 0.6 * np.log1p(np.minimum(table["news"], 25))
+    news = 0.55 * np.log1p(np.minimum(table["news"], 25)) + 0.45 * np.log1p(np.minimum(table["firsts"], 6))
     asking = table["asked"] / np.maximum(table["length"], 1)
     spoken = news + np.float32(0.4) * table["personal"] - 1.2 * asking.clip(max=1) + np.float32(0.5) * table["opens"]
-    written = np.where(table["source"] == _DERIVED, np.float32(0.5), np.float32(2))
+    written = np.where(table["source"] == _DERIVED, np.float32(1), np.float32(2.3))
     # The passages of a long message compete on what they say alone.
-    return np.where(table["spoken"] & (table["size"] <= _LONG), spoken, written)
+    return np.where(table["spoken"] & (table["size"] <= LONG), spoken, written)
 
 
 def _evidence(table: Table, question: Question, words: Keywords, date: Column, noise: Noise) -> Column:

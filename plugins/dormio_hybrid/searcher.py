@@ -38,7 +38,7 @@ class Searcher:
         for holding in holdings:
             if not holding.whole:
                 older = await candidates(self._host.store, holding, search, question, vector, self._host.embedder)
-                shelves.append(shelf := Shelf())
+                shelves.append(shelf := Shelf(beside=holding.shelf))
                 await self.library.shelve(shelf, holding.scope, older)
         return await asyncio.to_thread(_hits, shelves, search, question, vector, self._noise or Noise(), settings)
 

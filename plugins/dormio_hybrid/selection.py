@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -12,7 +13,7 @@ from dormio import Hit, Reason, Record, Search
 from dormio.text import terms
 
 from .question import Question
-from .ranking import Ranking
+from .ranking import LONG, Ranking
 from .settings import Settings
 from .shelf import Shelf, slot
 from .table import Column, Table
@@ -50,7 +51,8 @@ class Selection:
 
     def hits(self, question: Question, settings: Settings) -> list[Hit]:
         for_prompt = self._search.max_tokens is not None
-        found = self._candidates(self._search.limit + _SPARE_HITS)
+        wanted = self._search.limit + _SPARE_HITS
+        found = self._candidates(wanted + _SPARE_HITS)
         if for_prompt:
             found = self._relevant(found, settings.min_relevance)
         for candidate in found:
@@ -59,9 +61,10 @@ class Selection:
             candidate.adjust("importance", candidate.record.importance - 0.5)
         found = self._mark_outdated(found, keep=question.asks_past or not for_prompt)
         found = _without_repeats(sorted(found, key=_best_first), for_prompt)
+        self._vary(found, question)
         if self._search.max_tokens is not None:
             found = self._worth_their_tokens(found, self._search.max_tokens)
-        return self._as_hits(sorted(found, key=_best_first))
+        return self._as_hits(sorted(found, key=_best_first)[:wanted])
 
     def _candidates(self, wanted: int) -> list[_Candidate]:
         found: dict[tuple[str, str], _Candidate] = {}
@@ -147,6 +150,19 @@ class Selection:
 
     def _span(self, row: int) -> tuple[int, int]:
         return int(self._table["start"][row]), int(self._table["end"][row])
+
+    def _vary(self, found: list[_Candidate], question: Question) -> None:
+        """Each further hit from one conversation counts for a little less, and each further long reply for much less."""
+        sessions: Counter[int] = Counter()
+        replies = 0
+        for candidate in sorted(found, key=_best_first):
+            record, session = candidate.record, int(self._table["session"][candidate.rows[0]])
+            crowding = 0.0 if self._search.max_tokens else 0.3 * math.log1p(sessions[session])
+            sessions[session] += 1
+            if record.source == "assistant" and len(record.text) > LONG and not question.asks_assistant:
+                crowding += 0.7 * replies
+                replies += 1
+            candidate.adjust("variety", -crowding)
 
     def _worth_their_tokens(self, found: list[_Candidate], max_tokens: int) -> list[_Candidate]:
         """A little more than fills a prompt, by likelihood for each token spent, which packs the most evidence in."""

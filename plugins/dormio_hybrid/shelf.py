@@ -5,7 +5,7 @@ import re
 import threading
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -43,7 +43,9 @@ class _Session:
 class Shelf:
     """Rows are only ever added. Every method may be called from any thread."""
 
-    def __init__(self) -> None:
+    def __init__(self, beside: "Shelf | None" = None) -> None:
+        """`beside` holds other records of the same scope."""
+        self._familiar: Container[str] = beside._postings if beside else ()
         self.records: dict[str, Record] = {}
         self.derived: defaultdict[str, set[str]] = defaultdict(set)
         """For a record's id, the facts made from it."""
@@ -111,10 +113,11 @@ class Shelf:
             for place, speaker in enumerate(question.speakers):
                 if speaker in self.speakers:
                     named[self.speakers[speaker]] = 0.5 if place else 1
+            matrices = {0: self._matrix[: len(self)]} if len(self._matrix) else {}
             wanted = {*question.terms, *question.minor_terms, *(ASKED + term for term in question.terms)}
             wanted.update(*question.related.values())
             postings = {term: np.array(self._postings[term]) for term in wanted if term in self._postings}
-        return Table(columns | {"similarity": similarity, "named": named[columns["speaker"]]}, postings)
+        return Table(columns | {"similarity": similarity, "named": named[columns["speaker"]]}, postings, matrices)
 
     def owner(self, row: int) -> Record:
         return self.records[self._owners[row]]
@@ -160,7 +163,7 @@ class Shelf:
 
     def _add_row(self, record: Record, passage: Passage, session: _Session) -> None:
         row, text = len(self), record.text[passage.start : passage.end]
-        spoken = record.kind == "message"
+        spoken, distinct = record.kind == "message", set(passage.terms)
         asked = _asked_terms(text) if spoken else None
         dates = find_dates(text, record.at) if record.source == "user" else []
         person = record.speaker if spoken else record.subject or record.speaker
@@ -178,7 +181,8 @@ class Shelf:
             "answers": session.open_question,
             "size": len(record.text),
             "length": len(passage.terms),
-            "news": len(set(passage.terms) - session.seen),
+            "news": len(distinct - session.seen),
+            "firsts": sum(term not in self._postings and term not in self._familiar for term in distinct),
             "opens": session.last_row in (-1, session.number),
             "asked": len(asked or ()),
             "personal": has_cue("first_person", text),
@@ -196,7 +200,7 @@ class Shelf:
         if session.last_row >= 0:
             self._columns["after"][session.last_row] = row
         session.last_row = row
-        session.seen.update(passage.terms)
+        session.seen |= distinct
         if asked is not None:
             session.new_question = row
 

@@ -29,6 +29,7 @@ COLUMNS = {
     "size": "f",  # of the whole record, in characters
     "length": "f",  # in terms
     "news": "f",  # how many of its terms are new to the session
+    "firsts": "f",  # and how many to the scope
     "opens": "b",  # it is one of the first two rows of its session
     "asked": "f",  # how many of its terms stand in questions
     "personal": "b",  # it speaks in the first person
@@ -47,12 +48,19 @@ class Table:
     """COLUMNS, with each row's `similarity` to the query and whether the query `named` its speaker."""
     postings: dict[str, Column]
     """For each of the query's terms, a row number for each use."""
+    matrices: dict[int, Column]
+    """Blocks of vectors, by the row at which each starts."""
 
     def __len__(self) -> int:
         return len(self["live"])
 
     def __getitem__(self, column: str) -> Column:
         return self.columns[column]
+
+    def vectors(self, rows: Column) -> Column:
+        """The vectors of these rows, which must be embedded and in ascending order."""
+        blocks = ((block, rows[rows >= first] - first) for first, block in self.matrices.items())
+        return np.concatenate([block[places[places < len(block)]] for block, places in blocks])
 
 
 def stack(tables: Sequence[Table]) -> Table:
@@ -65,7 +73,8 @@ def stack(tables: Sequence[Table]) -> Table:
         postings = dict(whole.postings)
         for term, rows in table.postings.items():
             postings[term] = np.concatenate([postings.get(term, rows[:0]), rows + offset])
-        whole = Table(columns, postings)
+        matrices = whole.matrices | {offset + first: block for first, block in table.matrices.items()}
+        whole = Table(columns, postings, matrices)
     return whole
 
 
