@@ -17,7 +17,7 @@ _CREDENTIAL_NAME = re.compile(
 )
 _PLACEHOLDER = re.compile(r"\[redacted|[*•x.]+\Z|<.*>\Z|\$\{|\$[A-Z_]+\Z|\{.*\}\Z|%s\Z|(?:os|self|process|config)\.\w")
 _DESCRIBES = re.compile(r"[a-z-]+(?:ed|ing|ly|able|ive|less)|[a-z]+n['’]t|\d{1,2}")
-_CLAUSE_END = re.compile(r"\s*(?:\Z|[\n.,;!)])| (?:and|but|so|if|for|btw|please)\b| [-–—]")
+_CLAUSE_END = re.compile(r"\s*(?:\Z|[\n.,;!)])| (?:and|but|so|if|for|btw|please)\b| [-–—]| \w+:")
 
 
 @dataclass(frozen=True)
@@ -107,6 +107,8 @@ def _assigned(match: re.Match[str]) -> bool:
     secret = match["secret"]
     if not _real(match) or re.match(r"[\w.]+[(\[]|=", secret):  # code, such as password = input()
         return False
+    if match["sign"] == ":" and secret.isascii() and secret.isalpha():  # it may be prose: "Reset password: click here"
+        return _spoken(match)
     return bool(match["quote"]) or not _ordinary(secret)
 
 
