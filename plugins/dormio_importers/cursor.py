@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from dormio import InputError
 
-MAX_VALUE = 64_000_000
+MAX_VALUE = 32_000_000
 """The most characters in one conversation of a ChatGPT export, or in one message or record of any file."""
 
 _CHUNK = 1 << 18
