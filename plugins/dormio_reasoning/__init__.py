@@ -1,0 +1,52 @@
+"""Keep a model's inline `<think>` text out of its reply, and stream it as reasoning instead."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
+
+from dormio import Host, Middleware, ModelCall, hookimpl
+from dormio_reasoning.splitter import Splitter
+
+if TYPE_CHECKING:
+    from langchain_core.messages import AIMessage
+
+__all__ = ["Settings"]
+
+
+class Settings(BaseModel):
+    starts_open: bool = False
+    """The server's chat template writes the opening tag, so every answer begins inside it."""
+
+
+class Reasoning(Middleware):
+    name = "reasoning"
+
+    def __init__(self, host: Host[Settings]) -> None:
+        self._host = host
+
+    async def model_call(self, call: ModelCall, proceed: Callable[[ModelCall], Awaitable[AIMessage]]) -> AIMessage:
+        starts_open = self._host.settings_for(call.scope).starts_open
+        quoted = bool(call.turn and "think>" in call.turn.text.lower())
+        stream = Splitter(call.on_text, call.on_reasoning, starts_open=starts_open, quoted=quoted)
+        message = await proceed(replace(call, on_text=stream.feed))
+        stream.feed("", final=True)
+
+        pieces: list[str] = []
+        whole = Splitter(pieces.append, lambda _: None, starts_open=starts_open, quoted=quoted)
+        whole.feed(str(message.text), final=True)
+        reply = "".join(pieces[whole.reply_start :])
+        if reply == message.text:
+            return message
+        if isinstance(message.content, str):
+            return message.model_copy(update={"content": reply})
+        others: list[Any] = [b for b in message.content if isinstance(b, dict) and b.get("type") != "text"]
+        return message.model_copy(update={"content": others + [{"type": "text", "text": reply}] * bool(reply)})
+
+
+@hookimpl
+def dormio_middleware(host: Host[Settings]) -> list[Reasoning]:
+    return [Reasoning(host)]
