@@ -27,6 +27,7 @@ from dormio.indexing import passages_of
 from dormio.memory import Memory
 from dormio.messages import to_message
 from dormio.models import ModelCall
+from dormio.proposals import Proposal, vet
 from dormio.protocols import Command, Draft, Embedder, Exchange, Middleware, Policy, Portion, Search, Step
 from dormio.records import LAYERS, Changes, Committed, Edge, Hit, Layer, Query, Reason, Record, as_time, stable_id
 from dormio.registry import installed
@@ -85,6 +86,7 @@ __all__ = [
     "Portion",
     "Preference",
     "Prompt",
+    "Proposal",
     "Query",
     "Reason",
     "Record",
@@ -116,6 +118,7 @@ __all__ = [
     "stable_id",
     "to_message",
     "tool",
+    "vet",
 ]
 
 

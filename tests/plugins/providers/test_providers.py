@@ -11,7 +11,7 @@ from tests.plugins.providers.fake_server import Answer, serving
 
 ANA = "user:ana"
 KEYS = {
-    "anthropic": ("ANTHROPIC_API_KEY", "x-api-key"),
+    "anthropic": ("ANTHROPIC_API_KEY", "authorization"),
     "openai": ("OPENAI_API_KEY", "authorization"),
     "deepseek": ("DEEPSEEK_API_KEY", "authorization"),
     "gemini": ("GEMINI_API_KEY", "x-goog-api-key"),

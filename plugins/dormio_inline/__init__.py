@@ -1,0 +1,16 @@
+"""Remember with no second model call: the reply itself ends in a hidden block of memory operations."""
+
+from dormio import Host, hookimpl
+from dormio_inline.inline import Inline, Settings
+
+__all__ = ["Settings"]
+
+
+@hookimpl
+def dormio_middleware(host: Host[Settings]) -> list[Inline]:
+    return [Inline(host)]
+
+
+@hookimpl
+def dormio_extractors(host: Host[Settings]) -> list[Inline]:
+    return [Inline(host)]
