@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 from tests import postgres_server
-from tests.postgres_server import QUICK, Postgres, ask, program, wait, with_database
+from tests.postgres_server import QUICK, PgBouncer, Postgres, ask, program, wait, with_database
 
 KINDS = os.environ.get("DORMIO_TEST_STORES", "sqlite,postgres").split(",")
 
@@ -94,6 +94,15 @@ def empty_database(postgres_url):
 def postgres_store(postgres_url, postgres_template):
     with new_database(postgres_url, f"TEMPLATE {postgres_template}") as url:
         yield url
+
+
+@pytest.fixture
+def pgbouncer():
+    """A function from a database's URL to its URL behind a new PgBouncer."""
+    if not program("pgbouncer"):
+        unavailable("PgBouncer was not found: put pgbouncer on the PATH")
+    with ExitStack() as stack:
+        yield lambda url: stack.enter_context(PgBouncer(url)).url
 
 
 @pytest.fixture(params=KINDS)
