@@ -1,6 +1,6 @@
 """The pool, and how statements run on it.
 
-Nothing is kept in a session: no named statement, setting or lock outlives its transaction. That is what lets the
+Nothing is kept in a session: no statement, setting or lock is used past its transaction. That is what lets the
 store sit behind a transaction pooler, and share a pool with the rest of a program.
 """
 
@@ -43,7 +43,8 @@ class Session:
         """Whether the server may have committed something, so that the work must not be run again."""
 
     async def fetch(self, sql: str, *arguments: Any, commits: bool = False) -> Rows:
-        statement = await self.connection.prepare(sql, name="", timeout=self.timeout)
+        # Preparing first also finds out a connection that has died, while the work can still safely be done again.
+        statement = await self.connection.prepare(sql, timeout=self.timeout)
         self.in_doubt = commits
         return await statement.fetch(*arguments, timeout=self.timeout)
 

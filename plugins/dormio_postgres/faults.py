@@ -20,6 +20,7 @@ _BAD_URL = (
 _FOREIGN_OPTIONS = ("pgbouncer", "connect_timeout")
 _ADVICE = {
     "28P01": "the password was refused; check the user and password in the URL",
+    **dict.fromkeys(("26000", "42P05"), "behind PgBouncer, create your pool with statement_cache_size=0"),
     "3D000": "that database does not exist; create it, or correct the URL",
     "25006": "the server is read-only; name the primary",
     "53100": "the disk is full; free some space and try again",
@@ -82,8 +83,8 @@ def _describe(error: BaseException) -> str:
         return _ADVICE.get(_state(error)) or str(error).partition("\n")[0]
     if isinstance(error, TimeoutError):
         return "the server cannot be reached, or did not answer in time (timed out)"
-    if isinstance(error, ssl.SSLError):
-        return f"the TLS connection failed ({error.reason}); check sslmode and sslrootcert in the URL"
+    if isinstance(error, ssl.SSLError) or (isinstance(error, OSError) and "SSL" in str(error)):
+        return f"TLS failed ({getattr(error, 'reason', 'not offered')}); check sslmode and sslrootcert in the URL"
     if isinstance(error, OSError):
         return f"the server cannot be reached ({_cause(error)}); check that it is running, and the host and port"
     if isinstance(error, asyncpg.ClientConfigurationError):

@@ -58,13 +58,13 @@ FROM (SELECT scope AS s, size, graph FROM dormio.vector_sets WHERE tenant = $1 A
     ) AS gathered;
 
 -- name: vectors
-SELECT id, pgvector.vector_send(embedding)
+SELECT id, passages, vectors
 FROM (SELECT id, position AS place FROM dormio.records WHERE tenant = $1 AND scope = $2 AND id = ANY ($3)) AS wanted,
     LATERAL (
-        SELECT passage, embedding FROM dormio.vectors
-        WHERE tenant = $1 AND scope = $2 AND position = place AND model = $4 OFFSET 0
+        SELECT string_agg(pgvector.vector_send(embedding), '' ORDER BY passage) AS vectors, count(*) AS passages
+        FROM dormio.vectors WHERE tenant = $1 AND scope = $2 AND position = place AND model = $4
     ) AS found
-ORDER BY place, passage;
+WHERE passages > 0;
 
 -- name: unembedded
 SELECT position, version, body FROM dormio.records

@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from dormio import Batch, Edge, InputError, Passage, Record
+import numpy as np
+
+from dormio import Batch, Edge, InputError, Passage, Record, Vectors
 from dormio_postgres.filters import tags
 from dormio_postgres.sql import microseconds
 
@@ -36,6 +38,11 @@ def record_of(scope: str, position: int, version: int, body: str) -> Record:
 
 def edge_of(scope: str, body: str) -> Edge:
     return Edge.model_validate_json(f'{{"scope":{json.dumps(scope)},{body[1:]}')
+
+
+def vectors_of(data: bytes, passages: int) -> Vectors:
+    """Read vectors in pgvector's binary form, where each follows a header as long as one number."""
+    return np.frombuffer(data, ">f4").reshape(passages, -1)[:, 1:].astype(np.float32)
 
 
 def _row(record: Record) -> dict[str, Any]:

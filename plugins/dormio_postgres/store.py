@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from operator import attrgetter
 from typing import Self, TypeVar
@@ -15,7 +14,7 @@ from dormio import Batch, ConflictError, Edge, Head, InputError, Match, Query, R
 from dormio_postgres import Settings, migrations
 from dormio_postgres.database import Database, Rows, Session
 from dormio_postgres.filters import check_of, lookup_of
-from dormio_postgres.rows import batch_json, edge_of, record_of
+from dormio_postgres.rows import batch_json, edge_of, record_of, vectors_of
 from dormio_postgres.sql import Arguments, address, by_tenant, fence_json, hashes, quoted
 from dormio_postgres.state import PostgresState
 
@@ -25,7 +24,6 @@ MAX_GRAPH_DIMENSIONS = 4000
 """pgvector indexes nothing wider, so wider vectors are always searched exactly."""
 _FEW = 200
 """Up to this many items are converted on the event loop, which is quicker than handing them to a thread."""
-_VECTOR_HEADER = 4
 _ORDERS = {
     "position": "position",
     "-position": "position DESC",
@@ -128,10 +126,8 @@ class PostgresStore:
         return sorted(found, key=attrgetter("score", "scope"), reverse=True)[:limit]
 
     async def vectors(self, scope: Scope, ids: Sequence[str], model: str) -> dict[str, Vectors]:
-        found = defaultdict(list)
-        for id, data in await self._database.read(self._sql["vectors"], *address(scope), ids, model):
-            found[id].append(np.frombuffer(data, ">f4", offset=_VECTOR_HEADER))
-        return {id: np.array(rows, np.float32) for id, rows in found.items()}
+        rows = await self._database.read(self._sql["vectors"], *address(scope), ids, model)
+        return await _convert(len(rows), lambda: {id: vectors_of(data, passages) for id, passages, data in rows})
 
     async def edges(
         self,

@@ -2,3 +2,4 @@ PRAGMA foreign_keys = ON;
 PRAGMA secure_delete = ON;
 PRAGMA cache_size = -16000;
 PRAGMA journal_size_limit = 16777216;
+PRAGMA busy_timeout = 0;

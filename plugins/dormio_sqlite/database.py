@@ -30,6 +30,7 @@ MIGRATIONS = ("schema.sql",)
 """The schema's version is how many of these have run. It also covers the analyser that made the postings."""
 OLDEST_SQLITE = (3, 35)
 READERS = 4
+_LOCK_POLL = 0.002
 
 logger = logging.getLogger("dormio.sqlite")
 
@@ -103,10 +104,24 @@ class Database:
             return await asyncio.get_running_loop().run_in_executor(threads, work)
 
     def _transact(self, begin: str, work: Callable[[Connection], T]) -> T:
-        db = self._connection()
-        db.execute(begin)
-        with db:
-            return work(db)
+        def attempt() -> T:
+            db = self._connection()
+            db.execute(begin)
+            with db:
+                return work(db)
+
+        return self._patiently(attempt)
+
+    def _patiently(self, attempt: Callable[[], T]) -> T:
+        """Wait for a lock by asking often. SQLite's own waits keep growing, so one busy writer starves the rest."""
+        deadline = time.monotonic() + self._settings.timeout
+        while True:
+            try:
+                return attempt()
+            except sqlite3.OperationalError as error:
+                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+            time.sleep(_LOCK_POLL)
 
     def _connection(self) -> Connection:
         if not hasattr(self._local, "db"):
@@ -114,8 +129,8 @@ class Database:
                 self._path or ":memory:", self._settings.timeout, isolation_level=None, check_same_thread=False
             )
             self._connections.append(db)
-            db.executescript(script("connection.sql"))
             db.execute(f"PRAGMA synchronous = {'FULL' if self._settings.fsync else 'NORMAL'}")
+            db.executescript(script("connection.sql"))
             db.create_function("has_metadata", 2, has_metadata, deterministic=True)
             self._local.db = db
         connection: Connection = self._local.db
@@ -127,7 +142,7 @@ class Database:
         if self._path:
             self._create(self._path)
         version = self._transact("BEGIN", self._version)
-        self._start_log()
+        self._patiently(lambda: self._connection().execute("PRAGMA journal_mode = WAL").fetchall())
         if version < len(MIGRATIONS):
             self._transact("BEGIN IMMEDIATE", self._migrate)
         try:
@@ -142,18 +157,6 @@ class Database:
         # Closing a descriptor drops the process's locks on that file, so an existing one is never opened here.
         with suppress(FileExistsError):
             os.close(os.open(path.resolve(), os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-
-    def _start_log(self) -> None:
-        # SQLite does not wait by itself for the lock that this takes.
-        deadline = time.monotonic() + self._settings.timeout
-        while True:
-            try:
-                self._connection().execute("PRAGMA journal_mode = WAL")
-                return
-            except sqlite3.OperationalError as error:
-                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.01)
 
     def _version(self, db: Connection) -> int:
         (owner,) = db.execute("PRAGMA application_id").fetchone()
@@ -180,29 +183,16 @@ class Database:
         `secure_delete` zeroes a deleted row, but not the copies that were left behind when it moved within its page.
         """
         db = self._connection()
-        wipes, scrubbed = db.execute(SQL["upkeep"]).fetchone()
+        wipes, scrubbed = self._transact("BEGIN", lambda db: db.execute(SQL["upkeep"]).fetchone())
         if wipes == scrubbed or self._path is None:
             return
         try:
-            db.execute("VACUUM")
-            emptied = self._empty_log(db)
+            self._patiently(lambda: db.execute("VACUUM"))
+            self._patiently(lambda: _empty_log(db))
         except sqlite3.OperationalError as error:
-            raise self._not_scrubbed(_advice(error)) from error
-        if not emptied:
-            raise self._not_scrubbed(_ADVICE[sqlite3.SQLITE_BUSY])
-        db.execute(SQL["mark_scrubbed"], (wipes,))
-
-    def _empty_log(self, db: Connection) -> bool:
-        # A checkpoint gives up at once if another process is making one.
-        deadline = time.monotonic() + self._settings.timeout
-        while db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-            if time.monotonic() > deadline:
-                return False
-            time.sleep(0.01)
-        return True
-
-    def _not_scrubbed(self, cause: str) -> StoreError:
-        return self._error(f"the data is deleted, but traces may stay in the file until it is next opened: {cause}")
+            fault = "the data is deleted, but traces may stay in the file until it is next opened"
+            raise self._error(f"{fault}: {_advice(error)}") from error
+        self._transact("BEGIN IMMEDIATE", lambda db: db.execute(SQL["mark_scrubbed"], (wipes,)))
 
     @contextmanager
     def _plain_errors(self) -> Iterator[None]:
@@ -217,6 +207,19 @@ class Database:
 
     def _error(self, fault: str) -> StoreError:
         return StoreError(f"store {self._path or ':memory:'}: {fault}")
+
+
+def _empty_log(db: Connection) -> None:
+    # Here SQLite's own wait is the better one: it keeps new writers out while the readers finish.
+    db.execute("PRAGMA busy_timeout = 1000")
+    try:
+        (blocked, _, _) = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    finally:
+        db.execute("PRAGMA busy_timeout = 0")
+    if blocked:
+        error = sqlite3.OperationalError()
+        error.sqlite_errorcode = sqlite3.SQLITE_BUSY
+        raise error
 
 
 def _code(error: sqlite3.Error) -> int:

@@ -32,6 +32,13 @@ class Block(NamedTuple):
     def size(self) -> int:
         return sum(array.nbytes for array in self)
 
+    def joined(self, later: Block) -> Block:
+        return Block(
+            np.concatenate([self.sequences, later.sequences]),
+            np.concatenate([self.slots, later.slots]),
+            np.concatenate([self.matrix, later.matrix]),
+        )
+
 
 @dataclass
 class Shelf:
@@ -47,8 +54,7 @@ class Shelf:
         self.last = int(block.sequences[-1])
         # Joining only neighbours of like size keeps both the blocks few and the copying rare.
         while self.blocks and len(self.blocks[-1].slots) < min(2 * len(block.slots), BLOCK_ROWS):
-            earlier = self.blocks.pop()
-            block = Block._make(np.concatenate([earlier[field], block[field]]) for field in range(len(block)))
+            block = self.blocks.pop().joined(block)
         self.blocks.append(block)
 
     def keep_only(self, live: Integers) -> None:

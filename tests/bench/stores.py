@@ -17,6 +17,9 @@ from pathlib import Path
 from statistics import mean, median
 
 import numpy as np
+from tests.bench import peers, replicas
+from tests.bench.speed import SCOPE, Bench, Corpus
+from tests.postgres_server import Postgres, ask, with_database
 
 import dormio_postgres
 import dormio_sqlite
@@ -26,9 +29,6 @@ from dormio.records import utcnow
 from dormio.testing import ScriptedModel, WordEmbedder
 from dormio.text import query_terms
 from dormio_onnx import OnnxEmbedder
-from tests.bench import peers, replicas
-from tests.bench.speed import SCOPE, Bench, Corpus
-from tests.postgres_server import Postgres, ask, with_database
 
 TENANT_RECORDS = 500
 MODEL = WordEmbedder().name

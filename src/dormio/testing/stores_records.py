@@ -190,7 +190,8 @@ class RecordsSuite(Fixtures):
         assert ids(await db.apply(ANA, batch)) == ["b"]
 
     async def test_of_racing_writers_that_expect_absence_one_wins(self, db: Store, replica: Store) -> None:
-        batches = [Batch(put=[indexed(note(f"r{n}", key="k"))], absent=[Query(keys=("k",))]) for n in range(20)]
+        taken = Query(keys=("k",), history=True)
+        batches = [Batch(put=[indexed(note(f"r{n}", key="k"))], absent=[taken]) for n in range(20)]
         writes = (store.apply(ANA, batch) for store, batch in zip([db, replica] * 10, batches, strict=True))
         results = await asyncio.gather(*writes, return_exceptions=True)
         assert sum(isinstance(result, ConflictError) for result in results) == 19

@@ -8,11 +8,11 @@ from urllib.parse import urlsplit
 import asyncpg
 import numpy as np
 import pytest
+from tests.postgres_server import ask, free_port
 
 from dormio import Batch, Edge, InputError, Memory, Query, Record, Scope, StoreError, passages_of
 from dormio.testing import WordEmbedder
 from dormio_postgres import Postgres, Settings
-from tests.postgres_server import ask, free_port
 
 ANA, BEN = Scope("org:acme/user:ana"), Scope("org:acme/user:ben")
 TABLES = "SELECT tablename FROM pg_tables WHERE schemaname = 'dormio' AND tablename <> 'dormio_version'"
@@ -136,7 +136,8 @@ async def test_a_users_own_pool_is_used_as_it_is_and_left_open(empty_database, b
         await connection.set_type_codec("jsonb", encoder=json.dumps, decoder=json.loads, schema="pg_catalog")
 
     url = request.getfixturevalue("pgbouncer")(empty_database) if bounced else empty_database
-    async with asyncpg.create_pool(url, min_size=1, max_size=6, init=decode_json) as pool:
+    options = {"statement_cache_size": 0} if bounced else {}
+    async with asyncpg.create_pool(url, min_size=1, max_size=6, init=decode_json, **options) as pool:
         async with Memory.open(pool, embedder=WordEmbedder()) as memory:
             await asyncio.gather(*(memory.remember(Scope.of(user=n), f"Keeps {n} bees", key="k") for n in range(20)))
             assert [hit.record.text for hit in await memory.recall("user:7", "bees")] == ["Keeps 7 bees"]

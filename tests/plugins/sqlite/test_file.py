@@ -159,7 +159,9 @@ async def test_search_is_exact_within_any_cache_budget(cache_mb, monkeypatch):
                 own.update((record.id, (record, vector)) for record, vector in zip(records, vectors, strict=True))
                 await store.apply(scope, Batch(delete=[own.pop(id)[0] for id in list(own)[:: 10 * size]]))
                 exact = sorted(own, key=lambda id, own=own: -own[id][1] @ vectors[0])
-                assert [match.id for match in await store.nearest([scope], vectors[0], "model", Query(), 9)] == exact[:9]
+                assert [match.id for match in await store.nearest([scope], vectors[0], "model", Query(), 9)] == exact[
+                    :9
+                ]
     async with open_store(cache_mb=cache_mb) as store:
         tracemalloc.start()
         for scope in held:

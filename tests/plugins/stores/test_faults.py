@@ -10,13 +10,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-
-from dormio import Memory, Query, StoreError
-from dormio.testing import WordEmbedder
 from tests.plugins.stores import writer
 from tests.postgres_server import AS_USER, ask, with_database
 
+from dormio import Memory, Query, StoreError, installed
+from dormio.testing import WordEmbedder
+
 ANA = writer.SCOPE
+# So that a killed writer's successor starts at once.
+PRELOADED = ["pytest", "dormio.testing", "dormio.cli", "dormio_sqlite.store", "dormio_postgres.store"]
+PRELOADED += [points[0].module for points in installed().values()]
 
 
 class Writers:
@@ -24,7 +27,7 @@ class Writers:
         self.store = store
         self.logs = [folder / f"w{number}" for number in range(4)]
         self.context = multiprocessing.get_context("forkserver")
-        self.context.set_forkserver_preload(["dormio.testing", "dormio_sqlite.store", "dormio_postgres.store", "typer"])
+        self.context.set_forkserver_preload(PRELOADED)
         self.running = {}
 
     def start(self, log):
@@ -112,9 +115,9 @@ async def fill_the_disk(store, disk):
         with pytest.raises(StoreError, match="the disk is full"):
             while True:
                 kept.append(await memory.remember(ANA, chance.randbytes(5000).hex(), layer="episodic"))
-        assert await memory.find(ANA) == kept
+        assert await memory.find(ANA, Query(limit=len(kept))) == kept
     async with Memory.open(store, embedder=WordEmbedder()) as memory:
-        assert await memory.find(ANA) == kept != []
+        assert await memory.find(ANA, Query(limit=len(kept))) == kept != []
         assert await memory.recall(ANA, kept[0].text[:40])
         (disk / "ballast").unlink()
         await memory.remember(ANA, "There is room again")
