@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from dormio.proposals.attribution import says_the_same, supporter, words_of
 from dormio.errors import InputError
 from dormio.limits import MAX_NAME
+from dormio.proposals.attribution import says_the_same, supporter, words_of
 from dormio.protocols import Exchange
 from dormio.records import Changes, Edge, Layer, Query, Record, Source, Value, stable_id
 from dormio.turn import Turn

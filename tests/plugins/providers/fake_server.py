@@ -13,6 +13,7 @@ class Answer:
     tool: str | None = None
     reasoning: str | None = None
     status: int = 200
+    arguments: dict = field(default_factory=dict)
 
 
 @dataclass
@@ -33,7 +34,7 @@ def openai(answer):
     deltas += [{"reasoning_content": answer.reasoning}] if answer.reasoning else []
     deltas += [{"content": piece} for piece in halves(answer.text)]
     if answer.tool:
-        function = {"name": answer.tool, "arguments": "{}"}
+        function = {"name": answer.tool, "arguments": json.dumps(answer.arguments)}
         deltas.append({"tool_calls": [{"index": 0, "id": "call_1", "type": "function", "function": function}]})
     chunks = [{"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
     chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]})

@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from tests.plugins.providers.fake_server import Answer, serving
 
 from dormio import Agent, ConfigError, ModelError, events
-from tests.plugins.providers.fake_server import Answer, serving
 
 ANA = "user:ana"
 KEYS = {
