@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from dormio import events
 from dormio.actions import conform
 from dormio.briefing import brief
+from dormio.messages import to_records
 from dormio.config import Settings, environment
 from dormio.domain import Contribution, Domain, Monitor, Preference
 from dormio.errors import (
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from dormio.agent import Agent
 
 __all__ = [
+    "to_records",
     "LAYERS",
     "SYSTEM",
     "Agent",

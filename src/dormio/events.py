@@ -45,7 +45,7 @@ class Reply:
     conversation: str
     run: str
     pauses: tuple[Pause, ...] = ()
-    stopped: Literal["step_limit", "refused"] | None = None
+    stopped: Literal["step_limit", "refused", "no_model"] | None = None
     """Why the text is Dormio's own notice and not the model's answer."""
     recalled: tuple[Hit, ...] = ()
     findings: tuple[Finding, ...] = ()

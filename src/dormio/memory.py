@@ -161,6 +161,12 @@ class Memory:
         self._runtime.emit(Recalled(tuple(hits), scope=Scope(scope)))
         return block
 
+    async def relevant(self, scope: Scope | str, query: str, *, max_tokens: int = 1000) -> list[Hit]:
+        """The hits that `context` would show. Unlike `recall`, it finds nothing when nothing is relevant."""
+        _, hits = await self._brief(Scope(scope), query, max_tokens)
+        self._runtime.emit(Recalled(tuple(hits), scope=Scope(scope)))
+        return hits
+
     async def find(self, scope: Scope | str, query: Query | None = None, *, inherited: bool = True) -> list[Record]:
         """List records: by default the current ones, those of ancestors included unless a nearer key shadows them."""
         scope = Scope(scope)
@@ -201,12 +207,12 @@ class Memory:
         return await self.commit(scope, Changes(forget=[await self._own(scope, id)], reason="forget"))
 
     async def edges(
-        self, scope: Scope | str, touching: Sequence[str] | None = None, *, inherited: bool = True
+        self, scope: Scope | str, touching: Sequence[str] | None = None, *, inherited: bool = True, after: str | None = None, limit: int | None = None
     ) -> list[Edge]:
-        """The edges that touch these records, or all. Make and remove edges with `commit`."""
+        """The edges that touch these records, or all, in order of id. Make and remove edges with `commit`."""
         scope = Scope(scope)
         await self._runtime.background.settle(scope)
-        return await self._runtime.store.edges(scope.lineage if inherited else [scope], touching=touching)
+        return await self._runtime.store.edges(scope.lineage if inherited else [scope], touching=touching, after=after, limit=limit)
 
     async def scopes(self, under: Scope | str | None = None) -> list[Scope]:
         """The scopes that hold anything: all of them, or `under` and those below it."""

@@ -1,0 +1,69 @@
+"""The router, and the app that `dormio serve` runs."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import APIRouter, FastAPI, Request, Response
+from importlib_metadata import version
+from starlette.exceptions import HTTPException
+
+from dormio import SYSTEM, Agent, ConfigError, DormioError
+from dormio_server.access import Verifier
+from dormio_server.failures import Failure, Refusal, refusal_for
+from dormio_server.gate import gated
+from dormio_server.routes import accounts, agents, chat, completions, graph, memories, notes, skills, sleep, tenants
+
+AREAS = (chat, notes, memories, skills, sleep, graph, agents, tenants, accounts, completions)
+
+
+def create_router(agent: Agent, verifier: Verifier, *, history: bool = True) -> APIRouter:
+    """Every route, for your own app, which must keep the agent open (`async with agent`) while it serves.
+
+    `verifier` turns a bearer token into a `Caller`, or None to refuse it. `history=False` leaves out `/chats`.
+    """
+    if not callable(verifier):
+        raise ConfigError("there is no unauthenticated mode: give a verifier, such as JwtVerifier(secret)")
+    state = agent.memory.host("server").state
+    router = APIRouter(responses={"4XX": {"model": Failure}, "5XX": {"model": Failure}})
+    route_class = gated(agent, verifier)
+    for route in (route for area in AREAS for route in area.route.table):
+        if history or not route["path"].startswith("/api/v1/chats"):
+            router.add_api_route(**route, route_class_override=route_class)
+
+    @router.get("/health", tags=["health"], operation_id="health")
+    async def health() -> dict[str, str]:
+        """The process is alive."""
+        return {"status": "ok"}
+
+    @router.get("/ready", tags=["health"], operation_id="ready", response_model=dict[str, str])
+    async def ready() -> dict[str, str] | Response:
+        """The store answers."""
+        try:
+            await state.get(SYSTEM, "ready")
+        except DormioError:
+            return Refusal(503, "store", "the store does not answer").response()
+        return {"status": "ok"}
+
+    return router
+
+
+def create_app(agent: Agent, verifier: Verifier) -> FastAPI:
+    """The API and the console. The app opens the agent, and on shutdown closes it, which finishes its work."""
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        async with agent:
+            yield
+
+    async def unrouted(request: Request, error: Exception) -> Response:
+        return refusal_for(error).response()
+
+    # FastAPI's own documentation pages load from a CDN.
+    app = FastAPI(title="Dormio", version=version("dormio"), lifespan=lifespan, docs_url=None, redoc_url=None)
+    app.add_exception_handler(HTTPException, unrouted)
+    app.include_router(create_router(agent, verifier))
+    if agent.memory.host("server").settings.console:
+        from dormio_console import console_router
+
+        app.include_router(console_router())
+    return app

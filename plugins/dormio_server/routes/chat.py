@@ -1,0 +1,139 @@
+"""Turns, pauses and past conversations."""
+
+import json
+import uuid
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+from pydantic_core import to_jsonable_python
+from sse_starlette import EventSourceResponse
+
+from dormio import Event, NotFoundError, Pause, Query, Record, Reply, events
+from dormio_server.failures import refusal_for
+from dormio_server.gate import Admitted, Call, Routes
+from dormio_server.paging import Body, Page, Paged
+from dormio_server.streams import SSE, Events, reply_of, respond
+
+route = Routes("chat")
+
+NO_MODEL = "No chat model is set, so this is not a model's answer. Your message is stored."
+_SCAN = 1000
+
+
+class Message(Body):
+    message: str = Field(min_length=1)
+    conversation: Annotated[str, Field(min_length=1, max_length=256)] | None = None
+    """`default` when left out."""
+
+
+class Answer(Body):
+    token: str
+    answer: Literal["approve", "reject", "edit", "provide_result"]
+    args: dict[str, Any] | None = None
+    result: Any = None
+
+
+class Chat(BaseModel):
+    id: str
+    title: str
+    updated_at: datetime
+
+
+@route("POST", "/chat")
+async def chat(call: Admitted, body: Message) -> Reply:
+    """One turn."""
+    return await reply_of(_turn(call, body))
+
+
+@route("POST", "/stream", **SSE)
+async def stream(call: Admitted, body: Message) -> EventSourceResponse:
+    """One turn as `text` events, then `done` or `error`."""
+    kinds = (events.Text, events.Done, events.Error)
+    return await respond(_turn(call, body), lambda event: _typed(event) if isinstance(event, kinds) else ())
+
+
+@route("POST", "/stream/typed", **SSE)
+async def stream_typed(call: Admitted, body: Message) -> EventSourceResponse:
+    """One turn as all of its events."""
+    return await respond(_turn(call, body), _typed)
+
+
+@route("POST", "/resume")
+async def resume(call: Admitted, body: Answer) -> Reply:
+    """Answer a pause."""
+    return await reply_of(_resumed(call, body))
+
+
+@route("POST", "/resume/typed", **SSE)
+async def resume_typed(call: Admitted, body: Answer) -> EventSourceResponse:
+    """Answer a pause, and stream the rest of the turn."""
+    return await respond(_resumed(call, body), _typed)
+
+
+@route("GET", "/chats")
+async def list_chats(call: Admitted, window: Paged) -> Page[Chat]:
+    """This scope's conversations, the latest first."""
+    asked = Query(kinds=("message",), sources=("user",))
+    latest: dict[str, datetime] = {}
+    scan = asked.replace(order="-at", limit=_SCAN)
+    while len(latest) < window.reach and (found := await call.memory.find(call.scope, scan, inherited=False)):
+        for record in found:
+            if record.conversation:
+                latest.setdefault(record.conversation, record.at)
+        scan = scan.replace(offset=scan.offset + _SCAN)
+    page, chats = window.of(list(latest)), []
+    for id in page.items:
+        for first in await call.memory.find(call.scope, asked.replace(conversation=id, limit=1), inherited=False):
+            chats.append(Chat(id=id, title=" ".join(first.text[:200].split())[:80], updated_at=latest[id]))
+    return Page(items=chats, next=page.next)
+
+
+@route("GET", "/chats/{conversation:path}/messages")
+async def list_messages(call: Admitted, conversation: str, window: Paged, newest_first: bool = False) -> Page[Record]:
+    """One conversation's messages. A message's `source` is its role."""
+    query = Query(kinds=("message",), conversation=conversation, order="-position" if newest_first else "position")
+    found = await call.memory.find(call.scope, query.replace(offset=window.offset, limit=window.limit + 1), inherited=False)
+    if not found and not window.offset:
+        raise NotFoundError("no conversation has that id")
+    return window.fetched(found)
+
+
+@route("GET", "/chats/{conversation:path}/pauses")
+async def list_pauses(call: Admitted, conversation: str, window: Paged) -> Page[Pause]:
+    """What the conversation is waiting for."""
+    return window.of(await call.agent.pauses(call.scope, conversation))
+
+
+def _turn(call: Call, body: Message) -> Events:
+    conversation = body.conversation or "default"
+    if call.host.model(call.scope) is None:
+        return _without_model(call, body.message, conversation)
+    return call.agent.stream(body.message, scope=call.scope, conversation=conversation, role=call.role)
+
+
+def _resumed(call: Call, body: Answer) -> Events:
+    return call.agent.stream_resume(body.token, body.answer, scope=call.scope, args=body.args, result=body.result)
+
+
+async def _without_model(call: Call, text: str, conversation: str) -> Events:
+    """Store the message, and answer with what it recalls."""
+    scope, run = call.scope, uuid.uuid4().hex[:16]
+    hits = tuple(await call.memory.relevant(scope, text, max_tokens=400))[:5]
+    stored = await call.memory.add_messages(scope, [{"role": "user", "content": text}], conversation=conversation)
+    lines = [f"- {hit.record.at:%Y-%m-%d}: {' '.join(hit.record.text[:300].split())}" for hit in hits]
+    answer = "\n".join([f"{NO_MODEL} It recalls:\n", *lines]) if hits else f"{NO_MODEL} It recalls nothing yet."
+    yield events.Recalled(hits, scope=scope, run=run)
+    yield events.Text(answer, scope=scope, run=run)
+    if facts := tuple(record for record in stored.added if record.kind != "message"):
+        yield events.Remembered("rules", facts, scope=scope, run=run)
+    yield events.Done(Reply(answer, "done", conversation, run, stopped="no_model", recalled=hits), scope=scope, run=run)
+
+
+def _typed(event: Event) -> Iterator[dict[str, str]]:
+    if isinstance(event, events.Error):
+        fields = {"scope": event.scope, "run": event.run, "error": refusal_for(event.error).problem.model_dump()}
+    else:
+        fields = to_jsonable_python(event, fallback=str)
+    yield {"event": event.type, "data": json.dumps({"type": event.type, **fields})}

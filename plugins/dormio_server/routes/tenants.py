@@ -1,0 +1,76 @@
+"""The caller's own tenant: what it is, its traces, and taking or erasing its data."""
+
+import json
+from collections.abc import AsyncIterator
+
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel
+
+from dormio import InputError, Scope
+from dormio_server.gate import Admitted, Routes
+from dormio_server.paging import Page, Paged
+from dormio_traces import Trace, Traces
+
+route = Routes("privacy")
+
+EXPORTS_A_DAY = 5
+ERASURES_AN_HOUR = 1
+
+
+class Me(BaseModel):
+    scope: str
+    granted: str
+    """The token's scope, which `scope` may narrow."""
+    role: str | None
+    has_model: bool
+    plugins: list[str]
+
+
+@route("GET", "/tenants/me")
+async def get_me(call: Admitted) -> Me:
+    plugins, has_model = list(call.memory.registry.plugins), call.memory.settings.for_scope(call.scope).model is not None
+    return Me(scope=call.scope, granted=call.granted, role=call.role, has_model=has_model, plugins=plugins)
+
+
+@route("GET", "/tenants/me/scopes")
+async def list_scopes(call: Admitted, window: Paged) -> Page[Scope]:
+    """This scope, and those below it that hold anything."""
+    return window.of(sorted({call.scope, *await call.memory.scopes(call.scope)}))
+
+
+@route("GET", "/traces")
+async def list_traces(call: Admitted, window: Paged) -> Page[Trace]:
+    """This scope's recent turns, the latest first."""
+    traces = await Traces(call.memory).recent(call.scope, before=window.cursor, limit=window.limit + 1)
+    return window.fetched(traces, lambda trace: trace.id)
+
+
+@route(
+    "GET",
+    "/tenants/me/export",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"application/x-ndjson": {"schema": {"type": "string"}}}}},
+)
+async def export_tenant(call: Admitted) -> StreamingResponse:
+    """This scope and all below it, as the JSON Lines that `dormio import` reads."""
+    await call.count(call.scope, "exports", EXPORTS_A_DAY, 24 * 3600)
+    rows = call.memory.export(call.scope)
+    header = await anext(rows)  # begun here, so that the audit log names the caller
+
+    async def lines() -> AsyncIterator[str]:
+        yield json.dumps(header) + "\n"
+        async for row in rows:
+            yield json.dumps(row, ensure_ascii=False) + "\n"
+
+    headers = {"Content-Disposition": 'attachment; filename="dormio-export.jsonl"'}
+    return StreamingResponse(lines(), media_type="application/x-ndjson", headers=headers)
+
+
+@route("DELETE", "/tenants/me/data")
+async def erase_tenant(call: Admitted, confirmation: str) -> dict[str, int]:
+    """Erase this scope and all below it. `confirmation` is `DELETE-` and the scope's own id, or the whole scope."""
+    expected = f"DELETE-{call.scope.steps[-1][1]}", f"DELETE-{call.scope}"
+    if confirmation not in expected:
+        raise InputError(f'to erase "{call.scope}", confirmation must be {expected[0]}')
+    await call.count(call.scope, "erasures", ERASURES_AN_HOUR, 3600)
+    return await call.memory.erase(call.scope)
