@@ -32,7 +32,9 @@ def require_extra(*modules: str) -> None:
         raise ConfigError("the HTTP service is not installed; install Dormio with its server extra: dormio[server]")
 
 
-def mint(secret: str, scope: Scope | str, *, role: str | None = None, subject: str | None = None, hours: float = 24) -> str:
+def mint(
+    secret: str, scope: Scope | str, *, role: str | None = None, subject: str | None = None, hours: float = 24
+) -> str:
     """A token that `JwtVerifier(secret)` accepts."""
     require_extra("jwt")
     import jwt

@@ -86,7 +86,7 @@ class Routes:
 
 
 def gated(agent: Agent, verifier: Verifier) -> type[APIRoute]:
-    """A route class, so that it holds in any app: FastAPI reads a body before dependencies, and handles errors per app."""
+    """A route class, because FastAPI reads a body before any dependency, and an app owns its error handlers."""
 
     class GatedRoute(APIRoute):
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
@@ -144,7 +144,9 @@ async def _bounded(request: Request) -> Request:
     try:
         level = [value := json.loads(body)] if body else []
         for _ in range(MAX_DEPTH + 1):
-            containers = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
+            containers = (
+                item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list)
+            )
             level = [inner for container in containers for inner in container]
         if level:
             raise too_deep
@@ -156,7 +158,10 @@ async def _bounded(request: Request) -> Request:
         raise Refusal(400, "malformed", f"the body is not valid JSON{place}") from None
 
     async def receive() -> dict[str, Any]:
-        return {"type": "http.request", "body": text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()}
+        return {
+            "type": "http.request",
+            "body": text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode(),
+        }
 
     # Tokens travel in a header, so no other site can forge a request, and `curl -d` need not name the type.
     headers = [(name, value) for name, value in request.scope["headers"] if name != b"content-type"]

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 from dormio import events
 from dormio.actions import conform
 from dormio.briefing import brief
-from dormio.messages import to_records
 from dormio.config import Settings, environment
 from dormio.domain import Contribution, Domain, Monitor, Preference
 from dormio.errors import (
@@ -26,7 +25,7 @@ from dormio.hookspecs import hookimpl
 from dormio.host import Host
 from dormio.indexing import passages_of
 from dormio.memory import Memory
-from dormio.messages import to_message
+from dormio.messages import to_message, to_records
 from dormio.models import ModelCall
 from dormio.proposals import Proposal, vet
 from dormio.protocols import Command, Draft, Embedder, Exchange, Middleware, Policy, Portion, Search, Step
@@ -43,7 +42,6 @@ if TYPE_CHECKING:
     from dormio.agent import Agent
 
 __all__ = [
-    "to_records",
     "LAYERS",
     "SYSTEM",
     "Agent",
@@ -119,6 +117,7 @@ __all__ = [
     "passages_of",
     "stable_id",
     "to_message",
+    "to_records",
     "tool",
     "vet",
 ]

@@ -207,12 +207,20 @@ class Memory:
         return await self.commit(scope, Changes(forget=[await self._own(scope, id)], reason="forget"))
 
     async def edges(
-        self, scope: Scope | str, touching: Sequence[str] | None = None, *, inherited: bool = True, after: str | None = None, limit: int | None = None
+        self,
+        scope: Scope | str,
+        touching: Sequence[str] | None = None,
+        *,
+        inherited: bool = True,
+        after: str | None = None,
+        limit: int | None = None,
     ) -> list[Edge]:
         """The edges that touch these records, or all, in order of id. Make and remove edges with `commit`."""
         scope = Scope(scope)
         await self._runtime.background.settle(scope)
-        return await self._runtime.store.edges(scope.lineage if inherited else [scope], touching=touching, after=after, limit=limit)
+        return await self._runtime.store.edges(
+            scope.lineage if inherited else [scope], touching=touching, after=after, limit=limit
+        )
 
     async def scopes(self, under: Scope | str | None = None) -> list[Scope]:
         """The scopes that hold anything: all of them, or `under` and those below it."""

@@ -94,7 +94,9 @@ async def list_chats(call: Admitted, window: Paged) -> Page[Chat]:
 async def list_messages(call: Admitted, conversation: str, window: Paged, newest_first: bool = False) -> Page[Record]:
     """One conversation's messages. A message's `source` is its role."""
     query = Query(kinds=("message",), conversation=conversation, order="-position" if newest_first else "position")
-    found = await call.memory.find(call.scope, query.replace(offset=window.offset, limit=window.limit + 1), inherited=False)
+    found = await call.memory.find(
+        call.scope, query.replace(offset=window.offset, limit=window.limit + 1), inherited=False
+    )
     if not found and not window.offset:
         raise NotFoundError("no conversation has that id")
     return window.fetched(found)

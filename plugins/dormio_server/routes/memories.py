@@ -117,12 +117,16 @@ async def search_memories(
 @route(
     "POST",
     "/memories/import",
-    openapi_extra={"requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}},
+    openapi_extra={
+        "requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
+    },
 )
 async def import_memories(
     call: Admitted,
     request: Request,
-    name: Annotated[str, Parameter(max_length=200, description="The file's name, which documents are cited by.")] = "upload.json",
+    name: Annotated[
+        str, Parameter(max_length=200, description="The file's name, which documents are cited by.")
+    ] = "upload.json",
     dry_run: bool = False,
 ) -> ImportReport:
     """Import the body: any file that `dormio import` reads."""
@@ -149,7 +153,9 @@ async def add_memory(call: Admitted, layer: Layer, body: NewMemory) -> Record:
     if layer in ("prospective", "procedural") and fields.pop("metadata"):
         raise InputError(f'the {layer} layer takes no "metadata"')
     if body.due or body.condition:
-        reminder = await Reminders(call.memory).create(call.scope, body.text, due=body.due, condition=body.condition, **fields)
+        reminder = await Reminders(call.memory).create(
+            call.scope, body.text, due=body.due, condition=body.condition, **fields
+        )
         return await call.memory.get(call.scope, reminder.id)
     if layer == "procedural":
         fields |= {"searchable": False, "metadata": {"status": "draft", "steps": body.steps or []}}
@@ -180,7 +186,9 @@ async def forget_memory(call: Admitted, id: str) -> None:
 async def memory_history(call: Admitted, id: str, window: Paged) -> Page[Record]:
     """Every value that its key has had, oldest first."""
     record = await call.memory.get(call.scope, id)
-    return window.of(await call.memory.history(call.scope, record.key, subject=record.subject or "") if record.key else [record])
+    return window.of(
+        await call.memory.history(call.scope, record.key, subject=record.subject or "") if record.key else [record]
+    )
 
 
 def _where(layer: Layer | None, kind: str | None, label: str | None, as_of: str | None) -> Query:

@@ -68,7 +68,9 @@ async def get_active_memory(call: Admitted, id: str) -> ActiveMemory:
 @route("PATCH", "/active-memories/{id}")
 async def edit_active_memory(call: Admitted, id: str, body: ActiveMemoryEdit) -> ActiveMemory:
     """Apply the updates in order, all or none."""
-    return await ActiveMemories(call.memory).update(call.scope, id, body.updates, title=body.title, metadata=body.metadata)
+    return await ActiveMemories(call.memory).update(
+        call.scope, id, body.updates, title=body.title, metadata=body.metadata
+    )
 
 
 @route("DELETE", "/active-memories/{id}", status_code=204)

@@ -28,7 +28,10 @@ class Me(BaseModel):
 
 @route("GET", "/tenants/me")
 async def get_me(call: Admitted) -> Me:
-    plugins, has_model = list(call.memory.registry.plugins), call.memory.settings.for_scope(call.scope).model is not None
+    plugins, has_model = (
+        list(call.memory.registry.plugins),
+        call.memory.settings.for_scope(call.scope).model is not None,
+    )
     return Me(scope=call.scope, granted=call.granted, role=call.role, has_model=has_model, plugins=plugins)
 
 
