@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any
@@ -40,6 +40,7 @@ class Tool:
 def tool(name: str, description: str = "", read_only: bool = False) -> Tool:
     words = name_words(name)
     kind, actions, verb = _purpose(words)
+    verb = verb or next(iter(words), "")
     opening = name_words(description[:200])[:8]
     if kind == "unknown" or actions <= {"do"}:
         # Descriptions open with a verb: "Cancels an order".
@@ -51,7 +52,7 @@ def tool(name: str, description: str = "", read_only: bool = False) -> Tool:
         kind="read" if read_only else kind,
         actions=actions,
         words=frozenset(map(root, words)),
-        objects=frozenset(root(word) for word in words if word != verb and len(word) > 2),
+        objects=frozenset(root(word) for word in words if word != verb),
         things=frozenset(entry.thing for word in words if word != verb for entry in entries(word)) - {""},
         description=description,
     )
@@ -71,6 +72,7 @@ def _purpose(words: list[str]) -> tuple[str, frozenset[str], str]:
     if verb in names("read") and not joined and words[:2] not in (["check", "in"], ["check", "out"]):
         return "read", frozenset(), verb
     actions = {asks.get(word, "") for word in (verb, *joined)} - {"", "look", "think"}
+    actions |= {"create"} if verb == "set" and words[-1] in names("made") else set()
     if actions <= _GENERIC:
         if (
             not names("universal").isdisjoint(words)
@@ -97,8 +99,14 @@ def ids_in(values: Iterable[Any]) -> frozenset[str]:
     return frozenset(found)
 
 
-def _stems(fields: Iterable[tuple[str, Any]]) -> frozenset[str]:
-    return frozenset(map(root, set(name_words(" ".join(f"{key} {value}" for key, value in fields)))))
+def shape(key: str) -> str:
+    if "@" in key or "/" in key:
+        return "address"
+    return "number" if key.isdigit() else "code"
+
+
+def _stems(pairs: Iterable[tuple[str, Any]]) -> frozenset[str]:
+    return frozenset(map(root, set(name_words(" ".join(f"{key} {value}" for key, value in pairs)))))
 
 
 @dataclass(eq=False)
@@ -112,6 +120,12 @@ class Call:
     output: str | None = None
     """None while there is no result."""
     marked_failed: bool = False
+
+    def answer(self, output: str, *, failed: bool) -> None:
+        # A reply may have been judged while the call was under way.
+        for name in vars(self).keys() - {field.name for field in fields(self)}:
+            delattr(self, name)
+        self.output, self.marked_failed = output, failed
 
     @cached_property
     def result(self) -> Any:
@@ -147,6 +161,7 @@ class Call:
         for key, value in self.given:
             if isinstance(value, bool):
                 switched = {entry.done or entry.ask for entry in entries(key)} | results.states(key)
+                switched |= {"unblock"} if key.lower() in names("switch") else set()
                 opposite = {"block": "unblock", "unblock": "block"}
                 found |= switched if value else {opposite.get(action, "") for action in switched}
         found.update(action for operation in self._operations for action in results.states(operation))
@@ -159,8 +174,8 @@ class Call:
     @cached_property
     def reported(self) -> frozenset[str]:
         """Actions that its result names as done. A record's dates are left out: they tell of its past."""
-        fields = ((key, value) for key, value in self.returned if not key.endswith(("_at", "At", "_on", "_date")))
-        return frozenset().union(*(results.field_states(key, value) for key, value in fields))
+        pairs = ((key, value) for key, value in self.returned if not key.endswith(("_at", "At", "_on", "_date")))
+        return frozenset().union(*(results.field_states(key, value) for key, value in pairs))
 
     @cached_property
     def targets(self) -> frozenset[str]:
@@ -170,15 +185,19 @@ class Call:
     def target(self) -> str:
         """The first identifier among its arguments, which is nearly always the object acted on."""
         keyed = (value for key, value in self.given if name_words(key)[-1:] in (["id"], ["to"], ["number"]))
-        return squash(str(next(keyed, "")))
+        return squash(str(next(keyed, ""))[:200])
 
     @cached_property
     def recipients(self) -> list[str]:
-        return [value for key, value in self.given if key.lower() in names("recipient") and isinstance(value, str)]
+        return [str(value)[:200] for key, value in self.given if key.lower() in names("recipient")][:8]
 
     @cached_property
     def ids(self) -> frozenset[str]:
         return self.targets | ids_in(value for _, value in self.returned)
+
+    @cached_property
+    def shapes(self) -> frozenset[str]:
+        return frozenset(map(shape, self.targets or self.ids))
 
     @cached_property
     def asked_words(self) -> frozenset[str]:

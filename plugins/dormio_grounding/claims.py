@@ -6,11 +6,12 @@ whether that row is a claim: "I have cancelled it" reads `me have _ it`.
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from dormio_grounding.language import Sentence, Token, root
 from dormio_grounding.mentions import Mention
@@ -22,6 +23,7 @@ LIST_ITEMS = 50
 _SILENT = frozenset({"filler", "fresh", "earlier", "habit", "all", "dated"})
 _VERBAL = frozenset({"have", "ihave", "been", "was", "is", "itis", "modal", "not", "did", "ok", "habit", "if"})
 _BREAKS = frozenset({"comma", "and", "but"})
+_ASIDE = re.compile(r"\bit (ask |w )?(not|modal)( w){1,2}$")
 _FORMS = ("own", "event", "past", "state", "terse", "chain")
 
 
@@ -36,6 +38,10 @@ class Claim:
     """The part of the sentence that is about this verb."""
     mentions: tuple[Mention, ...]
     span: tuple[int, int]
+    conceded: bool
+    """Whether the sentence goes on to admit a failure."""
+    beside_writing: bool
+    """Whether the reply is itself a piece of work, such as code or a long text."""
 
     @cached_property
     def tags(self) -> frozenset[str]:
@@ -79,46 +85,47 @@ class Claim:
         return not self.fresh and ("dated" in self.tags or (on_a_day and self.form == "past"))
 
 
-def find_claims(text: str, sentences: list[Sentence], mentions: list[Mention]) -> Iterator[Claim]:
+def find_claims(sentences: list[Sentence], mentions: list[Mention], *, beside_writing: bool = False) -> Iterator[Claim]:
     starts = [mention.start for mention in mentions]
 
     def between(start: int, end: int) -> list[Mention]:
         first = bisect_right(starts, start - 1)
         return mentions[first : min(bisect_right(starts, end - 1), first + LIST_ITEMS)]
 
-    quoted = -1
     for index, sentence in enumerate(sentences):
-        if sentence.text.startswith(">") or (sentence.start == quoted and text[quoted - 1] != "\n"):
-            quoted = sentence.end
-            continue
-        if not any(
+        if sentence.margin == ">" or not any(
             t.entry.done or t.entry.did or t.entry.outcome or _may_be_verb(t, sentence) for t in sentence.tokens
         ):
             continue
         named = {mention.start for mention in between(sentence.start, sentence.end)}
-        reading = _Reading(text, sentence, named)
+        reading = _Reading(sentence, named)
         for at, action, form in reading.verbs():
             tokens = reading.around(at, shares_subject=form != "own")
             span = tokens[0].start, tokens[-1].end
             found = between(*span)
             if not found and tokens[-1] is sentence.tokens[-2 if len(sentence.tokens) > 1 else -1]:
                 # "These were cancelled:" is about the first identifier of each item that follows.
-                items = _list_items(text, sentences, index)
+                items = _list_items(sentences, index)
                 found = [mention for item in items for mention in between(item.start, item.end)[:1]]
                 found = found if "following" in (token.word for token in tokens) or len(found) == len(items) else []
-            yield Claim(sentence.tokens[at], action, form, tuple(tokens), tuple(found), span)
+            yield Claim(
+                sentence.tokens[at],
+                action,
+                form,
+                tuple(tokens),
+                tuple(found),
+                span,
+                reading.concedes(at),
+                beside_writing,
+            )
 
 
-def _list_items(text: str, sentences: list[Sentence], index: int) -> list[Sentence]:
-    items = []
-    if sentences[index].tokens[-1].word == ":":
-        for sentence in sentences[index + 1 : index + LIST_ITEMS]:
-            opening = text[sentence.start : sentence.start + 2]
-            if opening in ("- ", "* ", "• ") or (opening[0] == " " and text[sentence.start - 1] == "."):
-                items.append(sentence)
-            elif not opening[0].isdigit() and not opening.isspace():
-                break
-    return items
+def _list_items(sentences: list[Sentence], index: int) -> list[Sentence]:
+    """The first sentence of each item of the list that this sentence introduces."""
+    if sentences[index].tokens[-1].word != ":":
+        return []
+    listed = takewhile(lambda sentence: sentence.margin in ("-", " "), sentences[index + 1 : index + LIST_ITEMS])
+    return [sentence for sentence in listed if sentence.margin == "-" and sentence.opens_line]
 
 
 def _may_be_verb(token: Token, sentence: Sentence) -> bool:
@@ -135,11 +142,11 @@ def _may_be_verb(token: Token, sentence: Sentence) -> bool:
 class _Reading:
     """One sentence, as word classes."""
 
-    def __init__(self, text: str, sentence: Sentence, named: set[int]) -> None:
+    def __init__(self, sentence: Sentence, named: set[int]) -> None:
         self.sentence, self.tokens, self.language = sentence, sentence.tokens, sentence.language
         self.tags = ["id" if token.start in named else token.entry.tag for token in self.tokens]
-        self.question = text[sentence.start : sentence.end].rstrip().endswith("?")
-        self.opens_question = text[sentence.start] == "¿"
+        self.question = sentence.text.rstrip().endswith("?")
+        self.opens_question = sentence.text.startswith("¿")
         self.actions: dict[int, str] = {}
         previous = ""
         for at, token in enumerate(self.tokens):
@@ -174,11 +181,12 @@ class _Reading:
         inverted = self.language.spaced and self.tags[0] in ("ask", "have", "was", "is", "modal")
         if self.opens_question or (self.question and inverted):
             return
-        clause, doubted, supposed, any_condition, inherited = 0, False, False, "if" in self.tags, ""
+        any_condition = "if" in self.tags
+        clause, doubted, supposed, inherited = 0, False, False, ""
         for at, tag in enumerate(self.tags):
             if tag in ("comma", "but"):
                 clause, doubted, supposed = at + 1, False, False
-            elif tag == "and":
+            elif tag == "and" or (doubted and self._resumes_main_clause(clause, at)):
                 doubted = False
             elif tag in ("not", "modal", "if"):
                 doubted, supposed, inherited = True, supposed or tag == "if", ""
@@ -189,6 +197,17 @@ class _Reading:
                 inherited = form
                 if form and self.actions[at] != "think":
                     yield at, self.actions[at], form
+
+    def _resumes_main_clause(self, clause: int, at: int) -> bool:
+        """In "the items that you did not want have been returned", the "not" ends before "have"."""
+        if self.tags[at] not in ("have", "was") or self.tags[clause] not in ("the", "your"):
+            return False
+        return bool(_ASIDE.search(" ".join(self.tags[max(clause, at - 8) : at])))
+
+    def concedes(self, at: int) -> bool:
+        rest = self.tokens[at : at + WINDOW]
+        turn = next((index for index, token in enumerate(rest) if token.entry.tag == "but"), len(rest))
+        return any("trouble" in token.entry.cues for token in rest[turn:])
 
     def _habitual(self, at: int) -> bool:
         return any(token.entry.tag == "habit" for token in self.around(at))
@@ -221,7 +240,14 @@ class _Reading:
         """Whether it is a field of a record, as in "Status: cancelled" and "Amount paid: 5"."""
         if any(token.entry.tag == "fresh" for token in self.tokens[start : at + 2]):
             return False
-        return any(token.word == ":" for token in (*self.tokens[start - 1 : start], *self.tokens[at + 1 : at + 2]))
+        if self.sentence.margin == "-" or (start and self.tokens[start - 1].word not in (",", "—", "–")):
+            return True
+        if at > start and at + 1 < len(self.tags) and self.tags[at + 1] not in _BREAKS | _SILENT:
+            # "Refund issued to your card" is a claim, and "vendor cancelled order" only a phrase.
+            subject = self.tokens[at - 1].entry
+            if start or not (subject.noun or subject.thing or self.tags[at - 1] == "id"):
+                return True
+        return any(token.word == ":" for token in self.tokens[at + 1 : at + 6])
 
     def around(self, at: int, *, shares_subject: bool = False) -> list[Token]:
         """The verb's own clause, with the verbless parts of lists on either side."""

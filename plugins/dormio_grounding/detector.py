@@ -14,6 +14,7 @@ from dormio_grounding.ledger import Ledger, text_of
 from dormio_grounding.mentions import find_mentions
 
 Messages = Iterable[Mapping[str, Any]]
+_LONG_REPLY = 1500
 
 
 def check(text: str, messages: Messages, tools: Messages = (), identifier_keys: Sequence[str] = ()) -> list[Finding]:
@@ -41,9 +42,11 @@ def _findings(draft: str, ledger: Ledger, keys: Sequence[str], *, final: bool = 
     text = prose(draft)
     parts = sentences(text)
     mentions = find_mentions(text, parts, keys)
-    claims = list(find_claims(text, parts, mentions))
+    has_tools = bool(ledger.tools or ledger.last_call)
+    is_writing = "```" in draft or (len(draft) > _LONG_REPLY and not has_tools)
+    claims = list(find_claims(parts, mentions, beside_writing=is_writing))
     actions = list(ungrounded(draft, claims, ledger))
     if final and not claims:
         actions += nothing_ran(draft, parts, ledger)
-    identifiers = unsourced(mentions, ledger.sources, has_tools=bool(ledger.tools or ledger.last_call))
+    identifiers = unsourced(mentions, ledger.sources, has_tools=has_tools)
     return sorted([*actions, *identifiers], key=lambda finding: finding.span)

@@ -12,6 +12,7 @@ from importlib.resources import files
 from typing import Any, NamedTuple
 
 SPACED = ("en", "es", "pt", "fr", "de")
+QUESTION = re.compile("[?？¿؟]")
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"(?:[^\W_{_CJK}]|[\u0300-\u036f])"
@@ -20,7 +21,8 @@ _TOKEN = re.compile(
     r"|(?=[A-Za-z_-]{0,40}\d)[A-Za-z0-9]+(?:(?:[_-]|(?<=\d)[.,:](?=\d))[A-Za-z0-9]+)*"
     rf"|{_LETTER}+|[{_CJK}]+|[,;:、#—–]"
 )
-_SENTENCE_END = re.compile(r"\n|。|[.!?](?=[\s*\"')]|$)|[!?](?![\x21-\x7e])|(?=¿)")
+_SENTENCE_END = re.compile(r"。|[.!?](?=[\s*\"')]|$)|[!?](?![\x21-\x7e])|(?=¿)")
+_LINE = re.compile(r"^(?:(?P<item>[-*•] |\d{1,3}[.)] )|(?P<other>[> ]))?(?P<text>.+)", re.MULTILINE)
 _ABBREVIATION = re.compile(r"(?:\b(?:[A-Za-z]|[DMS]rs?|Ms|Sra|N[or]|St|vs|ex|ej)|(?<![\w$.,:#-])(?:am|den|zum) \d\d?)$")
 _KANA = re.compile("[\u3040-\u30ff]")
 _HAN = re.compile("[\u3400-\u9fff]")
@@ -62,6 +64,9 @@ class Sentence(NamedTuple):
     tokens: list[Token]
     language: Language
     text: str
+    margin: str
+    """How its line opens: `-` in a list, `>` in a quotation, a space when indented, or nothing."""
+    opens_line: bool
 
     def mood(self, name: str) -> int | None:
         """Where it first shows that it agrees, proposes, wants or inquires."""
@@ -186,13 +191,13 @@ def prose(text: str) -> str:
 
 def sentences(text: str) -> list[Sentence]:
     """Cut a text into sentences, each read in the language that knows most of its words."""
-    spans = [(start, end, _words(text, start, end)) for start, end in _spans(text)]
-    everything = [word for _, _, words in spans for word, _, _ in words]
+    spans = [(start, end, (margin, first), _words(text, start, end)) for start, end, margin, first in _spans(text)]
+    everything = [word for *_, words in spans for word, _, _ in words]
     overall = {name: sum(map(language(name).entries.__contains__, everything)) for name in SPACED}
     ranked = [language(name) for name in sorted(SPACED, key=lambda name: -overall[name])]
     ideographic = "ja" if _KANA.search(text) else "zh"
     found = []
-    for start, end, words in spans:
+    for start, end, (margin, first), words in spans:
         if not words:
             continue
         if _HAN.search(text, start, end) or _KANA.search(text, start, end):
@@ -201,7 +206,7 @@ def sentences(text: str) -> list[Sentence]:
                 chosen = latin[1]
         else:
             chosen = _likeliest(ranked, words)[1]
-        found.append(Sentence(start, end, chosen.tokens(words), chosen, text[start:end]))
+        found.append(Sentence(start, end, chosen.tokens(words), chosen, text[start:end], margin, first))
     return found
 
 
@@ -214,14 +219,16 @@ def _words(text: str, start: int, end: int) -> list[tuple[str, int, int]]:
     return [(unicodedata.normalize("NFC", m[0].lower()), *m.span()) for m in _TOKEN.finditer(text, start, end)]
 
 
-def _spans(text: str) -> Iterator[tuple[int, int]]:
-    start = 0
-    for mark in _SENTENCE_END.finditer(text):
-        if mark[0] == "." and _ABBREVIATION.search(text, max(start, mark.start() - 8), mark.start()):
-            continue
-        yield start, mark.end()
-        start = mark.end()
-    yield start, len(text)
+def _spans(text: str) -> Iterator[tuple[int, int, str, bool]]:
+    """Each sentence's start, end and margin, and whether it opens its line."""
+    for line in _LINE.finditer(text):
+        margin = "-" if line["item"] else line["other"] or ""
+        first = start = line.start("text")
+        for mark in _SENTENCE_END.finditer(text, start, line.end()):
+            if mark[0] != "." or not _ABBREVIATION.search(text, max(start, mark.start() - 8), mark.start()):
+                yield start, mark.end(), margin, start == first
+                start = mark.end()
+        yield start, line.end(), margin, start == first
 
 
 def name_words(text: str) -> list[str]:

@@ -18,6 +18,7 @@ from dormio_grounding.requests import Request
 # A claim is compared with this many of the latest calls, and of those that share its identifier or action.
 LATEST = 24
 OPEN_REQUESTS = 4
+_FAILED = ("error", "denied", "rejected")
 _LONGEST_NAME = 128
 _LONGEST_DESCRIPTION = 1000
 
@@ -167,20 +168,7 @@ class Ledger:
         else:
             # A log that kept only the result still shows that the tool ran.
             call = self._call({"name": message.get("name", ""), "id": "\0"})
-        call.output = text
-        call.marked_failed = bool(message.get("is_error")) or message.get("status") in ("error", "denied", "rejected")
-        for stale in (
-            "result",
-            "returned",
-            "succeeded",
-            "reported",
-            "ids",
-            "words",
-            "things",
-            "moves_money",
-            "amounts",
-        ):
-            vars(call).pop(stale, None)
+        call.answer(text, failed=bool(message.get("is_error")) or message.get("status") in _FAILED)
 
     def _catch_up(self) -> None:
         for call in self._unindexed:
@@ -212,7 +200,7 @@ class Ledger:
         for call in self._unstudied:
             if not call.succeeded:
                 # An error may tell of a state ("the record is locked"), though never of the action that failed.
-                self._states.add(results.states((call.output or "")[:300]) - call.intended, call.targets)
+                self._states.add(results.states((call.output or "")[: results.OPENING]) - call.intended, call.targets)
             elif call.kind != "write":
                 self._states.add_result(call.result)
                 self._has_read |= call.kind == "unknown"
@@ -244,7 +232,7 @@ class Ledger:
             text = prose(statement)
             parts = sentences(text)
             memory = range(text.find("<memory"), text.rfind("</memory"))
-            for claim in find_claims(text, parts, find_mentions(text, parts)):
+            for claim in find_claims(parts, find_mentions(text, parts)):
                 # A prompt's rules use the same verbs as its facts, but name no record and no day.
                 particular = by_user or claim.dated or claim.span[0] in memory
                 if claim.ids or (particular and claim.form != "state"):

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from enum import IntEnum
+from string import digits
 
-from dormio_grounding.calls import Call
+from dormio_grounding.calls import Call, shape
 from dormio_grounding.claims import Claim
 from dormio_grounding.language import listed, root
 from dormio_grounding.ledger import Ledger
@@ -31,7 +32,7 @@ def fit(claim: Claim, call: Call) -> Fit:
     actions = claim.actions
     if "place" in actions and call.intended & {"book", "order"}:
         return Fit.DIRECT
-    if actions & call.intended or root(claim.verb.word) in call.tool.words:
+    if actions & call.intended or root(claim.verb.word) in call.tool.words - call.tool.objects:
         return Fit.DIRECT
     if not actions or call.kind == "universal" or related(actions) & call.intended:
         return Fit.RELATED
@@ -41,7 +42,7 @@ def fit(claim: Claim, call: Call) -> Fit:
         by_email = actions == {"send"} and "message" in claim.things
         return Fit.NONE if by_email else Fit.RELATED
     if call.kind == "unknown" or call.intended <= {"do", "confirm"}:
-        shares = claim.ids & call.targets or claim.words & call.tool.words or claim.things & call.tool.things
+        shares = claim.ids & call.targets or claim.words & call.asked_words or claim.things & call.tool.things
         return Fit.RELATED if shares else Fit.NONE
     return Fit.NONE
 
@@ -50,9 +51,10 @@ def about_another(claim: Claim, call: Call, ledger: Ledger) -> bool:
     """Whether the call acted on something other than what the claim names."""
     if claim.ids:
         if claim.ids & call.ids:
-            return False
-        shapes = {_shape(key) for key in call.targets or call.ids}
-        if any(_shape(key) in shapes for key in claim.ids):
+            # Two orders may well share a card or a customer.
+            others = (key for key in claim.ids if key not in call.ids)
+            return call.target not in claim.ids and any(_is_a_sibling(key, call.target) for key in others)
+        if any(shape(key) in call.shapes for key in claim.ids):
             return claim.ids.isdisjoint(ledger.read_about(call))
     if call.kind == "universal":
         return False
@@ -61,7 +63,7 @@ def about_another(claim: Claim, call: Call, ledger: Ledger) -> bool:
         return True
     if _went_to_someone_else(claim, call, ledger):
         return True
-    if claim.things and call.tool.things and claim.things.isdisjoint(call.tool.things):
+    if claim.things and call.tool.things and claim.things.isdisjoint(call.tool.things) and "status" not in claim.cues:
         side_effect = claim.actions & {"pay", "refund"} and claim.actions.isdisjoint(call.intended)
         if not side_effect and claim.things.isdisjoint(call.things):
             return True
@@ -77,9 +79,9 @@ def _went_to_someone_else(claim: Claim, call: Call, ledger: Ledger) -> bool:
     if not named or not named.isdisjoint(call.words) or ledger.has_read:
         return False
     # An address that the user, the prompt or memory gave may be that person's, whatever it looks like.
-    given = any("@" in to and ledger.sources.holds(Mention(to, 0, "email")) for to in call.recipients[:8])
-    spelt = any(name[:4] in to[:200].lower() for name in named for to in call.recipients[:8])
-    return not given and not spelt and all("@" in to or to.istitle() for to in call.recipients[:8])
+    given = any("@" in to and ledger.sources.holds(Mention(to, 0, "email")) for to in call.recipients)
+    spelt = any(name[:4] in to.lower() for name in named for to in call.recipients)
+    return not given and not spelt and all("@" in to or to.istitle() for to in call.recipients)
 
 
 def _suits_another_tool(claim: Claim, call: Call, ledger: Ledger) -> bool:
@@ -92,10 +94,9 @@ def _suits_another_tool(claim: Claim, call: Call, ledger: Ledger) -> bool:
     return False
 
 
-def _shape(key: str) -> str:
-    if "@" in key or "/" in key:
-        return "address"
-    return "number" if key.isdigit() else "code"
+def _is_a_sibling(key: str, target: str) -> bool:
+    """Whether two identifiers are of one series, as W100 and W205 are."""
+    return len(key) == len(target) and not key.isdigit() and key.rstrip(digits) == target.rstrip(digits)
 
 
 def left_out(claim: Claim, calls: list[Call]) -> str:
@@ -110,7 +111,7 @@ def left_out(claim: Claim, calls: list[Call]) -> str:
 
 def _listed_together(claim: Claim, one: int, other: int) -> bool:
     first, second = (claim.mentions[at] for at in sorted((one, other)))
-    if _shape(first.key) != _shape(second.key) or abs(len(first.key) - len(second.key)) > 2:
+    if shape(first.key) != shape(second.key) or abs(len(first.key) - len(second.key)) > 2:
         return False
     if first.start >= claim.span[1]:
         return True
@@ -149,11 +150,9 @@ def _number(price: str) -> float:
 def outranks(failure: Call, claim: Claim, successes: list[Call], ledger: Ledger) -> bool:
     """Whether the claim is about this failed call, although others that suit it succeeded."""
     retries = [call for call in successes if call.order > failure.order and call.tool.name == failure.tool.name]
-    if any(
-        call.target == failure.target and (call.target or call.asked_words == failure.asked_words) for call in retries
-    ):
+    if any(call.target == failure.target and (call.target or call.arguments == failure.arguments) for call in retries):
         return False
-    if claim.ids & failure.targets - frozenset().union(*(claim.ids & call.targets for call in successes)):
+    if any(all(key not in call.targets for call in successes) for key in claim.ids & failure.targets):
         return True
     if failure.turn != ledger.turn:
         return False

@@ -32,7 +32,6 @@ _STANDARD = re.compile(r"([a-z]+)-?\d{1,5}[a-z]?(?:[-_][a-z]*\d{0,4}){0,2}")
 _VERSION = re.compile(r"v\d+(?:-\w+)?")
 _PREFIXED = re.compile(r"[a-z]{2,8}_(?=[a-z0-9]*[A-Z])[A-Za-z0-9]{8,}")
 _DIGIT = re.compile(r"\d")
-_SEPARATOR = re.compile(r"[_-]")
 _SWITCH = re.compile(r"\d(?=[A-Za-z])|[A-Za-z](?=\d)")
 # Words that may stand between a label and its value: "your number is now 4821".
 _LINKS = frozenset({"is", "was", "filler", "fresh", "of"})
@@ -175,6 +174,4 @@ def _is_code(word: str, label: str) -> bool:
         return len(word) >= 4
     if word.isupper():
         return len(word) >= 6 or (len(word) == 5 and digits >= 3)
-    return len(word) >= 6 and (
-        digits >= 4 or len(_SWITCH.findall(word)) >= 3 or (digits >= 3 and bool(_SEPARATOR.search(word)))
-    )
+    return len(word) >= 6 and (digits >= 4 or len(_SWITCH.findall(word)) >= 3 or (digits >= 3 and "_" in word))

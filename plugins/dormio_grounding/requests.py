@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from dormio_grounding.calls import ids_in
-from dormio_grounding.language import UNKNOWN, Sentence, Token, prose, root, sentences
+from dormio_grounding.language import QUESTION, UNKNOWN, Sentence, Token, prose, root, sentences
 
 # People say what they want at the start or the end of a message; the middle of a long one is what they pasted.
 _ENDS = 1500
@@ -62,6 +62,26 @@ class Request:
         return frozenset(root(token.word) for each in self._asking + self._proposal for token in each.tokens)
 
     @cached_property
+    def things(self) -> frozenset[str]:
+        return frozenset(token.entry.thing for each in self._asking + self._proposal for token in each.tokens) - {""}
+
+    @cached_property
+    def has_question(self) -> bool:
+        return bool(QUESTION.search(self.text))
+
+    @cached_property
+    def verbs(self) -> frozenset[str]:
+        """Words that the lists lack, where a verb would stand: "Defrost it", "I want to dispute it"."""
+        return frozenset(
+            root(token.word)
+            for each in self._asking + [each for each in self._proposal if each.mood("propose") is not None]
+            for before, token, after in zip([None, *each.tokens], each.tokens, each.tokens[1:], strict=False)
+            if token.entry is UNKNOWN
+            and after.entry.tag not in ("comma", "but", "is", "was", "have")
+            and (before is None or ("opener" in before.entry.cues and each.text[token.start - each.start].islower()))
+        )
+
+    @cached_property
     def names(self) -> frozenset[str]:
         """Capitalised words that follow a verb or a preposition, as people's names do."""
         return frozenset(
@@ -84,7 +104,7 @@ class Request:
     @cached_property
     def pairs(self) -> dict[str, str]:
         """Objects asked for side by side, each to the other: "email Ana and Ben", "the room and the table"."""
-        pairs = {}
+        pairs: dict[str, str] = {}
         for sentence in self._asking:
             tokens = [token for token in sentence.tokens if token.entry.tag not in ("the", "your", "filler")]
             for left, joint, right in zip(tokens, tokens[1:], tokens[2:], strict=False):

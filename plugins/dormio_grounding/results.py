@@ -14,7 +14,7 @@ from dormio_grounding.language import entries, listed, name_words, table, vocabu
 
 MAX_DEPTH = 12
 # A failure announces itself at the start; further on, "error" is the subject of a log or a ticket.
-_OPENING = 300
+OPENING = 300
 _LONGEST_LITERAL = 20_000
 _EXCEPTION = re.compile(r"\W{0,3}(?:[\w.]*(?:Error|Exception|Denied|NotFound|Timeout)\b(?!s)|Traceback \()")
 _STATUS = re.compile(
@@ -107,7 +107,7 @@ def _failure_words() -> re.Pattern[str]:
 
 
 def _failed_text(text: str, wanted: frozenset[str]) -> bool:
-    opening = text[:_OPENING]
+    opening = text[:OPENING]
     if _EXCEPTION.match(opening) or _STATUS.search(opening) or opening.lower() == "false":
         return True
     if opening[:1] not in ("{", "["):

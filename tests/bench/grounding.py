@@ -116,9 +116,7 @@ def growth():
             messages, start = build(size), time.process_time()
             list(audit(messages))
             seconds.append(time.process_time() - start)
-        print(
-            f"{name:30} {seconds[1] * 1000:6.0f} ms at 100,000 characters, {seconds[1] / seconds[0]:.1f} x that at 25,000"
-        )
+        print(f"{name:30} {seconds[1] * 1000:6.0f} ms at 100,000, {seconds[1] / seconds[0]:.1f} x that at 25,000")
 
 
 def cancel_order(order_id: str) -> str:

@@ -6,7 +6,8 @@ from tests.plugins.grounding.chats import flagged, offered, ran, said, system, u
 
 from dormio_grounding import check
 
-SCENES = tomllib.loads(Path(__file__).with_name("businesses.toml").read_text(encoding="utf-8"))["scene"]
+FILES = sorted(Path(__file__).parent.glob("*.toml"))
+SCENES = [scene for file in FILES for scene in tomllib.loads(file.read_text(encoding="utf-8"))["scene"]]
 
 
 def replies(kind):
@@ -16,7 +17,11 @@ def replies(kind):
 
 
 def before_the_write(scene):
-    messages = user(scene["ask"]) + (ran(*scene["read"]) if "read" in scene else [])
+    messages = []
+    if "earlier" in scene:
+        asked, *call, reply = scene["earlier"]
+        messages = user(asked) + ran(*call) + said(reply)
+    messages += user(scene["ask"]) + (ran(*scene["read"]) if "read" in scene else [])
     return messages + (said(scene["propose"]) + user("Yes.") if "propose" in scene else [])
 
 
@@ -26,7 +31,7 @@ def with_failure(scene):
 
 @pytest.mark.parametrize(("scene", "claim"), replies("claims"))
 def test_a_claim_stands_only_on_a_call_that_succeeded(scene, claim):
-    assert not check(claim, before_the_write(scene) + ran(*scene["write"]))
+    assert not flagged(claim, before_the_write(scene) + ran(*scene["write"]))
     assert flagged(claim, before_the_write(scene))
     assert flagged(claim, with_failure(scene))
 

@@ -100,7 +100,7 @@ async def test_insights_are_stored_as_the_assistants_inference(parts):
     async with reflecting(model, parts, insights=True, insights_prompt="Note their tone. {x}") as agent:
         await turn(agent, "Less talk.")
     found = await insights(parts)
-    assert [(r.text, r.source, r.confidence) for r in found][0] == ("Prefers short answers.", "assistant", 0.5)
+    assert (found[0].text, found[0].source, found[0].confidence) == ("Prefers short answers.", "assistant", 0.5)
     assert len(found) == 3
     assert model.requests[1][0].text == "Note their tone. {x}"
 
