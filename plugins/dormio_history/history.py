@@ -35,8 +35,8 @@ class History(Middleware):
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host
-        # Where each window starts when there is no summary to say so. Losing one costs only a cache miss.
-        self._marks: dict[tuple[str, str], int] = {}
+        # The id of each window's first message when there is no summary. Losing one costs only a cache miss.
+        self._marks: dict[tuple[str, str], str] = {}
 
     async def step(self, step: Step, proceed: Callable[[], Awaitable[T]]) -> T:
         turn = step.turn
@@ -56,7 +56,7 @@ class History(Middleware):
             return
         earlier = window.stored.text if window.stored else ""
         if start and not self._summarises(turn):
-            self._mark(turn, kept[0].position)
+            self._mark(turn, kept[0].id)
         elif start or not window.sound:
             # The summary expired, or was forgotten or outdated. This one needs no model, so the reply does not wait.
             window.sound, window.recent = False, kept
@@ -65,20 +65,25 @@ class History(Middleware):
         if earlier:
             # In a message it leaves the system text frozen, and gives what users said no system authority.
             first = turn.history[0]
-            turn.history[0] = first.model_copy(update={"text": summary.framed(earlier, first.text)})
+            text = summary.framed(earlier, first.text)
+            turn.history[0] = first.model_copy(
+                update={"text": text, "metadata": first.metadata | {"with_summary": True}}
+            )
 
     async def _read(self, turn: Turn) -> Window:
         """Read back to the window's start, or just past the cap. A summary is newer than that start, so it is met."""
         max_turns = self._host.settings_for(turn.scope).max_turns
         kinds = ("message", "summary") if self._summarises(turn) else ("message",)
         own = {message.id for message in turn.messages}
+        mark = self._marks.get((turn.scope, turn.conversation))
         limit = 2 * max_turns + 4 + len(own)
         while True:
             found = await self._find(turn, conversation=turn.conversation, kinds=kinds, order="-position", limit=limit)
             stored = next((r for r in found if r.kind == "summary" and "until_position" in r.metadata), None)
-            start = stored.metadata["until_position"] if stored else self._marks.get((turn.scope, turn.conversation), 0)
+            marked = next((record.position for record in found if record.id == mark), 0)
+            start = stored.metadata["until_position"] if stored else marked
             recent = [r for r in reversed(found) if r.kind == "message" and r.position >= start and r.id not in own]
-            if len(found) < limit or found[-1].position < start or sum(r.source == "user" for r in recent) > max_turns:
+            if len(found) < limit or found[-1].position <= start or sum(r.source == "user" for r in recent) > max_turns:
                 break
             limit *= 4
         while recent and recent[0].source != "user":
@@ -140,10 +145,10 @@ class History(Middleware):
     async def _find(self, turn: Turn, **conditions: object) -> list[Record]:
         return await turn.memory.find(turn.scope, Query.model_validate(conditions), inherited=False)
 
-    def _mark(self, turn: Turn, position: int) -> None:
+    def _mark(self, turn: Turn, id: str) -> None:
         if len(self._marks) >= MAX_MARKS:
             del self._marks[next(iter(self._marks))]
-        self._marks[turn.scope, turn.conversation] = position
+        self._marks[turn.scope, turn.conversation] = id
 
     def _trim(self, turn: Turn, messages: Sequence[Record]) -> int:
         return trim(messages, self._host.settings_for(turn.scope).max_turns, turn.settings.max_prompt_tokens // 2)

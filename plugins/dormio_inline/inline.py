@@ -102,7 +102,7 @@ class Inline(Middleware):
 
     def _passed_over(self, turn: Turn) -> list[Record]:
         """The user's messages since a block was last asked for."""
-        said = [record for record in turn.history if record.source == "user"]
+        said = [record for record in turn.history if record.source == "user" and "with_summary" not in record.metadata]
         return said[max(0, len(said) - self._host.settings_for(turn.scope).every + 1) :]
 
     def _notes(self, turn: Turn) -> Notes:
