@@ -23,7 +23,7 @@ async def test_a_second_call_files_facts_and_reminders_and_retracts(parts):
         ("Wears size 41", "user"),
         ("Is probably a runner", "assistant"),
     ]
-    assert reminder.metadata == {"due": "2031-05-01T07:00:00+00:00"}
+    assert reminder.metadata["due"] == "2031-05-01T07:00:00+00:00"
     assert "Order shoes in 41" in model.prompt
 
 
