@@ -21,11 +21,11 @@ class _Wording:
     """What is being forgotten. A sentence tells a statement if it has all of its terms."""
 
     def __init__(self, said: Iterable[str], loosely: bool) -> None:
-        self._statements = [words for each in said if (words := frozenset(terms(each)))]
+        self._statements = [words for each in said if (words := _words(each))]
         self._loosely = loosely
 
     def is_in(self, sentence: str) -> bool:
-        words = frozenset(terms(sentence))
+        words = _words(sentence)
         # A statement of a word or two, such as "Done", must not take every sentence that has them with it.
         return any(own == words or ((self._loosely or len(own) > 2) and own <= words) for own in self._statements)
 
@@ -122,9 +122,13 @@ class ForgetInNotes:
         return changed
 
 
+def _words(sentence: str) -> frozenset[str]:
+    return frozenset(terms(sentence) or statements(sentence))
+
+
 def _said(record: Record) -> Iterable[str]:
     if record.kind == "fact":
-        return [record.text[record.metadata.get("statement_start", 0) :]]
+        return [record.text[0 if "edited_at" in record.metadata else record.metadata.get("statement_start", 0) :]]
     return statements(content_of(record)).values()
 
 

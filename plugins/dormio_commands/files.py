@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -17,6 +17,7 @@ from dormio import InputError, Memory, Scope
 from dormio.cli import LOCAL_SCOPE, JsonOption, ScopeOption, StoreOption, print_json
 from dormio.text import text_stream
 from dormio_commands.showing import counted, say
+from dormio_graph_export import write_graphml, write_neo4j
 from dormio_importers import ImportReport, exported_scope, import_file
 
 
@@ -49,14 +50,25 @@ async def import_(
 
 async def export(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write here, not to standard output.")] = None,
+    format: Annotated[
+        Literal["jsonl", "graphml", "neo4j"], typer.Option(help="neo4j writes two CSV files, in the --output folder.")
+    ] = "jsonl",
     scope: ScopeOption = LOCAL_SCOPE,
     store: StoreOption = None,
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
 ) -> None:
-    """Write a scope and all below it as JSON Lines, which import reads back."""
+    """Write a scope and all below it as JSON Lines, which import reads back, or as a graph."""
     root = Scope(scope)
+    if format == "neo4j" and not output:
+        raise InputError("--format neo4j writes two files; name their folder with --output")
     async with Memory.open(store) as memory:
+        if format == "neo4j" and output:
+            await write_neo4j(memory, root, output)
+            return
         with output.open("w", encoding="utf-8") if output else nullcontext(sys.stdout) as stream:
+            if format == "graphml":
+                await write_graphml(memory, root, stream)
+                return
             async for line in memory.export(root):
                 print(json.dumps(line), file=stream)
 

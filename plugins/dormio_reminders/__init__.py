@@ -4,6 +4,7 @@ from dormio import Command, Host, hookimpl
 from dormio_reminders.alarms import Alarms
 from dormio_reminders.api import Reminders
 from dormio_reminders.commands import group
+from dormio_reminders.forgetting import ForgetInResults
 from dormio_reminders.prompting import BringUpReminders
 from dormio_reminders.reminder import Reminder, ReminderDue
 from dormio_reminders.settings import Settings
@@ -17,8 +18,8 @@ def dormio_middleware(host: Host[Settings]) -> list[BringUpReminders]:
 
 
 @hookimpl
-def dormio_filters(host: Host[Settings]) -> list[Alarms]:
-    return [Alarms(host)]
+def dormio_filters(host: Host[Settings]) -> list[Alarms | ForgetInResults]:
+    return [Alarms(host), ForgetInResults(host)]
 
 
 @hookimpl

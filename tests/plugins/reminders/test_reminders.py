@@ -154,7 +154,7 @@ async def test_a_due_reminder_waits_for_the_user_and_then_stops_nagging(reminder
 async def test_a_turn_that_fails_has_told_nobody(reminders, shown, model):
     await reminders.create(ANA, "Call the dentist", due=timedelta(0))
     model.script[:] = [RuntimeError("down"), "OK."]
-    with pytest.raises(Exception, match="RuntimeError|down"):
+    with pytest.raises(Exception, match=r"RuntimeError|down"):
         await shown()
     assert "told already" not in (block := await shown())
     assert "dentist" in block
@@ -279,6 +279,8 @@ async def test_a_reminders_text_cannot_close_its_fence(reminders, shown):
 async def test_a_forgotten_reminder_leaves_no_copy(agent, reminders, model, store):
     model.script[:] = [calls(("set_reminder", {"text": "Feed the axolotl", "due": "1h"})), "Will do."]
     await agent.run("Remind me to feed the axolotl", scope=ANA)
+    model.script += [calls("list_reminders"), "Just the one."]
+    await agent.run("Which reminders do I have?", scope=ANA)
     await agent.memory.forget(ANA, (await reminders.list(ANA))[0].id)
     assert "axolotl" not in json.dumps([line async for line in agent.memory.export(ANA)])
     if "://" not in store:

@@ -1,0 +1,12 @@
+"""Mirrors nodes and edges into MongoDB, for visualisation."""
+
+from dormio import Host, hookimpl
+from dormio_mongodb.mirror import Mirror
+from dormio_mongodb.settings import Settings
+
+__all__ = ["Settings"]
+
+
+@hookimpl
+def dormio_observers(host: Host[Settings]) -> list[Mirror]:
+    return [Mirror(host)]

@@ -1,0 +1,46 @@
+"""`dormio mcp`: memory for Claude Desktop, coding agents and any other MCP client."""
+
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from dormio import Command, ConfigError, InputError, Memory, Scope, hookimpl
+from dormio.cli import LOCAL_SCOPE, StoreOption
+
+__all__: list[str] = []
+
+DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8765
+
+
+async def mcp(
+    scope: Annotated[
+        str | None,
+        typer.Option(
+            help=f"Whose memory; {LOCAL_SCOPE} by default. With --http, the scope that tokens must be within."
+        ),
+    ] = None,
+    store: StoreOption = None,
+    http: Annotated[
+        bool, typer.Option("--http", help="Serve streamable HTTP; each caller's token names its scope.")
+    ] = False,
+    host: Annotated[str | None, typer.Option(help=f"With --http; {DEFAULT_HOST} by default.")] = None,
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help=f"With --http; {DEFAULT_PORT} by default.")] = None,
+) -> None:
+    """Serve memory to MCP clients, over standard input and output or over HTTP."""
+    if not (find_spec("mcp") and find_spec("jwt")):
+        raise ConfigError('MCP needs its extra: pip install "dormio[mcp]"')
+    if (host or port) and not http:
+        raise InputError("--host and --port need --http")
+    from dormio_mcp_server.transports import serve_http, serve_stdio
+
+    within = None if scope is None else Scope(scope)
+    if http:
+        await serve_http(Memory.open(store), within, host or DEFAULT_HOST, port or DEFAULT_PORT)
+    else:
+        await serve_stdio(Memory.open(store), within or Scope(LOCAL_SCOPE))
+
+
+@hookimpl
+def dormio_commands() -> list[Command]:
+    return [Command("mcp", mcp)]
