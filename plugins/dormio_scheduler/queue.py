@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from urllib.parse import parse_qsl, urlencode
 
 import asyncpg
@@ -21,7 +21,7 @@ FAULTS = (asyncpg.PostgresError, asyncpg.InterfaceError, OSError)
 BATCH = 1000
 MAX_LISTED = 1000
 # Options of other drivers, which asyncpg would hand to the server as settings.
-_FOREIGN_OPTIONS = ("pgbouncer", "channel_binding", "connect_timeout", "schema", "connection_limit", "pool_timeout")
+_FOREIGN_OPTIONS = ("pgbouncer", "connect_timeout")
 
 
 class Queue:
@@ -79,16 +79,11 @@ async def open_queue(host: Host[Settings]) -> AsyncIterator[Queue]:
     """On connections of its own, unless the store was given as a pool."""
     direct, schema = host.settings.direct_url, host.memory.host("postgres").settings.schema_name
     target = direct.get_secret_value() if direct else host.config.store
-    pool = None
     try:
-        if isinstance(target, str):
-            pool = await _connect(target)
-        yield Queue(pool or target, schema)
+        async with _connect(target) if isinstance(target, str) else nullcontext(target) as pool:
+            yield Queue(pool, schema)
     except FAULTS as error:
         raise unreachable(error) from None
-    finally:
-        if pool:
-            pool.terminate()
 
 
 def unreachable(error: Exception) -> StoreError:
@@ -96,10 +91,15 @@ def unreachable(error: Exception) -> StoreError:
     return StoreError(f'the job queue cannot be used ({type(error).__name__}); check Postgres and "direct_url"')
 
 
-async def _connect(url: str) -> asyncpg.Pool:
+@asynccontextmanager
+async def _connect(url: str) -> AsyncIterator[asyncpg.Pool]:
     base, _, options = re.sub(r"^\w+(\+\w+)?://", "postgresql://", url.strip()).partition("?")
     kept = urlencode([pair for pair in parse_qsl(options) if pair[0] not in _FOREIGN_OPTIONS])
     try:
-        return await asyncpg.create_pool(f"{base}?{kept}", min_size=1, max_size=3, statement_cache_size=0, timeout=10)
+        pool = await asyncpg.create_pool(f"{base}?{kept}", min_size=1, max_size=3, statement_cache_size=0, timeout=10)
     except ValueError as error:
         raise unreachable(error) from None
+    try:
+        yield pool
+    finally:
+        pool.terminate()
