@@ -7,7 +7,7 @@ from collections.abc import Sequence, Set
 from datetime import timedelta
 
 from dormio import Changes, Host, Query, Record, Sleep, stable_id
-from dormio_skills.requests import MASK, request_for
+from dormio_skills.requests import MASK, request_for, shared_terms
 from dormio_skills.sequences import Steps, Success, recurring, sittings, words_of
 from dormio_skills.skill import MAX_REQUESTS, SKILLS, Settings, identities, merge_duplicates
 
@@ -40,12 +40,14 @@ class ProceduralPromotion:
 
 
 def _drafts(messages: Sequence[Record], read_only: Set[str], known: Set[Steps], times: int) -> list[Record]:
-    found = recurring(sittings(messages, read_only), times, known)
-    return [_draft(steps, successes) for steps, successes in found.items()]
+    conversations = sittings(messages, read_only)
+    found = recurring(conversations, times, known)
+    shared = shared_terms(conversations) if found else set()
+    return [_draft(steps, successes, shared) for steps, successes in found.items()]
 
 
-def _draft(steps: Steps, successes: Sequence[Success]) -> Record:
-    asked = dict(filter(None, (request_for(steps, success) for success in successes[-SAMPLE:])))
+def _draft(steps: Steps, successes: Sequence[Success], shared: Set[str]) -> Record:
+    asked = dict(filter(None, (request_for(steps, success, shared) for success in successes[-SAMPLE:])))
     requests = sorted(asked, key=lambda request: request.count(MASK))[:MAX_REQUESTS]
     origins = {request: asked[request].id for request in requests}
     *first, last = map(words_of, steps)

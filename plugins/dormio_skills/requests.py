@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 
 from dormio import Record, text
-from dormio_skills.sequences import Steps, Success, words_of
+from dormio_skills.sequences import Sitting, Steps, Success, words_of
 
 MASK = "…"
 MAX_WORDS = 25
@@ -18,16 +19,27 @@ MAX_VALUE_WORDS = 5
 _TOKEN = re.compile(r"[^\s,;!?()\"“”]*[^\s,;:.!?()\"“”]")
 _WORD = re.compile(r"[^\W\d_]+")
 _PLAIN = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*")
-_ASKING = re.compile(r"\b(?:need|want|like to|please|can you|could you|can i|help|how|hoping|looking|trying)\b", re.I)
+_ASKING = re.compile(r"\b(?:need|want|like to|please|(?:can|could) (?:you|i)|how|hoping|looking|trying)\b", re.I)
 _PERSONAL = re.compile(
     r",?\s*\b(?:because|since|due to|as (?:i|my|we)|my name|name is|this is|call me|i live|"
     r"(?:address|password|passcode|email|login|username|pin) is)\b.*",
     re.IGNORECASE | re.DOTALL,
 )
 _MASKS = re.compile(rf"{MASK}(?:[\s,]*{MASK})+")
+_HARMLESS = frozenset(text.terms("hi hello please need want like help hoping looking trying get make one id"))
 
 
-def request_for(steps: Steps, success: Success) -> tuple[str, Record] | None:
+def shared_terms(sittings: Sequence[Sitting]) -> set[str]:
+    """The terms of two conversations or more. A word that only one has used may be particular to its customer."""
+    counts = Counter(
+        term
+        for sitting in sittings
+        for term in {t for m in sitting.messages if m.source != "tool" for t in text.terms(m.text[:MAX_MESSAGE])}
+    )
+    return {term for term, count in counts.items() if count >= min(2, len(sittings))}
+
+
+def request_for(steps: Steps, success: Success, shared: Set[str]) -> tuple[str, Record] | None:
     """The sentence that best says what was wanted, and the message that it came from."""
     goal = set(text.terms(words_of(steps[-1])))
     topic = set(text.terms(" ".join(map(words_of, steps))))
@@ -35,33 +47,35 @@ def request_for(steps: Steps, success: Success) -> tuple[str, Record] | None:
     candidates = []
     for order, message in enumerate(success.asked):
         for start, end in text.sentences(message.text[:MAX_MESSAGE]):
-            sentence = _anonymous(message.text[start:end], details, topic)
+            sentence = _anonymous(message.text[start:end], topic | _HARMLESS, shared, details)
             terms = set(text.terms(sentence))
-            if len(terms) > 1 and len(sentence.split()) <= MAX_WORDS:
-                score = 2 * bool(terms & goal) + bool(terms & topic) + 2 * bool(_ASKING.search(sentence))
-                candidates.append((score - sentence.count(MASK) / 2 - order / 2, sentence, message))
+            if terms - _HARMLESS and len(sentence.split()) <= MAX_WORDS:
+                fit = 2 * len(terms & goal) / max(1, len(goal)) + bool(terms & topic) + min(len(terms), 4) / 4
+                score = fit + 3 * bool(_ASKING.search(sentence)) - sentence.count(MASK) / 2 - order / 2
+                candidates.append((score, sentence, message))
     return max(candidates, key=lambda candidate: candidate[0])[1:] if candidates else None
 
 
-def _anonymous(sentence: str, details: Set[str], topic: Set[str]) -> str:
-    def mask(token: re.Match[str]) -> str:
+def _anonymous(sentence: str, safe: Set[str], shared: Set[str], details: Set[str]) -> str:
+    def is_kept(token: re.Match[str]) -> bool:
         word = token.group()
-        if not _PLAIN.fullmatch(word):
-            return MASK
-        terms = set(text.terms(word))
-        if re.fullmatch(r"I(?:['’]\w+)?|ID", word) or (word.islower() and terms <= topic):
-            return word
+        if re.fullmatch(r"I(?:['’]\w+)?|IDs?", word):
+            return True
         opens = token.start() == 0 and word[1:] == word[1:].lower()
-        if opens and (terms <= topic or not _stands_alone(sentence, token.end())):
-            return MASK if not terms <= topic and word.casefold() in details else word
-        return word if word == word.lower() and details.isdisjoint(_WORD.findall(word.casefold())) else MASK
+        if not _PLAIN.fullmatch(word) or not (opens or word == word.lower()):
+            return False
+        terms = set(text.terms(word)) - safe
+        if not terms:
+            return True
+        is_name = opens and word != word.lower() and _used_as_name(sentence, token.end())
+        return terms <= shared and details.isdisjoint(_WORD.findall(word.casefold())) and not is_name
 
-    masked = _TOKEN.sub(mask, _PERSONAL.sub("", sentence))
+    masked = _TOKEN.sub(lambda token: token.group() if is_kept(token) else MASK, _PERSONAL.sub("", sentence))
     return " ".join(_MASKS.sub(MASK, masked).split())
 
 
-def _stands_alone(sentence: str, end: int) -> bool:
-    """Whether an opening word is used as a name is: "Ana here", "Ana Silva wants", "Ana's order"."""
+def _used_as_name(sentence: str, end: int) -> bool:
+    """Of an opening word: "Ana here", "Ana Silva wants", "Ana's order"."""
     return bool(re.search(r"['’]s$", sentence[:end]) or re.match(r" (?:here\b|[A-Z][a-z]|\w+s\b)", sentence[end:]))
 
 
@@ -75,16 +89,9 @@ def _details(message: Record) -> Iterator[str]:
             values += re.findall(r"(?<=[\w:,] )[A-Z][a-z]+", message.text)
     elif message.source == "user":
         values.append(message.speaker)
-    for value in _strings(values):
-        if len(value.split()) <= MAX_VALUE_WORDS:
+    while values:
+        value = values.pop()
+        if isinstance(value, dict | list):
+            values += value.values() if isinstance(value, dict) else value
+        elif isinstance(value, str) and len(value.split()) <= MAX_VALUE_WORDS:
             yield from _WORD.findall(value.casefold())
-
-
-def _strings(values: Sequence[object]) -> Iterator[str]:
-    left = list(values)
-    while left:
-        value = left.pop()
-        if isinstance(value, str):
-            yield value
-        elif isinstance(value, dict | list):
-            left += value.values() if isinstance(value, dict) else value

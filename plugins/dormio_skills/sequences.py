@@ -19,6 +19,8 @@ LOOK_BACK = 6
 Steps = tuple[str, ...]
 
 _READS = frozenset(files(__package__).joinpath("reads.txt").read_text(encoding="utf-8").split())
+# Tools with which a model only helps itself to reason are no steps of a procedure.
+_SCRATCHPADS = frozenset({"think", "reflect", "scratchpad", "calculate", "calculator"})
 _FAILURE = re.compile(
     r"\W*(?:\w*(?:error|exception)\b|traceback|fail(?:ed|ure)\b|denied|forbidden|unauthori[sz]ed|invalid|unable to"
     r"|could ?n[o']t|can ?not|can't|timed? ?out|(?:[\w#-]+ ){0,3}(?:not found|failed|denied)\b|no such|HTTP [45]\d\d)",
@@ -89,9 +91,9 @@ def sittings(messages: Sequence[Record], read_only: Set[str]) -> list[Sitting]:
             sitting.asked.append(message)
         elif message.source == "tool":
             tool = message.metadata.get("name") or names.get(message.metadata.get("tool_call_id"))
-            # A lookup that returns nothing, such as a scratchpad, is no step of a procedure.
-            if tool and ((acts := _acts(tool, read_only)) or message.text.strip()):
-                _note(sitting, Call(tool, _worked(message), acts, len(sitting.asked), len(sitting.asked)))
+            if tool and tool.lower() not in _SCRATCHPADS:
+                turn = len(sitting.asked)
+                _note(sitting, Call(tool, _worked(message), _acts(tool, read_only), turn, turn))
     return found
 
 
@@ -134,7 +136,13 @@ def _successes(sitting: Sitting) -> Iterator[tuple[Steps, Success]]:
             if not call.worked or call.tool in steps or (call.acts and call.last_turn != calls[start + 1].turn):
                 break
             steps = (call.tool, *steps)
-            yield steps, Success(sitting, start, end)
+            # Lookups that led on to something else were part of that, and no procedure of their own.
+            if last.acts or following is None or following.tool in steps or not _leads_to_action(calls, end):
+                yield steps, Success(sitting, start, end)
+
+
+def _leads_to_action(calls: Sequence[Call], end: int) -> bool:
+    return any(call.acts for call in calls[end : end + 2])
 
 
 def _acts(tool: str, read_only: Set[str]) -> bool:
