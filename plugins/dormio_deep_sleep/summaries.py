@@ -100,7 +100,7 @@ class EpisodicSummary(_Summaries):
     name = "episodic_summary"
     after = ("entity_links",)
     layer = "episodic"
-    weight = 0.2
+    weight = 0.1  # too weak for recall to spread along: a conversation holds much that is beside the point
 
     async def run(self, sleep: Sleep) -> Changes:
         days = self.settings(sleep).summary_days

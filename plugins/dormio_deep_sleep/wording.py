@@ -13,11 +13,9 @@ from functools import cache
 
 from dormio_deep_sleep.phase import resource
 
-_TOKEN = re.compile(r"[-+]?\d+(?:[.,:/-]\d+)*|\w+(?:'\w+)?|[^\w\s.,;:!\"'()。，-]|(?<=\b\w)-(?!\w)")
+_TOKEN = re.compile(r"[-+]?\d+(?:[.,:/-]\d+)*|\w+(?:'\w+)?|[^\w\s.,;:!\"'()。，-]|(?<=\w)-(?!\w)")
 _OWNER = re.compile(r"^(?:(?:the )?user(?:'s)?|i'm|i've|i|my)\s+", re.IGNORECASE)
 _NEGATED = re.compile(r"\b(?:(can)(?:not|'t)|(\w+)n't)\b", re.IGNORECASE)
-_BE = ("is", "am", "are")
-_OPENERS = (*_BE, "has", "have")
 
 
 def gist(sentence: str) -> tuple[str, ...]:
@@ -29,7 +27,7 @@ def gist(sentence: str) -> tuple[str, ...]:
         # A closing "a" is a name too: "takes vitamin a".
         if is_name or index == len(tokens) - 1 or token.lower() not in _fillers():
             words.append(token.casefold() if is_name else _synonyms().get(token.casefold(), token.casefold()))
-    if words and words[0] in _OPENERS:
+    if words[:1] == ["is"] or (words[:1] == ["has"] and "allergy" in words):
         words = words[1:]
     if len(words) == 3 and words[:2] == ["allergy", "to"]:
         words = [words[2], "allergy"]

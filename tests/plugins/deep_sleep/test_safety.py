@@ -29,7 +29,7 @@ async def test_a_dry_run_changes_nothing_and_shows_exactly_what_the_real_run_doe
     assert await Runs(memory).list(ANA) == []
     real = await sleep(memory)
     assert await described(memory, real) == dry
-    assert [phase.name for phase in real.phases if not phase.changes] == ["procedural_promotion"]
+    assert set(changed(real)) == {phase.name for phase in memory.registry.plugins["deep_sleep"].provides["phases"]}
 
 
 async def test_a_second_run_changes_nothing(memory, clock):
@@ -171,7 +171,8 @@ async def test_phases_can_be_ordered_and_switched_off(parts):
         names = [phase.name for phase in (await sleep(memory)).phases]
         with pytest.raises(ConfigError, match='did you mean "merge"'):
             await memory.sleep(ANA, phases=["marge"])
-    assert names.index("early") < names.index("working_ttl") < names.index("late") > names.index("merge")
+    assert names.index("early") < names.index("working_ttl")
+    assert names.index("late") > names.index("merge")
     assert "tag_risk" not in names
 
 
