@@ -56,6 +56,18 @@ def database(server):
 
 
 @pytest.fixture
+def parts(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # away from any dormio.toml
+    return {"store": str(tmp_path / "memory.db"), "embedder": "off"}
+
+
+@pytest.fixture
+async def memory(parts):
+    async with Memory.open(**parts) as memory:
+        yield memory
+
+
+@pytest.fixture
 def mirrored(parts, server, database):
     config = {"plugins": {"mongodb": {"url": server.url, "database": database.name}}}
     return lambda: Memory.open(**parts, plugins=[dormio_mongodb], config=config)
