@@ -115,8 +115,8 @@ class Session:
         return [found[record.scope, record.id] for record in records if (record.scope, record.id) in found]
 
     async def _search(self, text: str, limit: int) -> list[Record]:
-        hits = await self._memory.recall(self._scope, text, limit=limit)
-        return [hit.record for hit in hits if not hit.outdated]
+        hits = await self._memory.relevant(self._scope, text)
+        return [hit.record for hit in hits if not hit.outdated][:limit]
 
     def _list(self, records: Sequence[Record], heading: str, if_none: str) -> None:
         self._numbered = list(records)

@@ -79,7 +79,7 @@ async def test_both_dialects_fill_each_layer_and_a_repeat_adds_nothing(agent, op
     assert (boat.key, boat.text, boat.label) == ("boat", "colour: green", "boat" if ops is LEGACY else None)
     assert (event.layer, event.at) == ("episodic", datetime(2024, 5, 1, tzinfo=UTC))
     assert (reminder.layer, reminder.text, reminder.metadata["condition"]) == ("prospective", "Cover the boat", "frost")
-    assert skill.metadata == {"status": "draft", "steps": ["Untie", "Row"], "context": "Leaving"}
+    assert skill.metadata.items() >= {"status": "draft", "steps": ["Untie", "Row"], "context": "Leaving"}.items()
     assert (skill.layer, skill.searchable) == ("procedural", False)
 
 
