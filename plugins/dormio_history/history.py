@@ -6,6 +6,7 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import TypeVar
 
 from dormio import Changes, ConflictError, DormioError, Host, Middleware, Query, Record, Step, Turn
@@ -19,6 +20,7 @@ log = logging.getLogger("dormio")
 MAX_SUMMARISED = 400
 """How many messages before the window a summary is built from. Older ones are left to recall."""
 MAX_MARKS = 10_000
+SUMMARY_LIFE = timedelta(hours=24)
 
 
 @dataclass
@@ -71,7 +73,7 @@ class History(Middleware):
             )
 
     async def _read(self, turn: Turn) -> Window:
-        """Read back to the window's start, or just past the cap. A summary is newer than that start, so it is met."""
+        """Read back to the window's start, or just past the cap. A short conversation takes one read."""
         max_turns = self._host.settings_for(turn.scope).max_turns
         kinds = ("message", "summary") if self._summarises(turn) else ("message",)
         own = {message.id for message in turn.messages}
@@ -80,6 +82,8 @@ class History(Middleware):
         while True:
             found = await self._find(turn, conversation=turn.conversation, kinds=kinds, order="-position", limit=limit)
             stored = next((r for r in found if r.kind == "summary" and "until_position" in r.metadata), None)
+            if stored is None and len(found) == limit and self._summarises(turn):
+                stored = await self._stored(turn, hidden=False)
             marked = next((record.position for record in found if record.id == mark), 0)
             start = stored.metadata["until_position"] if stored else marked
             recent = [r for r in reversed(found) if r.kind == "message" and r.position >= start and r.id not in own]
@@ -89,6 +93,10 @@ class History(Middleware):
         while recent and recent[0].source != "user":
             del recent[0]
         return Window(recent, stored, not (stored and await self._is_outdated(turn, stored)))
+
+    async def _stored(self, turn: Turn, *, hidden: bool) -> Record | None:
+        found = await self._find(turn, conversation=turn.conversation, kinds=("summary",), hidden=hidden)
+        return next((record for record in found if "until_position" in record.metadata), None)
 
     async def _is_outdated(self, turn: Turn, stored: Record) -> bool:
         changed = await self._find(turn, kinds=("fact",), since=stored.version, history=True)
@@ -105,8 +113,10 @@ class History(Middleware):
         return older, summary.lines_of(older, facts)
 
     async def _renew(self, turn: Turn, window: Window, position: int) -> None:
+        # Read first: if anything is forgotten from here on this record goes, and the update below fails.
+        stored = await self._stored(turn, hidden=True)
         older, lines = await self._older(turn, position)
-        previous = window.stored if window.sound else None
+        previous = stored if window.sound and stored == window.stored else None
         if previous and await self._is_outdated(turn, previous):
             previous = None
         written = await self._ask(turn, previous, lines) or summary.extract(lines, self._summary_tokens(turn))
@@ -120,12 +130,14 @@ class History(Middleware):
             searchable=False,
             metadata={"until_position": position},
         )
-        if ends := [message.expires_at for message in older if message.expires_at]:
-            record = record.replace(expires_at=min(ends))
-        query = {"conversation": turn.conversation, "kinds": ("summary",), "hidden": True}
-        replaced = [r for r in await self._find(turn, **query) if "until_position" in r.metadata]
-        # Closing fails if forgetting has deleted the summary that this one builds on. The next turn then starts afresh.
-        changes = Changes(add=[record], close=[previous] if previous else [], delete=replaced, reason=self.name)
+        now = self._host.now()
+        ends = [message.expires_at for message in older if message.expires_at]
+        record = record.replace(at=now, expires_at=min([now + SUMMARY_LIFE, *ends]))
+        if stored:  # in place, because a deletion makes recall load the whole scope again
+            renewed = {name: getattr(record, name) for name in record.model_fields_set}
+            changes = Changes(update=[stored.replace(**renewed)], reason=self.name)
+        else:
+            changes = Changes(add=[record], reason=self.name)
         with suppress(ConflictError):
             await turn.memory.commit(turn.scope, changes)
 
