@@ -1,7 +1,7 @@
 """The pool, and how statements run on it.
 
-Nothing is kept in a session: no statement, setting or lock is used past its transaction. That is what lets the
-store sit behind a transaction pooler, and share a pool with the rest of a program.
+The store needs nothing of a session past one transaction, so it can sit behind a transaction pooler, or share a pool
+with the rest of a program. Only on its own direct connections does it keep statements and their plans, for speed.
 """
 
 from __future__ import annotations
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Rows = list[asyncpg.Record]
 
+_CONNECT_SECONDS = 10
 _CHORE_PAUSE = 600
 """Seconds before upkeep that failed is tried again."""
 
@@ -36,17 +37,19 @@ logger = logging.getLogger("dormio.postgres")
 class Session:
     """One attempt at a piece of work, on one connection."""
 
-    def __init__(self, connection: PoolConnectionProxy, timeout: float | None) -> None:
+    def __init__(self, connection: PoolConnectionProxy, *, own: bool) -> None:
         self.connection = connection
-        self.timeout = timeout
+        self.fetch = connection.fetch
         self.in_doubt = False
         """Whether the server may have committed something, so that the work must not be run again."""
+        self._own = own
 
-    async def fetch(self, sql: str, *arguments: Any, commits: bool = False) -> Rows:
-        # Preparing first also finds out a connection that has died, while the work can still safely be done again.
-        statement = await self.connection.prepare(sql, timeout=self.timeout)
-        self.in_doubt = commits
-        return await statement.fetch(*arguments, timeout=self.timeout)
+    async def commit(self, sql: str, *arguments: Any) -> Rows:
+        """Run a statement that is its own transaction."""
+        # Preparing first finds out a connection that has died, while the work can still safely be done again.
+        statement = await self.connection.prepare(sql, name="" if self._own else None)
+        self.in_doubt = True
+        return await statement.fetch(*arguments)
 
     async def transact(self, work: Callable[[], Awaitable[T]]) -> T:
         async with self.connection.transaction(isolation="read_committed"):
@@ -64,6 +67,7 @@ class Database:
         self._pool: asyncpg.Pool | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
         self._chores: dict[Hashable, asyncio.Task[None]] = {}
+        self._behind_pooler = False
         self._failed: dict[Hashable, float] = {}
 
     async def open(self) -> None:
@@ -73,12 +77,7 @@ class Database:
             self._pool = self._target
             return
         self._pool = await asyncpg.create_pool(
-            self._target,
-            min_size=0,
-            max_size=self.settings.pool_size,
-            statement_cache_size=0,
-            timeout=min(self.settings.timeout, 10),
-            reset=_leave_as_it_is,
+            self._target, min_size=0, max_size=self.settings.pool_size, connect=self._connect, reset=_leave_as_it_is
         )
 
     async def close(self) -> None:
@@ -99,7 +98,7 @@ class Database:
         return await self.run(lambda session: session.fetch(sql, *arguments))
 
     async def write(self, sql: str, *arguments: Any, slow: bool = False) -> Rows:
-        return await self.run(lambda session: session.fetch(sql, *arguments, commits=True), slow=slow)
+        return await self.run(lambda session: session.commit(sql, *arguments), slow=slow)
 
     async def run(self, work: Callable[[Session], Awaitable[T]], *, slow: bool = False, patient: bool = True) -> T:
         """Do the work, again if it surely did not happen. `slow` work has no time limit; `patient` work waits for a
@@ -113,8 +112,9 @@ class Database:
                 pool = await self._current_pool()
                 connection = await self._acquire(pool)
                 try:
-                    session = Session(connection, None if slow else self.settings.timeout)
-                    return await work(session)
+                    session = Session(connection, own=pool is not self._target)
+                    async with asyncio.timeout(None if slow else self.settings.timeout):
+                        return await work(session)
                 finally:
                     # The work's outcome stands even if the connection dies as it is handed back.
                     with suppress(*faults.FAULTS):
@@ -148,11 +148,27 @@ class Database:
             self._failed.pop(key, None)
             self._chores[key] = asyncio.create_task(attempt())
 
+    async def _connect(self, url: str, **options: Any) -> asyncpg.Connection:
+        options["timeout"] = min(self.settings.timeout, _CONNECT_SECONDS)
+        if not self._behind_pooler:
+            connection: asyncpg.Connection = await asyncpg.connect(url, statement_cache_size=256, **options)
+            try:
+                if await connection.execute(self.sql["keep_plans"].format(connection.get_server_pid())) == "SELECT 1":
+                    return connection
+                self._behind_pooler = True
+                await connection.close()
+            except BaseException:
+                connection.terminate()
+                raise
+        connection = await asyncpg.connect(url, statement_cache_size=0, **options)
+        return connection
+
     async def _acquire(self, pool: asyncpg.Pool) -> PoolConnectionProxy:
         if pool.is_closing():
             raise StoreError(f"{self.name}: the pool has been closed")
         try:
-            return await pool.acquire(timeout=self.settings.timeout)
+            async with asyncio.timeout(self.settings.timeout):
+                return await pool.acquire()
         except (ValueError, OverflowError):
             raise StoreError(f"{self.name}: the URL's port or one of its options is not valid") from None
 

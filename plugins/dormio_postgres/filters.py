@@ -9,7 +9,6 @@ from dormio_postgres.sql import Arguments, hashed, microseconds
 
 _AMONG = {"ids": "id", "keys": "key", "kinds": "kind", "layers": "layer", "sources": "source"}
 _COMPARISONS = {
-    "label": "starts_with(label, {0}) AND label >= {0}",
     "conversation": "conversation = {0}",
     "min_importance": "importance >= {0}",
     "since": "version > {0}",
@@ -82,6 +81,8 @@ def _conditions(query: Query, arguments: Arguments) -> dict[str, str]:
     for field, condition in _TIMES.items():
         if (time := getattr(query, field)) is not None:
             conditions[field] = condition.format(mark(microseconds(time)))
+    if query.label is not None:
+        conditions["label"] = arguments.starts_with("label", query.label)
     if query.derived_from is not None:
         conditions["derived_from"] = f"derived_from && {mark(query.derived_from)}"
     if query.metadata:

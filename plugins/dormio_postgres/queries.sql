@@ -128,6 +128,13 @@ DELETE FROM dormio.state WHERE tenant = $1 AND (namespace, scope, key) IN (
     SELECT namespace, scope, key FROM dormio.state WHERE tenant = $1 AND expires_at <= now() FOR UPDATE SKIP LOCKED
 );
 
+-- name: keep_plans
+-- A pooler makes up the process id that it gives its clients, so this does nothing behind one. A plan that is kept
+-- must suit a table of any size.
+SELECT set_config('plan_cache_mode', 'force_generic_plan', false), set_config('enable_seqscan', 'off', false),
+    set_config('enable_bitmapscan', 'off', false), set_config('jit', 'off', false)
+WHERE pg_backend_pid() = {};
+
 -- name: survey
 SELECT
     (SELECT nspname FROM pg_extension JOIN pg_namespace ON pg_namespace.oid = extnamespace WHERE extname = 'vector') AS home,

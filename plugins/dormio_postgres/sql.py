@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
@@ -76,3 +77,12 @@ class Arguments(list[Any]):
     def mark(self, value: object) -> str:
         self.append(value)
         return f"${len(self)}"
+
+    def starts_with(self, column: str, prefix: str) -> str:
+        """The condition as a range, which an index can serve whatever the prefix."""
+        condition = f"{column} >= {self.mark(prefix)}"
+        if stem := prefix.rstrip(chr(sys.maxunicode)):
+            # No text holds a surrogate, and none can be sent.
+            following = "\ue000" if stem[-1] == "\ud7ff" else chr(ord(stem[-1]) + 1)
+            condition += f" AND {column} < {self.mark(stem[:-1] + following)}"
+        return condition

@@ -70,7 +70,7 @@ class PostgresState:
         else:
             conditions.append("tenant = {} AND scope = {}".format(*map(arguments.mark, address(scope))))
         if prefix:
-            conditions.append(f"starts_with(key, {arguments.mark(prefix)})")
+            conditions.append(arguments.starts_with("key", prefix))
         if after is not None:
             conditions.append(f"key {'<' if reverse else '>'} {arguments.mark(after)}")
         sql = self._database.sql["scan_state"].format(conditions=" AND ".join(conditions), order=order)

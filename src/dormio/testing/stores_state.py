@@ -64,7 +64,7 @@ class StateSuite(Fixtures):
 
         assert await scan() == keys
         assert await scan(limit=0) == []
-        for prefix in ("a", "a%", "a_", "a\U0010ffff", "z"):
+        for prefix in ("a", "a%", "a_", "a\U0010ffff", "a\ud7ff", "\U0010ffff", "z"):
             assert await scan(prefix=prefix) == [key for key in keys if key.startswith(prefix)]
         assert await scan(after="", limit=2) == ["B", "a"]
         assert await scan(reverse=True, limit=2) == ["😀", "é"]
