@@ -11,9 +11,9 @@ from dormio import Committed, Edge, Record, stable_id
 
 METADATA = "metadata."
 _PLACE = {"position", "version"}
-# Fields whose values are ids, times or Dormio's own words: never anything that a person said.
+# Fields whose values are times or Dormio's own words: never anything that a person said.
 _BOOKKEEPING = frozenset(
-    {"at", "until", "confirmed_at", "expires_at", "derived_from"}
+    {"at", "until", "confirmed_at", "expires_at"}
     | {METADATA + name for name in ("risk", "decayed_at", "strengthened_at", "merged_into")}
 )
 

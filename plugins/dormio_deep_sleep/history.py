@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
@@ -58,9 +59,10 @@ class History(Middleware):
         if not phase.changes:
             return
         about: dict[str, list[str]] = {}
-        for number, page in enumerate(await asyncio.to_thread(lambda: list(_pages(phase.changes)))):
+        pages = await asyncio.to_thread(lambda: [(page, json.dumps(page.deltas)) for page in _pages(phase.changes)])
+        for number, (page, encoded) in enumerate(pages):
             key = f"{'working' if page.working else 'changes'}/{phase.run}/{phase.name}/{number:07}"
-            await state.put(scope, key, page.deltas, ttl=ttl, about=page.about)
+            await state.put(scope, key, encoded, ttl=ttl, about=page.about)
             about[key] = page.about
         await self._drop_forgotten(scope, phase.changes, about)
 
@@ -76,11 +78,15 @@ class History(Middleware):
 
 async def recorded(host: Host[Settings], scope: Scope, run: str, phase: str, pages: int | None = None) -> list[Delta]:
     """A phase's changes in order, less those that held something since forgotten."""
-    found: list[tuple[int, dict[str, Any]]] = []
+    entries = []
     for shelf in ("changes", "working"):
-        for entry in await host.state.scan(scope, prefix=f"{shelf}/{run}/{phase}/", limit=pages):
-            found += entry.value
-    return await asyncio.to_thread(lambda: [Delta(**fields) for _, fields in sorted(found, key=lambda item: item[0])])
+        entries += await host.state.scan(scope, prefix=f"{shelf}/{run}/{phase}/", limit=pages)
+
+    def decode() -> list[Delta]:
+        numbered = dict(item for entry in entries for item in json.loads(entry.value))
+        return [Delta(**numbered[number]) for number in sorted(numbered)]
+
+    return await asyncio.to_thread(decode)
 
 
 def _pages(committed: Committed) -> Iterator[Page]:

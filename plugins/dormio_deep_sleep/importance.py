@@ -99,8 +99,8 @@ def _steps(start: datetime, end: datetime | None) -> int:
 
 
 def _last_use(record: Record, used: Mapping[str, float]) -> datetime:
-    recalled = datetime.fromtimestamp(used[record.id], UTC) if record.id in used else None
-    return max(filter(None, (record.at, record.confirmed_at, recalled, _noted(record, "edited_at"))))
+    recalled = (datetime.fromtimestamp(used[id], UTC) for id in (record.id, *record.derived_from) if id in used)
+    return max(filter(None, (record.at, record.confirmed_at, _noted(record, "edited_at"), *recalled)))
 
 
 def _is_exempt(record: Record, settings: Settings) -> bool:

@@ -33,7 +33,8 @@ class _Summaries(BuiltIn):
     layer: Layer
     weight: float
 
-    def extract(self, group: Group) -> str:
+    def extract(self, group: Group) -> tuple[str, Group]:
+        """A summary by rules, and the records that it quotes."""
         raise NotImplementedError
 
     async def refresh(self, sleep: Sleep, groups: Sequence[Group], reason: str) -> Changes:
@@ -48,31 +49,28 @@ class _Summaries(BuiltIn):
             raise ModelError("the model gave an empty summary")
 
         def build() -> Changes:
-            return Changes(
-                add=[self._summary(id, group, written.get(id)) for id, group in new.items()],
-                delete=[r for r in stored if r.id not in wanted and r.source == "derived" and not r.pinned],
-                link=[
-                    Edge(source=id, relation=SUMMARISES, target=record.id, weight=self.weight)
-                    for id, group in new.items()
-                    for record in group
-                ],
-                reason=reason,
-            )
+            add, link = [], []
+            for id, group in new.items():
+                extract, quoted = self.extract(group)
+                add.append(self._summary(id, group, written.get(id, extract), searchable=by_model))
+                link += [Edge(source=id, relation=SUMMARISES, target=r.id, weight=self.weight) for r in quoted]
+            stale = [r for r in stored if r.id not in wanted and r.source == "derived" and not r.pinned]
+            return Changes(add=add, delete=stale, link=link, reason=reason)
 
         return await asyncio.to_thread(build)
 
-    def _summary(self, id: str, group: Group, written: str | None) -> Record:
+    def _summary(self, id: str, group: Group, summary: str, *, searchable: bool) -> Record:
         """An extract only repeats its sources, so it stays out of search, where it would take the place of one."""
         return Record(
             id=id,
-            text=text.cut(written or self.extract(group), MAX_TOKENS),
+            text=text.cut(summary, MAX_TOKENS),
             layer=self.layer,
             kind="summary",
             source="derived",
             derived_from=tuple(record.id for record in group),
             at=max(record.at for record in group),
             importance=0.3,
-            searchable=written is not None,
+            searchable=searchable,
         )
 
 
@@ -88,12 +86,12 @@ class MetaNodes(_Summaries):
         clusters = await asyncio.to_thread(_clusters, facts, await edges_of(sleep, facts), max(least, MAX_FACTS))
         return await self.refresh(sleep, [c for c in clusters if len(c) >= least], f"clusters of {least} facts or more")
 
-    def extract(self, group: Group) -> str:
+    def extract(self, group: Group) -> tuple[str, Group]:
         by_subject: dict[str, list[str]] = {}
         for fact in group:
             said = text.cut(" ".join(fact.text.split()), MAX_TOKENS // len(group)).rstrip(".")
             by_subject.setdefault(f"{fact.subject}: " if fact.subject else "", []).append(said)
-        return " ".join(f"{subject}{'; '.join(facts)}." for subject, facts in by_subject.items())
+        return " ".join(f"{subject}{'; '.join(facts)}." for subject, facts in by_subject.items()), group
 
 
 class EpisodicSummary(_Summaries):
@@ -110,7 +108,7 @@ class EpisodicSummary(_Summaries):
         old = [part for part in parts if part[-1].at <= sleep.now - timedelta(days=days)]
         return await self.refresh(sleep, old, f"conversations older than {days:g} days")
 
-    def extract(self, group: Group) -> str:
+    def extract(self, group: Group) -> tuple[str, Group]:
         """The sentences that best cover what the conversation kept returning to, in the order they were said."""
         said = [(m, m.text[start:end]) for m in group for start, end in text.sentences(m.text[:2000])]
         terms = [set(text.terms(sentence)) for _, sentence in said]
@@ -127,7 +125,8 @@ class EpisodicSummary(_Summaries):
             left.remove(best)
             weights |= dict.fromkeys(terms[best], 0.0)
         lines = (f"{said[i][0].speaker or said[i][0].source}: {text.cut(said[i][1], 80)}" for i in sorted(chosen))
-        return f"Conversation of {group[0].at:%Y-%m-%d}, {len(group)} messages. {' '.join(lines)}"
+        heading = f"Conversation of {group[0].at:%Y-%m-%d}, {len(group)} messages."
+        return " ".join([heading, *lines]), [said[index][0] for index in chosen]
 
 
 class CurrentSummaries:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import NamedTuple, Self
 
-from dormio import DormioError, Event, Hit, Host, Scope, Sleep, events
+from dormio import DormioError, Event, Hit, Host, Query, Scope, Sleep, events
 from dormio_deep_sleep.history import DAY
 from dormio_deep_sleep.settings import Settings
 
@@ -21,6 +21,7 @@ JOURNAL_DAYS = 365
 NAP_ENTRIES = 50
 MAX_ENTRIES = 20_000
 MAX_RECALLS_PER_ENTRY = 500
+MAX_HITS = 20
 THROUGH_AN_EDGE = 0.5
 
 
@@ -54,12 +55,15 @@ class Usage:
 
     async def observe(self, event: Event) -> None:
         if isinstance(event, events.Recalled):
-            self._note(event.hits, event.run or uuid.uuid4().hex[:12])
+            self._note(event.hits[:MAX_HITS], event.run or uuid.uuid4().hex[:12])
         elif isinstance(event, events.Erased):
             self._waiting = {s: recalls for s, recalls in self._waiting.items() if not Scope(event.scope).covers(s)}
 
     async def recent(self, sleep: Sleep) -> list[Recall]:
-        """The recalls of the last `recall_days`, oldest first, one for each turn."""
+        """The recalls of the last `recall_days`, oldest first, one for each turn.
+
+        Recall may show a message in place of the facts that it stated, so the message counts for them.
+        """
         await self._write([sleep.scope])
         limit = NAP_ENTRIES if sleep.nap else MAX_ENTRIES
         entries = await self._host.state.scan(sleep.scope, prefix="recalls/", reverse=True, limit=limit)
@@ -67,7 +71,11 @@ class Usage:
         for recall in (Recall(*item) for entry in reversed(entries) for item in entry.value):
             if recall.at >= start:
                 turns.setdefault(recall.turn, recall).weights.update(recall.weights)
-        return list(turns.values())
+        ids, stated = tuple({id for recall in turns.values() for id in recall.weights}), dict[str, list[str]]()
+        for fact in await sleep.find(Query(kinds=("fact",), derived_from=ids)) if ids else ():
+            for source in fact.derived_from:
+                stated.setdefault(source, []).append(fact.id)
+        return [recall._replace(weights=_with_facts(recall.weights, stated)) for recall in turns.values()]
 
     async def last_used(self, sleep: Sleep) -> dict[str, float]:
         """When each record was last recalled. Journal entries that are no longer recent are folded into one."""
@@ -93,7 +101,8 @@ class Usage:
     def _note(self, hits: Iterable[Hit], turn: str) -> None:
         by_scope: dict[str, dict[str, float]] = {}
         for hit in hits:
-            if hit.record.scope and hit.record.layer == "semantic":
+            stated = (hit.record.kind, hit.record.source) == ("message", "user")
+            if hit.record.scope and (hit.record.layer == "semantic" or stated):
                 indirect = bool(hit.why) and all(reason.path for reason in hit.why)
                 by_scope.setdefault(hit.record.scope, {})[hit.record.id] = THROUGH_AN_EDGE if indirect else 1.0
         for scope, weights in by_scope.items():
@@ -119,3 +128,11 @@ class Usage:
                         await self._host.state.put(scope, key, recalls, ttl=JOURNAL_DAYS * DAY)
                     except DormioError as error:
                         logging.getLogger("dormio").warning("recall counts were not saved: %s", error)
+
+
+def _with_facts(weights: dict[str, float], stated: dict[str, list[str]]) -> dict[str, float]:
+    spread: dict[str, float] = {}
+    for id, weight in weights.items():
+        for each in stated.get(id, [id]):
+            spread[each] = max(weight, spread.get(each, 0))
+    return spread

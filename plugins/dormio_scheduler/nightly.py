@@ -60,6 +60,8 @@ class Nightly:
 
     async def _tick(self, schedule: Schedule, stop: asyncio.Event) -> None:
         state, key = self._host.state, f"night/{schedule.cron}/{schedule.timezone}"
+        if (last := await state.get(SYSTEM, key)) and schedule.after(as_time(last.value)) > self._host.now():
+            return
         async with state.lock(SYSTEM, f"lock/{key}", wait=0):
             last, now = await state.get(SYSTEM, key), self._host.now()
             came_round = schedule.after(as_time(last.value) if last else self._started) <= now

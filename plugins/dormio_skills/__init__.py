@@ -21,6 +21,11 @@ def dormio_middleware(host: Host[Settings]) -> list[SkillPrompt]:
 
 
 @hookimpl
+def dormio_retrievers(host: Host[Settings]) -> list[SkillPrompt]:
+    return [SkillPrompt(host)]
+
+
+@hookimpl
 def dormio_filters(host: Host[Settings]) -> list[Gate]:
     return [Gate(host)]
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Sequence
+from contextvars import ContextVar
 from typing import TypeVar
 
-from dormio import Host, Middleware, Part, Step, Turn, text
+from dormio import Hit, Host, Middleware, Part, Search, Step, Turn, text
 from dormio_skills.sequences import words_of
 from dormio_skills.skill import SKILLS, Settings, Skill
 
@@ -17,6 +18,8 @@ EARLIER_REQUESTS = 3
 MAX_REQUEST = 2000
 MAX_SKILL_TOKENS = 300
 
+_told: ContextVar[frozenset[str]] = ContextVar("told", default=frozenset())
+
 
 class SkillPrompt(Middleware):
     name = "skill_prompt"
@@ -25,13 +28,20 @@ class SkillPrompt(Middleware):
         self._host = host
 
     async def step(self, step: Step, proceed: Callable[[], Awaitable[T]]) -> T:
-        if step.name == "hydrate" and step.turn and (limit := self._host.settings_for(step.scope).per_turn):
-            skills = [
-                skill for skill in map(Skill.of, await self._host.memory.find(step.scope, SKILLS)) if skill.active
-            ]
-            if chosen := _fitting(skills, step.turn)[:limit]:
-                step.turn.parts.append(Part("\n".join([HEADING, *map(_line, chosen)])))
-        return await proceed()
+        if not (step.name == "hydrate" and step.turn and (limit := self._host.settings_for(step.scope).per_turn)):
+            return await proceed()
+        skills = map(Skill.of, await self._host.memory.find(step.scope, SKILLS))
+        if chosen := _fitting([skill for skill in skills if skill.active], step.turn)[:limit]:
+            step.turn.parts.append(Part("\n".join([HEADING, *map(_line, chosen)])))
+        token = _told.set(frozenset(skill.id for skill in chosen))
+        try:
+            return await proceed()
+        finally:
+            _told.reset(token)
+
+    async def retrieve(self, search: Search, hits: list[Hit]) -> list[Hit]:
+        """The prompt's memory need not repeat a skill that it has been given already."""
+        return [hit for hit in hits if hit.record.id not in _told.get()]
 
 
 def _fitting(skills: Sequence[Skill], turn: Turn) -> list[Skill]:

@@ -36,6 +36,15 @@ async def test_two_recalls_strengthen_a_fact_and_one_through_an_edge_counts_half
     assert [await importance(memory, r) for r in (twice, once, thrice_by_edge, four_by_edge)] == [0.6, 0.5, 0.5, 0.6]
 
 
+async def test_recalling_a_message_counts_for_the_fact_that_it_stated(memory):
+    await extracted(memory, "Keeps bees")
+    message, fact = await memory.find(ANA)
+    for _ in range(2):
+        await recalled(memory, message)
+    await sleep(memory, "strengthen")
+    assert await importance(memory, fact) == 0.6
+
+
 async def test_recalls_outlive_the_process_and_count_for_the_scope_that_owns_the_fact(parts):
     async with Memory.open(**parts) as memory:
         fact = await memory.remember("org:acme", "Refunds take five days")
@@ -264,7 +273,8 @@ async def test_an_old_conversation_is_summarised_and_its_messages_stay(memory, c
     await sleep(memory, "episodic_summary")
     [summary] = await texts(memory, "summary")
     assert "400 pounds" in summary and "ZX9" not in summary
-    assert len(await links(memory, "SUMMARISES")) == 5
+    assert (summary, chat[1]["content"]) in await links(memory, "SUMMARISES")
+    assert [len(record.derived_from) for record in await memory.find(ANA, Query(kinds=("summary",)))] == [5]
     assert len(await texts(memory, "message")) == 6
 
 

@@ -80,6 +80,16 @@ async def test_a_forgotten_fact_leaves_summaries_and_logs_and_undo_does_not_rest
     assert not any(b"zeppelin" in file.read_bytes() for file in Path().glob("memory.db*"))
 
 
+async def test_undoing_a_merge_does_not_revive_the_fact_of_a_forgotten_message(memory):
+    [message] = (await memory.add_messages(ANA, said("A word in passing"))).added
+    await memory.remember(ANA, "Keeps bees")
+    await memory.commit(ANA, Changes(add=[Record(text="The user keeps bees", derived_from=[message.id])]))
+    report = await sleep(memory)
+    await memory.forget(ANA, message.id)
+    await Runs(memory).undo(ANA, report.run)
+    assert await texts(memory, "fact") == ["Keeps bees"]
+
+
 async def test_erasing_a_scope_erases_its_runs_and_recall_counts(memory, clock):
     await lived_in(memory, clock)
     report = await sleep(memory)
