@@ -1,9 +1,9 @@
 from collections import Counter
 
-import dormio_stale_tickets
 import pytest
 from tests.plugins.deep_sleep.sleeping import ANA, EVERYTHING, changed, links, said, sleep, texts
 
+import dormio_stale_tickets
 from dormio import Changes, Domain, Edge, Hit, Memory, Query, Reason, Record, events
 from dormio.testing import ScriptedModel, plugin
 
