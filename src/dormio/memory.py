@@ -269,6 +269,10 @@ class Memory:
         """Mark long work: if the scope is erased meanwhile, its later writes raise `ErasedError`."""
         return self._runtime.fence(Scope(scope))
 
+    def now(self) -> datetime:
+        """The time by this memory's clock."""
+        return self._runtime.clock()
+
     def host(self, plugin: str) -> Host[Any]:
         """An enabled plugin's host, for the API that the plugin itself exports."""
         if plugin not in self.registry.plugins:
