@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -17,10 +18,19 @@ from dormio.scope import Scope
 from dormio.state import back_off
 
 ATTEMPTS = 50
+PAGE = 200
 
 
 async def admit(runtime: Runtime, scope: Scope, changes: Changes) -> Changes:
     """The changes within the limits and the scope, through every filter, less additions to a layer that is off."""
+    if len(changes.link) > PAGE or len(changes.update) > PAGE:  # in pieces, so that turns can go on between them
+        pieces = [await admit(runtime, scope, changes.model_copy(update={"link": [], "update": []}))]
+        for name in ("link", "update"):
+            for start in range(0, len(items := getattr(changes, name)), PAGE):
+                await asyncio.sleep(0.002)
+                piece = {name: items[start : start + PAGE], "reason": changes.reason}
+                pieces.append(await admit(runtime, scope, Changes().model_copy(update=piece)))
+        return sum(pieces, Changes()).model_copy(update={"reason": changes.reason})
     now = runtime.clock()
     changes = check(changes, scope, now)
     for each in runtime.registry["filters"]:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from datetime import datetime, timedelta
+from typing import TypeVar
 
 from dormio.errors import ConflictError, InputError, ScopeError
 from dormio.indexing import passages_of
@@ -13,6 +14,9 @@ from dormio.records import Changes, Committed, Edge, Query, Record, stable_id
 from dormio.scope import Scope
 from dormio.store import Batch, Store
 
+T = TypeVar("T")
+
+PACE = 200
 WORKING_LIFE = timedelta(hours=24)
 EVERYTHING = Query(history=True, hidden=True)
 _NAMES = ("id", "kind", "label", "key", "subject", "speaker", "conversation", "message_id")
@@ -51,6 +55,14 @@ def _clean_edge(edge: Edge, scope: Scope, now: datetime) -> Edge:
     at = edge.at if "at" in edge.model_fields_set else now
     metadata = clean_json(edge.metadata, "metadata")
     return edge.model_copy(update={**fields, "scope": str(scope), "at": at, "metadata": metadata})
+
+
+async def paced(items: Iterable[T]) -> AsyncIterator[T]:
+    """The items, with pauses in which turns can go on while a large commit is worked out."""
+    for count, item in enumerate(items, 1):
+        if count % PACE == 0:
+            await asyncio.sleep(0.002)
+        yield item
 
 
 def _wording(record: Record) -> str:
@@ -108,7 +120,7 @@ class Plan:
                 self.result.known.append(known)
             else:
                 self.put(record)
-        for record in changes.update:
+        async for record in paced(changes.update):
             self._current(record)
             self.put(record)
         for record in changes.close:
@@ -119,14 +131,14 @@ class Plan:
                 self.delete(self._current(record).id)
         await self._load_chains(changes.add)
         coming = {record.id for record in changes.add}
-        for record in changes.add:
+        async for record in paced(changes.add):
             await self._add(record, coming)
         await self._link(changes.link, changes.unlink)
 
     async def finish(self) -> None:
         """Fill in the batch and the result."""
         purged, result, puts = set(self.batch.purge), self.result, []
-        for id, record in self._written.items():
+        async for id, record in paced(self._written.items()):
             stored = self._stored.get(id)
             if record == stored:
                 continue
@@ -256,7 +268,8 @@ class Plan:
             return
         name = self._aliases.get
         link = [
-            e.model_copy(update={"source": name(e.source, e.source), "target": name(e.target, e.target)}) for e in link
+            e.model_copy(update={"source": name(e.source, e.source), "target": name(e.target, e.target)})
+            async for e in paced(link)
         ]
         ends = {end for edge in link for end in (edge.source, edge.target)}
         await self.load(ends)
@@ -266,12 +279,12 @@ class Plan:
             known |= {record.id for record in inherited}
         self.batch.require += known
         sources = list({edge.source for edge in (*link, *unlink)})
-        stored = {edge.id: edge for edge in await self.store.edges([self.scope], touching=sources)}
+        stored = {edge.id: edge async for edge in paced(await self.store.edges([self.scope], touching=sources))}
         for edge in unlink:
             if old := stored.pop(edge.id, None):
                 self.batch.unlink.append(old)
                 self.result.unlinked.append(old)
-        for id, edge in {edge.id: edge for edge in link}.items():
+        async for id, edge in paced({edge.id: edge async for edge in paced(link)}.items()):
             edge = edge.model_copy(update={"pending": not {edge.source, edge.target} <= known})
             old = stored.get(id)
             if old is None or old.model_copy(update={"at": edge.at}) != edge:
