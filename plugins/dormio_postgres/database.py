@@ -28,6 +28,8 @@ T = TypeVar("T")
 Rows = list[asyncpg.Record]
 
 _CONNECT_SECONDS = 10
+_CHORE_GRACE = 5
+"""Seconds that closing waits for upkeep."""
 _CHORE_PAUSE = 600
 """Seconds before upkeep that failed is tried again."""
 
@@ -81,18 +83,23 @@ class Database:
         )
 
     async def close(self) -> None:
+        if self._loop is not asyncio.get_running_loop():
+            self._pool = None
+            return
         try:
-            if self._loop is asyncio.get_running_loop() and self._chores:
-                await asyncio.wait(self._chores.values(), timeout=self.settings.timeout)
+            if self._chores:
+                await asyncio.wait(self._chores.values(), timeout=min(self.settings.timeout, _CHORE_GRACE))
         finally:
             pool, self._pool = self._pool, None
-            if self._loop is asyncio.get_running_loop():
-                for chore in self._chores.values():
-                    chore.cancel()
-                if pool is not None and pool is not self._target:
-                    # A close that is cut short terminates the connections instead.
-                    with suppress(*faults.FAULTS):
-                        await asyncio.wait_for(pool.close(), self.settings.timeout)
+            own = pool if pool is not self._target else None
+            if own and self._chores:
+                # Hanging up, unlike cancelling, lets the server finish a long build by itself.
+                own.terminate()
+            for chore in self._chores.values():
+                chore.cancel()
+            if own:
+                with suppress(*faults.FAULTS):
+                    await asyncio.wait_for(own.close(), self.settings.timeout)
 
     async def read(self, sql: str, *arguments: Any) -> Rows:
         return await self.run(lambda session: session.fetch(sql, *arguments))
@@ -160,8 +167,8 @@ class Database:
             except BaseException:
                 connection.terminate()
                 raise
-        connection = await asyncpg.connect(url, statement_cache_size=0, **options)
-        return connection
+        pooled: asyncpg.Connection = await asyncpg.connect(url, statement_cache_size=0, **options)
+        return pooled
 
     async def _acquire(self, pool: asyncpg.Pool) -> PoolConnectionProxy:
         if pool.is_closing():

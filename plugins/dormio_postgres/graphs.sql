@@ -19,13 +19,14 @@ BEGIN
     END IF;
 END $$;
 
--- One transaction, so a build that is cut short leaves nothing. The scope's writers wait only while it catches up.
+-- One transaction, so a build that is cut short leaves nothing. The scope's writers wait only for the last few rows.
 CREATE FUNCTION build_graph(t bigint, s uuid, model_name text, dimensions integer) RETURNS void LANGUAGE plpgsql
 SET maintenance_work_mem = '256MB' SET max_parallel_maintenance_workers = 0 AS $$
 DECLARE
     graph_name constant text := 'graph_' || left(encode(sha256(convert_to(s || model_name, 'UTF8')), 'hex'), 32);
     wanted constant text := 'SELECT tenant, position, passage, embedding::halfvec FROM vectors
         WHERE tenant = $1 AND scope = $2 AND model = $3';
+    behind bigint;
 BEGIN
     IF NOT pg_try_advisory_xact_lock(hashtextextended(graph_name, 0)) THEN
         RETURN;
@@ -41,6 +42,11 @@ BEGIN
     );
     EXECUTE format('INSERT INTO %I %s', graph_name, wanted) USING t, s, model_name;
     EXECUTE format('CREATE INDEX ON %I USING hnsw (embedding halfvec_ip_ops)', graph_name);
+    LOOP
+        EXECUTE format('INSERT INTO %I %s ON CONFLICT DO NOTHING', graph_name, wanted) USING t, s, model_name;
+        GET DIAGNOSTICS behind = ROW_COUNT;
+        EXIT WHEN behind < 200;
+    END LOOP;
 
     PERFORM pass_fence(t, NULL);
     PERFORM FROM scopes WHERE tenant = t AND scope = s FOR UPDATE;

@@ -182,10 +182,11 @@ class PostgresStore:
             matrix = np.concatenate(blocks)
             owners = [record.id for record in records], [record.version for record in records], [*map(len, blocks)]
             arguments = (*address(scope), model, *owners, matrix.shape[1], matrix.ravel().tolist())
-            [row] = await self._database.write(self._sql["attach"], *arguments)
-            self._consider_graph(scope, model, row[0], matrix.shape[1])
+            await self._database.write(self._sql["attach"], *arguments)
 
     def _consider_graph(self, scope: Scope, model: str, size: int, dimensions: int) -> None:
+        """A search starts the build, and not a write, so that an import into a new scope never pays for the index."""
+
         async def build() -> None:
             await self._database.write(self._sql["build_graph"], *address(scope), model, dimensions, slow=True)
 

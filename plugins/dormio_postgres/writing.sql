@@ -168,10 +168,10 @@ BEGIN
     RETURN places;
 END $$;
 
--- `numbers` holds the records' vectors one after another. Returns how many the scope has that no graph covers.
+-- `numbers` holds the records' vectors one after another.
 CREATE FUNCTION attach(
     t bigint, s uuid, model_name text, ids text[], versions bigint[], counts integer[], dimensions integer, numbers real[]
-) RETURNS bigint LANGUAGE plpgsql AS $$
+) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     target record;
     first_row integer := 0;
@@ -179,7 +179,7 @@ DECLARE
     first_rows integer[] := '{}';
     row_counts integer[] := '{}';
     added bigint;
-    grown vector_sets;
+    graph_name text;
 BEGIN
     PERFORM pass_fence(t, NULL);
     PERFORM FROM scopes WHERE tenant = t AND scope = s FOR UPDATE;
@@ -197,7 +197,7 @@ BEGIN
         first_row := first_row + counts[n];
     END LOOP;
     IF cardinality(positions) = 0 THEN
-        RETURN 0;
+        RETURN;
     END IF;
 
     PERFORM drop_vectors(t, s, positions);
@@ -207,16 +207,14 @@ BEGIN
     FROM unnest(positions, first_rows, row_counts) AS wanted (place, first, size), generate_series(0, size - 1) AS passage;
     GET DIAGNOSTICS added = ROW_COUNT;
     INSERT INTO vector_sets VALUES (t, s, model_name, added)
-    ON CONFLICT (tenant, scope, model) DO UPDATE SET size = vector_sets.size + added RETURNING * INTO grown;
+    ON CONFLICT (tenant, scope, model) DO UPDATE SET size = vector_sets.size + added RETURNING graph INTO graph_name;
     PERFORM drop_graphs(t, s, only_empty => true);
-    IF grown.graph IS NULL THEN
-        RETURN grown.size;
+    IF graph_name IS NOT NULL THEN
+        EXECUTE format(
+            'INSERT INTO %I SELECT tenant, position, passage, embedding FROM vectors
+            WHERE tenant = $1 AND scope = $2 AND position = ANY ($3)', graph_name
+        ) USING t, s, positions;
     END IF;
-    EXECUTE format(
-        'INSERT INTO %I SELECT tenant, position, passage, embedding FROM vectors
-        WHERE tenant = $1 AND scope = $2 AND position = ANY ($3)', grown.graph
-    ) USING t, s, positions;
-    RETURN 0;
 END $$;
 
 CREATE FUNCTION erase(t bigint, s uuid, scope_path text, OUT scope_count bigint, OUT record_count bigint, OUT edge_count bigint)

@@ -38,8 +38,7 @@ def resident_mb():
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
 
 
-async def serve(url, tenants, queries, cache_mb, seed):
-    config = {} if cache_mb is None else {"plugins": {"hybrid": {"cache_mb": cache_mb}}}
+async def serve(url, tenants, queries, seed):
     model, chance = ScriptedModel(marks_in), random.Random(seed)
     times, memory, errors, leaks, recalled = [], [], [], 0, 0
 
@@ -60,7 +59,7 @@ async def serve(url, tenants, queries, cache_mb, seed):
                 model.requests.clear()
                 model.offered.clear()
 
-    async with Agent(model, store=url, embedder=WordEmbedder(), config=config) as agent:
+    async with Agent(model, store=url, embedder=WordEmbedder()) as agent:
         start = time.time()
         await asyncio.gather(*(converse(agent) for _ in range(CONVERSATIONS // REPLICAS)))
         await agent.memory.flush()
@@ -71,15 +70,15 @@ def replica(*arguments):
     return asyncio.run(serve(*arguments))
 
 
-async def run(url, tenants, queries, cache_mb):
+async def run(url, tenants, queries):
     loop = asyncio.get_running_loop()
     with ProcessPoolExecutor(REPLICAS, multiprocessing.get_context("spawn")) as processes:
-        jobs = [loop.run_in_executor(processes, replica, url, tenants, queries, cache_mb, n) for n in range(REPLICAS)]
+        jobs = [loop.run_in_executor(processes, replica, url, tenants, queries, n) for n in range(REPLICAS)]
         starts, ends, times, memory, errors, leaks, recalled = zip(*await asyncio.gather(*jobs), strict=True)
     times, errors = np.concatenate(times), [error for own in errors for error in own]
     p50, p95 = np.percentile(times, [50, 95])
     print(
-        f"{tenants:,} tenants, {'default' if cache_mb is None else f'{cache_mb} MB'} cache: {len(times):,} turns, "
+        f"{tenants:,} tenants: {len(times):,} turns, "
         f"{len(times) / (max(ends) - min(starts)):.1f}/s, p50 {p50:.0f} ms, p95 {p95:.0f} ms, {len(errors)} errors, "
         f"{sum(leaks)} leaks, {sum(recalled):,} prompts with the tenant's own memory, load {os.getloadavg()[0]:.1f}"
     )

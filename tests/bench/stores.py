@@ -55,6 +55,16 @@ async def write(store, scope, items, model=MODEL):
         await store.attach(scope, model, list(zip(stored, vectors, strict=True)))
 
 
+async def await_index(store, url, model):
+    """Have the scope indexed if it is large enough for that, and count its vectors."""
+    await store.nearest([Scope(SCOPE)], np.ones(384), model, Query(), 1)
+    while True:
+        [(size, graph)] = await ask(url, "SELECT size, graph FROM dormio.vector_sets")
+        if graph or size <= dormio_postgres.Settings().exact_up_to:
+            return size
+        await asyncio.sleep(1)
+
+
 async def milliseconds(work):
     start = time.perf_counter()
     await work
@@ -92,8 +102,7 @@ class StoreBench(Bench):
 
     async def tenants(self, size):
         url = await self.fill_tenants(await self.database("bench_tenants"), size)
-        for cache_mb in (None, 64):
-            await replicas.run(url, size, self.corpus.queries, cache_mb)
+        await replicas.run(url, size, self.corpus.queries)
 
     async def small(self, size):
         crowded_url = await self.fill_tenants(await self.database("bench_tenants"), size)
@@ -140,7 +149,7 @@ class StoreBench(Bench):
             for store in (sqlite, postgres):
                 if not await store.scopes():
                     await write(store, scope, await self.items(size))
-        async with open_store(locations[0]) as sqlite, open_store(locations[1]) as postgres:
+            await await_index(postgres, locations[1], MODEL)
             times = {}
             for query in random.Random(1).choices(self.corpus.queries, k=self.rounds):
                 [item] = await self.items(1, seed=time.time_ns())
@@ -164,8 +173,7 @@ class StoreBench(Bench):
             if not await store.scopes():
                 records = to_records([{"role": "user", "content": text} for text in texts], None, utcnow())
                 await write(store, scope, await indexed(records, embedder), embedder.name)
-        [(vectors, graph)] = await ask(url, "SELECT size, graph FROM dormio.vector_sets")
-        assert graph, "the scope is too small to be given an index"
+            vectors = await await_index(store, url, embedder.name)
         async with open_store(url) as store:
             stored = await store.vectors(scope, [r.id for r in await store.find([scope], Query())], embedder.name)
             places = [(id, passage) for id, rows in stored.items() for passage in range(len(rows))]
@@ -176,6 +184,7 @@ class StoreBench(Bench):
                 times.append(1000 * (time.perf_counter() - start))
                 exact = {places[row] for row in np.argsort(matrix @ vector)[-10:]}
                 kept.append(len(exact & {(match.id, match.passage) for match in found}) / 10)
+        assert vectors > dormio_postgres.Settings().exact_up_to, "the scope is too small to be given an index"
         print(f"HNSW at {vectors:,}: {mean(kept):.1%} of the exact top 10, {len(kept)} queries, {median(times):.1f} ms")
 
 

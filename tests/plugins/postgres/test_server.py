@@ -50,6 +50,24 @@ async def graphs(url):
     return [name for (name,) in await ask(url, TABLES) if name.startswith("graph_")]
 
 
+async def until_indexed(url):
+    async with asyncio.timeout(60):
+        while not await graphs(url):
+            await asyncio.sleep(0.05)
+
+
+async def search(store, vector):
+    return [match.id for match in await store.nearest([ANA], vector, "model", Query(), 10)]
+
+
+async def put_indexed(url, vectors, text="note"):
+    async with open_store(url, exact_up_to=5) as store:
+        records = await put(store, ANA, vectors, text)
+        await search(store, vectors[0])
+        await until_indexed(url)
+    return records
+
+
 @pytest.fixture
 async def plain_user(empty_database):
     """The URL of a role with no rights of its own, and its name."""
@@ -90,11 +108,9 @@ async def test_a_user_who_may_not_add_pgvector_is_told_and_then_needs_only_a_sch
     assert "permission denied" in await refusal(url)
     await ask(empty_database, f'GRANT USAGE ON SCHEMA "Extensions" TO {name}')
     await ask(empty_database, f"CREATE SCHEMA dormio AUTHORIZATION {name}")
-    async with open_store(url, exact_up_to=5) as store:
-        first, *_ = await put(store, ANA, vectors := unit_vectors(10))
+    first, *_ = await put_indexed(url, vectors := unit_vectors(10))
     async with open_store(url) as store:
-        assert await graphs(url)
-        assert (await store.nearest([ANA], vectors[0], "model", Query(), 1))[0].id == first.id
+        assert (await search(store, vectors[0]))[0] == first.id
         assert np.array_equal((await store.vectors(ANA, [first.id], "model"))[first.id], vectors[:1])
 
 
@@ -192,8 +208,7 @@ async def test_what_postgres_cannot_hold_is_refused_by_name(postgres_store):
 
 
 async def test_every_table_and_b_tree_of_tenant_data_leads_with_the_tenant(postgres_store):
-    async with open_store(postgres_store, exact_up_to=5) as store:
-        await put(store, ANA, unit_vectors(10))
+    await put_indexed(postgres_store, unit_vectors(10))
     leading = await ask(
         postgres_store,
         """SELECT relname, attname FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid AND attnum = 1
@@ -210,8 +225,8 @@ async def test_erased_text_is_in_no_table_and_no_statistics(postgres_store):
         found = "SELECT FROM {} AS entry WHERE entry::text LIKE '%zebrafish%'"
         return [table for table in tables if await ask(postgres_store, found.format(table))]
 
-    async with open_store(postgres_store, exact_up_to=5) as store:
-        await put(store, ANA, unit_vectors(20), "zebrafish")
+    await put_indexed(postgres_store, unit_vectors(20), "zebrafish")
+    async with open_store(postgres_store) as store:
         await store.apply(ANA, Batch(link=[Edge(source="zebrafish", relation="is", target="a")]))
         await store.state.put(ANA, "n", "k", "zebrafish")
     await ask(postgres_store, "ANALYZE")
@@ -226,9 +241,11 @@ async def test_a_large_scope_gets_an_index_that_keeps_up_with_writes_made_while_
     async with open_store(postgres_store, exact_up_to=900) as store:
         await put(store, BEN, vectors[:50])
         records = await put(store, ANA, vectors[:1000])
+        await search(store, vectors[0])
         for start in range(1000, 1500, 50):
             records += await put(store, ANA, vectors[start : start + 50])
             await store.apply(ANA, Batch(delete=[records[start - 1000]]))
+    await until_indexed(postgres_store)
     [graph] = await graphs(postgres_store)
     assert len(await ask(postgres_store, f"SELECT FROM dormio.{graph}")) == 1490
     live = np.setdiff1d(np.arange(1500), np.arange(0, 500, 50))
@@ -236,7 +253,7 @@ async def test_a_large_scope_gets_an_index_that_keeps_up_with_writes_made_while_
         kept = 0
         for probe in unit_vectors(20, seed=1):
             exact = {records[row].id for row in live[np.argsort(vectors[live] @ probe)[-10:]]}
-            kept += len(exact & {match.id for match in await store.nearest([ANA], probe, "model", Query(), 10)})
+            kept += len(exact.intersection(await search(store, probe)))
         assert kept >= 190
         farthest = Query(ids=(records[1].id,))
         assert [match.id for match in await store.nearest([ANA], -vectors[1], "model", farthest, 5)] == [records[1].id]
@@ -246,10 +263,19 @@ async def test_a_large_scope_gets_an_index_that_keeps_up_with_writes_made_while_
             await asyncio.sleep(0.05)
 
 
+async def test_an_index_is_finished_by_the_server_after_its_store_has_closed(postgres_store):
+    async with open_store(postgres_store) as store:
+        await put(store, ANA, vectors := unit_vectors(10))
+    async with asyncpg.create_pool(postgres_store, min_size=1) as pool, pool.acquire() as holder, holder.transaction():
+        await holder.execute("SELECT FROM dormio.scopes FOR UPDATE")
+        async with open_store(postgres_store, exact_up_to=5, timeout=2) as store:
+            assert len(await search(store, vectors[0])) == 10
+        assert await graphs(postgres_store) == []
+    await until_indexed(postgres_store)
+
+
 async def test_the_index_of_a_replaced_embedder_goes_with_its_last_vector(postgres_store):
-    async with open_store(postgres_store, exact_up_to=5) as store:
-        records = await put(store, ANA, unit_vectors(10))
-    assert await graphs(postgres_store)
+    records = await put_indexed(postgres_store, unit_vectors(10))
     async with open_store(postgres_store) as store:
         await store.attach(ANA, "newer", [(record, np.eye(1, 4)) for record in records])
     assert await graphs(postgres_store) == []
