@@ -54,6 +54,7 @@ def _spans(statement: str, known: Container[str]) -> list[tuple[int, int]]:
         name = statement[words[run[0]].start() : words[run[-1]].end()]
         opens = run[0] == 0 or statement[: words[run[0]].start()].rstrip().endswith((":", "]"))
         acts = following in _verbs() and (len(run) > 1 or bool(terms(following)) or len(runs) > 1)
+        acts |= len(run) > 1 and following.endswith("ed")
         if opens and not acts and name.casefold() not in known:
             run = run[1:]  # the capital of "Call Ana" says nothing
         if 0 < len(run) <= MAX_NAME_WORDS:

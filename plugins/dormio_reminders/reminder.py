@@ -78,7 +78,9 @@ class Schedule:
         """The first occurrence later than this time, or the very first."""
         if self.start is None or time is None or time < self.start:
             return self.start
-        return following(self.repeat, self.start, self.zone, time) if self.repeat else None
+        with suppress(InputError):  # the series has run off the calendar
+            return following(self.repeat, self.start, self.zone, time) if self.repeat else None
+        return None
 
     def due(self, now: datetime) -> datetime | None:
         """The latest occurrence that has come and is not completed, or else the next."""

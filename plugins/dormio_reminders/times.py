@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from datetime import UTC, datetime, time, timedelta
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from dormio import InputError
@@ -80,6 +81,7 @@ def _time_of(clock: re.Match[str]) -> time:
     return time(int(clock["h"] or clock["bare"]), int(clock["m"] or 0))
 
 
+@lru_cache(maxsize=4096)  # every turn asks again about each reminder that repeats
 def following(repeat: str, start: datetime, zone: ZoneInfo, after: datetime) -> datetime:
     """The first occurrence later than `after`, of a series that began at `start`."""
     from croniter import CroniterError, croniter

@@ -56,6 +56,20 @@ async def test_one_search_covers_three_tiers_with_entities_and_relationships(not
     assert found.synthesis is None
 
 
+@pytest.mark.parametrize(
+    ("statement", "names"),
+    [
+        ("Maria Lopez restarted the primary.", ["Maria Lopez"]),
+        ("Deploy failed on Monday.", []),
+        ("Ask Dana whether I may.", ["Dana"]),
+        ("The Payments API depends on Redis.", ["Payments API", "Redis"]),
+    ],
+)
+async def test_a_capital_that_only_opens_a_sentence_makes_no_entity(notes, memory, statement, names):
+    await settled(notes, plan=statement)
+    assert await texts(memory, "entity") == names
+
+
 async def test_a_synthesis_is_written_from_what_was_found(parts, notes):
     await settled(notes)
     with pytest.raises(ConfigError, match="no chat model"):

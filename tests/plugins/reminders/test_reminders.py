@@ -223,6 +223,12 @@ async def test_a_snoozed_reminder_is_quiet_and_then_acts_again(reminders, clock,
     assert "dentist" in await shown()
 
 
+async def test_a_series_that_runs_off_the_calendar_breaks_no_turn(reminders, shown):
+    made = await reminders.create(ANA, "Wait", due="1h", repeat="every 4000 years")
+    assert (await reminders.snooze(ANA, made.id, "8999-01-01")).status == "pending"
+    assert await shown() == ""
+
+
 async def test_a_cancelled_or_erased_reminder_never_acts(agent, reminders, clock, shown):
     made = await reminders.create(ANA, "Pills", due="1h", repeat="daily")
     await reminders.create("user:gone", "Pills", due="1h")
