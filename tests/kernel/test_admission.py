@@ -1,4 +1,6 @@
+import re
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -140,3 +142,9 @@ async def test_what_a_plugin_returns_is_entered_and_left_with_the_memory(parts):
     async with Memory.open(**parts, plugins=[plugin(phases=[Connected()])]):
         assert log == ["in"]
     assert log == ["in", "out"]
+
+
+def test_every_plugin_folder_is_under_the_import_rules():
+    root = Path(__file__).parents[2]
+    layers = re.search(r"layers =\n(.*?)\n\n", (root / ".importlinter").read_text(), re.DOTALL)[1]
+    assert set(re.findall(r"dormio_\w+", layers)) == {path.parent.name for path in root.glob("plugins/*/__init__.py")}
