@@ -11,8 +11,8 @@ from .keywords import MAX_TERMS
 from .library import EVERYTHING, Holding
 from .question import Question
 
-_CANDIDATES = 30
-_WITH_NEIGHBOURS = 6
+_CANDIDATES = 16
+_WITH_NEIGHBOURS = 4
 _AFTERMATH = timedelta(days=14)
 
 

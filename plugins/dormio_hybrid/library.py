@@ -14,7 +14,7 @@ WHOLE_RECORDS = 20_000
 """A scope with more records, or more text, is not held whole: only its newest records are."""
 WHOLE_CHARACTERS = 5_000_000
 _PAGE = 2000
-_NEWEST_CHARACTERS = 400_000
+NEWEST_CHARACTERS = 400_000
 
 
 @dataclass
@@ -99,7 +99,7 @@ class Library:
                 records += page
                 if len(page) < _PAGE and _characters(records) <= WHOLE_CHARACTERS:
                     return records, True
-        newest, room = [], _NEWEST_CHARACTERS
+        newest, room = [], NEWEST_CHARACTERS
         for record in await self._store.find([scope], EVERYTHING.replace(order="-position", limit=_PAGE)):
             newest.append(record)
             if (room := room - len(record.text)) < 0:

@@ -1,0 +1,91 @@
+import asyncio
+import gc
+
+import pytest
+
+from dormio import Changes, Memory, Record
+from dormio.testing import WordEmbedder
+from dormio_hybrid import library
+
+ANA = "user:ana"
+
+
+async def texts(memory, query, scope=ANA):
+    return [hit.record.text for hit in await memory.recall(scope, query)]
+
+
+def held(text):
+    gc.collect()
+    return sum(type(each) is Record and text in each.text for each in gc.get_objects())
+
+
+async def test_another_writers_additions_edits_and_deletions_are_noticed(memory, parts):
+    first = await memory.remember(ANA, "The key is under the mat")
+    assert await texts(memory, "key") == ["The key is under the mat"]
+    async with Memory.open(**parts) as other:
+        await other.update(ANA, first.id, text="The key is in the shed")
+        assert await texts(memory, "key") == ["The key is in the shed"]
+        await other.remember(ANA, "A spare is with Bo")
+        await other.forget(ANA, first.id)
+        assert await texts(memory, "key") == ["A spare is with Bo"]
+        await other.erase(ANA)
+        assert await texts(memory, "key") == []
+
+
+async def test_vectors_that_arrive_late_are_picked_up(memory, store):
+    class Down(WordEmbedder):
+        async def embed(self, texts, *, query=False):
+            raise ConnectionError
+
+    await memory.remember(ANA, "Keeps bees")
+    await memory.recall(ANA, "bees")
+    async with Memory.open(store=store, embedder=Down()) as offline:
+        await offline.remember(ANA, "Plays chess")
+    assert await texts(memory, "bees") == ["Keeps bees"]
+    await memory.embed_missing(ANA)
+    assert await texts(memory, "bees") == ["Keeps bees", "Plays chess"]
+
+
+async def test_erased_text_leaves_the_cache_at_once(memory):
+    await memory.remember("org:a/user:ana", "The quince is grafted")
+    await memory.recall("org:a/user:ana", "quince")
+    await memory.flush()
+    assert held("quince is grafted")
+    await memory.erase("org:a")
+    await memory.flush()
+    assert not held("quince is grafted")
+
+
+async def test_the_cache_keeps_to_its_limit_and_still_answers(parts):
+    async with Memory.open(**parts, config={"plugins": {"hybrid": {"cache_mb": 0.02}}}) as memory:
+        for user in range(20):
+            await memory.remember(f"user:{user}", f"The medlar number {user}")
+            assert await texts(memory, "medlar", f"user:{user}") == [f"The medlar number {user}"]
+        await memory.flush()
+        assert 0 < held("The medlar number") < 10
+
+
+async def test_searches_and_writes_at_the_same_time_all_succeed(memory):
+    async def write_then_find(number):
+        await memory.remember(ANA, f"Parcel code x{number}")
+        return (await texts(memory, f"x{number}"))[0]
+
+    assert await asyncio.gather(*map(write_then_find, range(20))) == [f"Parcel code x{n}" for n in range(20)]
+
+
+@pytest.fixture
+def small_limits(monkeypatch):
+    monkeypatch.setattr(library, "WHOLE_RECORDS", 50)
+    monkeypatch.setattr(library, "NEWEST_CHARACTERS", 200)
+
+
+async def test_a_scope_too_large_to_hold_is_searched_through_the_store(memory, small_limits):
+    talk = [("Bo", "Which language are you studying?"), ("Ana", "Welsh."), ("Ana", "I live in Oslo.")]
+    old = [{"role": "user", "name": name, "content": text, "timestamp": "2020-01-01"} for name, text in talk]
+    await memory.add_messages(ANA, old)
+    await memory.remember(ANA, "Lives in Rome", key="home_city", subject="Ana", at="2021-01-01")
+    await memory.commit(ANA, Changes(add=[Record(text=f"Filler number {n}") for n in range(200)]))
+    await memory.add_messages(ANA, [{"role": "user", "name": "Ana", "content": "Back again."}])
+    assert "Welsh." in (await texts(memory, "What language is Ana studying?"))[:2]
+    assert [hit.outdated for hit in await memory.recall(ANA, "Oslo") if "Oslo" in hit.record.text] == [True]
+    assert held("Filler number") < 100

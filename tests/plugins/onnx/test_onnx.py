@@ -1,0 +1,118 @@
+import asyncio
+import os
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import numpy as np
+import pytest
+from huggingface_hub import hf_hub_download
+
+from dormio import Memory, ModelError
+from dormio_onnx import DEFAULT_MODEL, OnnxEmbedder, Settings
+
+ANA = "user:ana"
+PROGRAM = """
+import asyncio, dormio
+async def main():
+    async with dormio.Memory.open() as memory:
+        await memory.remember("user:ana", "Keeps bees")
+        for _ in range(2):
+            hits = await memory.recall("user:ana", "bees")
+        print(*(reason.signal for reason in hits[0].why))
+asyncio.run(main())
+"""
+
+
+@pytest.fixture(scope="module")
+def folder():
+    try:
+        asyncio.run(OnnxEmbedder().embed(["ready"]))
+    except ModelError as error:
+        pytest.skip(str(error))
+    return Path(hf_hub_download(DEFAULT_MODEL, "tokenizer.json", local_files_only=True)).parent
+
+
+@pytest.fixture
+def hub():
+    """A hub that serves the files of `hub.folder`, or without one hangs up."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            hub.requests.append(self.path)
+            if hub.folder and "/resolve/" in self.path:
+                self.file = hub.folder / self.path.split("/", 5)[5]
+                self.send_response(200)
+                self.send_header("Content-Length", str(self.file.stat().st_size))
+                self.send_header("ETag", self.file.stem)
+                self.send_header("X-Repo-Commit", "0" * 40)
+                self.end_headers()
+                return True
+            return False
+
+        def do_GET(self):
+            if self.do_HEAD():
+                self.wfile.write(self.file.read_bytes())
+
+        def log_message(self, *args):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as hub:
+        hub.requests, hub.folder = [], None
+        threading.Thread(target=hub.serve_forever, args=(0.01,)).start()
+        yield hub
+        hub.shutdown()
+
+
+def run_against(hub):
+    variables = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HUB_CACHE": "cache", "HF_HUB_OFFLINE": "0"}
+    return subprocess.run(
+        [sys.executable, "-c", PROGRAM], env=os.environ | variables, capture_output=True, text=True, check=True
+    )
+
+
+def test_first_use_announces_the_download_and_later_ones_leave_the_hub_alone(hub, folder):
+    hub.folder = folder
+    assert f"Downloading the embedder {DEFAULT_MODEL} (90 MB" in run_against(hub).stderr
+    hub.requests.clear()
+    again = run_against(hub)
+    assert "meaning" in again.stdout
+    assert (again.stderr, hub.requests) == ("", [])
+
+
+def test_with_no_hub_recall_works_by_keyword_and_says_so_once(hub):
+    result = run_against(hub)
+    assert "keywords" in result.stdout
+    assert result.stderr.count("cannot download the embedder") == 1
+
+
+async def test_a_vector_does_not_depend_on_the_rest_of_its_batch(folder):
+    texts = ["short", "a much longer text " * 500, "", "\0 \ud800 🐝", "middling in length, this one"]
+    embedder = OnnxEmbedder(str(folder))
+    alone = [(await embedder.embed([text]))[0] for text in texts]
+    assert np.allclose(await embedder.embed(texts), alone, atol=1e-4)
+
+
+async def test_a_folder_without_the_model_is_named(tmp_path):
+    with pytest.raises(ModelError, match=r"has no onnx/model\.onnx"):
+        await OnnxEmbedder(str(tmp_path)).embed(["x"])
+
+
+def test_a_setting_that_changes_the_vectors_changes_the_name():
+    variants = [Settings(), Settings(pooling="cls"), Settings(text_prefix="passage: "), Settings(threads=1)]
+    assert len({OnnxEmbedder(settings=settings).name for settings in variants}) == 3
+
+
+@pytest.mark.parametrize(
+    ("fact", "query"),
+    [("Allergic to peanuts", "what can't I eat?"), ("I work as a nurse", "what is my job?")],
+)
+async def test_in_a_tiny_scope_a_paraphrase_is_relevant_and_other_things_are_not(folder, fact, query):
+    async with Memory.open() as memory:
+        await memory.remember(ANA, fact)
+        assert fact in await memory.context(ANA, query)
+        assert await memory.context(ANA, "How do volcanoes form?") == ""
+        await memory.remember(ANA, "The spare tyre is flat")
+        assert "tyre" not in await memory.context(ANA, query)

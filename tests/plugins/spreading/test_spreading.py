@@ -1,0 +1,74 @@
+import pytest
+
+from dormio import Changes, Edge, Memory, Query, Record
+from dormio.testing import plugin
+from dormio_spreading import Spread
+
+ANA = "user:ana"
+CHAIN = [
+    Record(id="a", text="The kayak came from Bo", label="KEEP"),
+    Record(id="b", text="Runs a chandlery"),
+    Record(id="c", text="Closed on Mondays", label="KEEP"),
+    Record(id="d", text="Parking is scarce"),
+]
+LINKS = [Edge(source=s, relation=r, target=t) for s, r, t in ("aRb", "cSb", "cTd")]
+
+
+@pytest.fixture
+def opened(store):
+    return lambda plugins=(), **settings: Memory.open(
+        store=store, embedder="off", plugins=plugins, config={"plugins": {"spreading": settings}}
+    )
+
+
+async def found(memory, records=CHAIN, **options):
+    await memory.commit(ANA, Changes(add=records, link=LINKS))
+    return {hit.record.id: hit for hit in await memory.recall(ANA, "kayak", **options)}
+
+
+@pytest.mark.parametrize(("hops", "reached"), [(0, "a"), (1, "ab"), (2, "abc"), (3, "abcd")])
+async def test_activation_spreads_for_so_many_hops_in_either_direction(opened, hops, reached):
+    async with opened(hops=hops, min_activation=0) as memory:
+        assert list(await found(memory)) == list(reached)
+
+
+async def test_it_decays_and_tells_its_path_to_the_caller_and_to_observers(opened):
+    class Log:
+        name = "log"
+
+        async def observe(self, event):
+            if isinstance(event, Spread):
+                log.extend(event.activations)
+
+    log = []
+    async with opened([plugin(observers=[Log()])], decay=0.8) as memory:
+        hits = await found(memory)
+    assert hits["c"].score == pytest.approx(hits["a"].score * 0.64)
+    assert [(reason.signal, reason.path) for reason in hits["c"].why] == [("spreading", ("a", "R", "b", "S", "c"))]
+    assert [activation.path[-1] for activation in log] == ["b", "c"]
+
+
+async def test_it_crosses_records_that_it_may_not_return(opened):
+    async with opened() as memory:
+        assert list(await found(memory, where=Query(label="KEEP"))) == ["a", "c"]
+        await memory.commit(ANA, Changes(update=[(await memory.get(ANA, "b")).replace(searchable=False)]))
+        assert [hit.record.id for hit in await memory.recall(ANA, "kayak")] == ["a", "c"]
+
+
+async def test_it_stops_at_what_is_no_longer_true(opened):
+    closed = CHAIN[1].replace(at="2020-01-01T00:00:00Z", until="2021-01-01T00:00:00Z")
+    async with opened() as memory:
+        assert list(await found(memory, [CHAIN[0], closed, *CHAIN[2:]])) == ["a"]
+
+
+async def test_it_does_not_bring_back_a_message_whose_fact_has_changed(opened):
+    message = Record(id="b", text="Mine is red", kind="message", layer="episodic")
+    fact = Record(text="Owns a red one", derived_from=("b",), at="2020-01-01T00:00:00Z", until="2021-01-01T00:00:00Z")
+    async with opened(hops=1) as memory:
+        assert list(await found(memory, [CHAIN[0], message, fact])) == ["a"]
+
+
+async def test_it_never_follows_an_edge_into_another_tenant(opened):
+    async with opened() as memory:
+        await memory.commit("user:bo", Changes(add=CHAIN[1:]))
+        assert list(await found(memory, CHAIN[:1])) == ["a"]
