@@ -149,7 +149,8 @@ def _event(fields: Fields) -> list[Proposal]:
 def _reminder(fields: Fields) -> list[Proposal]:
     when = _needed(fields, "due", "condition")
     try:
-        metadata = {"due": as_time(when).isoformat()}
+        as_time(when)
+        metadata = {"due": when}  # as written: a time with no offset is in the user's zone, which is not known here
     except InputError:
         if not _string(fields, "condition"):
             raise Refusal('its "due" is not an ISO 8601 time') from None

@@ -93,7 +93,7 @@ class DormioStore(BaseStore):
         raise ConflictError("too many writers are changing this item; try again")
 
     def _content(self, op: PutOp, value: Mapping[str, Any]) -> dict[str, Any]:
-        now = self._now()
+        now = self._memory.now()
         if op.index:
             text = "\n".join(part for path in op.index for part in get_text_at_path(dict(value), path))
         else:
@@ -142,16 +142,13 @@ class DormioStore(BaseStore):
                 found.add(namespace[: op.max_depth])
         return sorted(found)[op.offset : op.offset + op.limit]
 
-    def _now(self) -> datetime:
-        return next(iter(self._memory.registry.plugins.values())).host.now()
-
     async def _items(self, scope: Scope, **conditions: Any) -> list[Record]:
         return await self._memory.find(scope, Query(kinds=(KIND,), **conditions), inherited=False)
 
     async def _refresh(self, records: Sequence[Record]) -> None:
         for record in records:
             if minutes := record.metadata.get("ttl"):
-                renewed = record.replace(expires_at=self._now() + timedelta(minutes=minutes))
+                renewed = record.replace(expires_at=self._memory.now() + timedelta(minutes=minutes))
                 with suppress(ConflictError):  # whoever wrote it meanwhile gave it a new life
                     await self._memory.commit(record.scope, Changes(update=[renewed], reason="langgraph"))
 
