@@ -152,7 +152,7 @@ class Selection:
         return int(self._table["start"][row]), int(self._table["end"][row])
 
     def _vary(self, found: list[_Candidate], question: Question) -> None:
-        """Each further hit from one conversation counts for a little less, and each further long reply for much less."""
+        """Each further hit from one conversation counts for a little less; each further long reply, much less."""
         sessions: Counter[int] = Counter()
         replies = 0
         for candidate in sorted(found, key=_best_first):

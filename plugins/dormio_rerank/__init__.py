@@ -35,6 +35,16 @@ class Reranker:
         self._host = host
         self._warned = False
 
+    async def __aenter__(self) -> None:
+        model = self._host.settings.model
+        if isinstance(model, str) and not find_spec("sentence_transformers"):
+            raise ConfigError('the cross-encoder needs a package: pip install "dormio[rerank]"')
+        if not isinstance(model, str) and not hasattr(model, "predict"):
+            raise ConfigError('"model" is the name or folder of a cross-encoder, or an object with a `predict` method')
+
+    async def __aexit__(self, *error: object) -> None:
+        """The model stays loaded for the process's other memories."""
+
     async def retrieve(self, search: Search, hits: list[Hit]) -> list[Hit]:
         settings = self._host.settings_for(search.scope)
         best = [hit for hit in hits[: settings.candidates] if not hit.outdated]
@@ -90,9 +100,4 @@ def _load(name: str) -> Any:
 
 @hookimpl
 def dormio_retrievers(host: Host[Settings]) -> list[Reranker]:
-    model = host.settings.model
-    if isinstance(model, str) and not find_spec("sentence_transformers"):
-        raise ConfigError('the cross-encoder needs a package: pip install "dormio[rerank]"')
-    if not isinstance(model, str) and not hasattr(model, "predict"):
-        raise ConfigError('"model" is the name or folder of a cross-encoder, or an object with a `predict` method')
     return [Reranker(host)]

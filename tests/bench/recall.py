@@ -1,7 +1,7 @@
 """Score retrieval on histories with known evidence: python -m tests.bench.recall [HISTORIES]
 
-HISTORIES is a folder of JSON files, each with `messages` (OpenAI style, with `id` and `timestamp`) and `questions` (each
-with `question`, `kind` and the `evidence` ids). Without it, the model-labelled history of assistant_history.py is used.
+HISTORIES is a folder of JSON files, each with `messages` (OpenAI style, with `id` and `timestamp`) and `questions`
+(each with `question`, `kind` and the `evidence` ids). The default is the model-labelled assistant_history.py.
 """
 
 import argparse
@@ -12,8 +12,9 @@ from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
-from dormio import Memory
 from tests.bench import assistant_history
+
+from dormio import Memory
 
 UNRELATED = (
     "What is the derivative of the arctangent?",

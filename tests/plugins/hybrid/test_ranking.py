@@ -106,7 +106,9 @@ async def test_keywords_alone_find_a_record_and_nothing_else(store, query, text)
 @pytest.mark.parametrize("embedder", [{}, {"embedder": "off"}])
 async def test_the_context_is_empty_when_nothing_relevant_is_stored(parts, embedder):
     async with Memory.open(**parts | embedder) as memory:
-        await memory.add_messages(ANA, [*chatter(40), said("You have a point about the weekend rota, so I will swap two shifts.")])
+        await memory.add_messages(
+            ANA, [*chatter(40), said("You have a point about the weekend rota, so I will swap two shifts.")]
+        )
         assert await memory.context(ANA, "What is the melting point of gallium arsenide?") == ""
         assert "printer" in await memory.context(ANA, "Has the printer jammed?")
 

@@ -2,7 +2,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from dormio import Memory, PluginError
+from dormio import ConfigError, Memory
 
 ANA = "user:ana"
 installed = find_spec("sentence_transformers") is not None
@@ -37,9 +37,9 @@ async def test_a_model_that_fails_leaves_the_order_as_it_was(parts, caplog):
 
 
 @pytest.mark.skipif(installed, reason="sentence-transformers is installed")
-def test_a_missing_package_is_named():
-    with pytest.raises(PluginError, match=r"dormio\[rerank\]"):
-        Memory.open(config={"enable": ["rerank"]})
+async def test_a_missing_package_is_named(parts):
+    with pytest.raises(ConfigError, match=r"dormio\[rerank\]"):
+        await recalled(parts)
 
 
 @pytest.mark.skipif(not installed, reason='needs pip install "dormio[rerank]"')
