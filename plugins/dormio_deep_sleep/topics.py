@@ -15,6 +15,7 @@ LATEST = 5000
 PAUSE = timedelta(hours=6)
 # With fewer earlier messages than this, their mean is no measure of what is similar by chance.
 ENOUGH = 10
+PAGE = 50
 
 
 class TopicLinks(BuiltIn):
@@ -29,7 +30,8 @@ class TopicLinks(BuiltIn):
             await sleep.memory.embed_missing(sleep.scope)
         except ModelError:
             return Changes()  # the next run catches up
-        done = {edge.source for edge in await edges_of(sleep, messages) if edge.relation == SAME_TOPIC}
+        if not (new := await _after_last_link(sleep, messages)):
+            return Changes()
         vectors = await self.host.store.vectors(sleep.scope, [message.id for message in messages], self.host.embedder)
         by_speaker: dict[str | None, list[Record]] = {}
         for message in messages:
@@ -37,12 +39,25 @@ class TopicLinks(BuiltIn):
                 by_speaker.setdefault(message.speaker, []).append(message)
         settings = self.settings(sleep)
         limits = settings.links_per_message, settings.topic_similarity
-        links = (edge for said in by_speaker.values() for edge in _links(said, vectors, done, *limits))
+        links = (edge for said in by_speaker.values() for edge in _links(said, vectors, new, *limits))
         return Changes(link=await asyncio.to_thread(list, links), reason="the same speaker on the same topic")
 
 
+async def _after_last_link(sleep: Sleep, messages: Sequence[Record]) -> set[str]:
+    """The ids of the messages that follow the latest one which an earlier run linked."""
+    new: set[str] = set()
+    for end in range(len(messages), 0, -PAGE):
+        page = messages[max(0, end - PAGE) : end]
+        linked = {edge.source for edge in await edges_of(sleep, page) if edge.relation == SAME_TOPIC}
+        for message in reversed(page):
+            if message.id in linked:
+                return new
+            new.add(message.id)
+    return new
+
+
 def _links(
-    messages: Sequence[Record], vectors: Mapping[str, Vectors], done: Set[str], most: int, least: float
+    messages: Sequence[Record], vectors: Mapping[str, Vectors], new: Set[str], most: int, least: float
 ) -> Iterator[Edge]:
     """A message's links depend only on what came before it, so later ones never change them."""
     import numpy as np
@@ -52,7 +67,7 @@ def _links(
     times = np.array([message.at.timestamp() for message in messages])
     conversations = np.unique([message.conversation or "" for message in messages], return_inverse=True)[1]
     for index, message in enumerate(messages):
-        if index < ENOUGH or message.id in done:
+        if index < ENOUGH or message.id not in new:
             continue
         similarity = rows[:index] @ rows[index]
         # Embedders differ in how alike they find unrelated texts, so this counts from the usual up to the same.

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dormio import Changes, Event, Host, Record, Scope, events
-from dormio_skills.skill import SKILLS, Settings, Skill, amended, identities, identity
+from contextlib import suppress
+
+from dormio import Changes, ConflictError, Event, Host, Record, Scope, events
+from dormio_skills.skill import ATTEMPTS, SKILLS, Settings, Skill, amended, identities, identity
 
 
 class Gate:
@@ -39,8 +41,13 @@ class Gate:
 
     async def observe(self, event: Event) -> None:
         """A request that was taken from a message goes when that message is forgotten."""
-        if not (isinstance(event, events.Changed) and event.forgotten):
-            return
+        if isinstance(event, events.Changed) and event.forgotten:
+            for _ in range(ATTEMPTS):
+                with suppress(ConflictError):
+                    return await self._drop_requests(event)
+        return None
+
+    async def _drop_requests(self, event: events.Changed) -> None:
         memory, updates = self._host.memory, []
         for record in await memory.find(event.scope, SKILLS.replace(hidden=True), inherited=False):
             origins = record.metadata.get("origins", {})

@@ -14,6 +14,7 @@ Status = Literal["draft", "approved", "rejected"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 SKILLS = Query(kinds=("skill",), layers=("procedural",))
 MAX_REQUESTS = 5
+ATTEMPTS = 20
 
 
 class Settings(BaseModel, frozen=True):

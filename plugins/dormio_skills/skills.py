@@ -7,9 +7,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from dormio import Changes, ConflictError, InputError, Memory, NotFoundError, Record, Scope, ScopeError
-from dormio_skills.skill import SKILLS, STATUSES, Skill, amended, identity, merge_duplicates
+from dormio_skills.skill import ATTEMPTS, SKILLS, STATUSES, Skill, amended, identity, merge_duplicates
 
-ATTEMPTS = 20
 MAX_TEXT = 4000
 MAX_ITEMS = 50
 
