@@ -162,16 +162,18 @@ class StoreBench(Bench):
                 print(f"  {name:28} {median(sides[0]):7.2f} {median(sides[1]):9.2f}", flush=True)
 
     async def hnsw(self, size):
-        """How much of the exact top 10 the index keeps, on the default embedder's vectors of real sentences."""
+        """How much of the exact top 10 the index keeps, on the default embedder's vectors of real sentences and mixes of them."""
         embedder, scope = OnnxEmbedder(), Scope(SCOPE)
         histories = [json.loads(file.read_text(encoding="utf-8")) for file in sorted(self.histories.glob("*.json"))]
         messages = [message["content"] for history in histories for message in history["messages"]]
-        texts = list(dict.fromkeys(self.corpus.sentences + messages))[:size]
+        shuffled = [message["content"] for message in self.corpus.messages(size)]
+        texts = list(dict.fromkeys(self.corpus.sentences + messages + shuffled))[:size]
         questions = [question["question"] for history in histories for question in history["questions"]][::5]
         url = await self.database("bench_hnsw")
         async with open_store(url) as store:
-            if not await store.scopes():
-                records = to_records([{"role": "user", "content": text} for text in texts], None, utcnow())
+            [head] = await store.heads([scope])
+            if missing := texts[head.revision :]:
+                records = to_records([{"role": "user", "content": text} for text in missing], None, utcnow())
                 await write(store, scope, await indexed(records, embedder), embedder.name)
             vectors = await await_index(store, url, embedder.name)
         async with open_store(url) as store:
@@ -186,6 +188,38 @@ class StoreBench(Bench):
                 kept.append(len(exact & {(match.id, match.passage) for match in found}) / 10)
         assert vectors > dormio_postgres.Settings().exact_up_to, "the scope is too small to be given an index"
         print(f"HNSW at {vectors:,}: {mean(kept):.1%} of the exact top 10, {len(kept)} queries, {median(times):.1f} ms")
+
+    async def parity(self, size):
+        """Evidence among the first 10 hits, on each store, with the default embedder."""
+        embedder = Remembering(OnnxEmbedder())
+        url = await self.database(f"bench_parity_{time.time_ns()}")
+        sides = [Memory.open(store, embedder=embedder) for store in (self.folder / f"{time.time_ns()}.db", url)]
+        shares, alike = [], []
+        async with sides[0], sides[1]:
+            for file in sorted(self.histories.glob("*.json"))[:size]:
+                history, scope = json.loads(file.read_text(encoding="utf-8")), Scope.of(history=file.stem)
+                for memory in sides:
+                    await memory.add_messages(scope, history["messages"])
+                    await memory.flush()
+                for asked in history["questions"]:
+                    found = [[hit.record.message_id for hit in await m.recall(scope, asked["question"])] for m in sides]
+                    shares.append([mean(id in ids for id in asked["evidence"]) for ids in found])
+                    alike.append(found[0] == found[1])
+        sqlite, postgres = np.mean(shares, axis=0)
+        print(f"{len(alike)} questions: SQLite {sqlite:.4f}, Postgres {postgres:.4f}, the same hits for {sum(alike)}")
+
+
+class Remembering:
+    """Embeds each text once, for both stores."""
+
+    def __init__(self, embedder):
+        self.name, self.embedder, self.known = embedder.name, embedder, {}
+
+    async def embed(self, texts, *, query=False):
+        if new := [text for text in texts if (text, query) not in self.known]:
+            rows = await self.embedder.embed(new, query=query)
+            self.known.update(((text, query), row) for text, row in zip(new, rows, strict=True))
+        return np.array([self.known[text, query] for text in texts])
 
 
 def store_calls(store, scope, query, vector, item):
@@ -241,7 +275,14 @@ async def symfonic_on_postgres(url, messages):
         yield turn
 
 
-SIZES = {"calls": [10_000, 100_000], "turn": [10_000], "hnsw": [25_000], "small": [1000], "tenants": [1000]}
+SIZES = {
+    "calls": [10_000, 100_000],
+    "turn": [10_000],
+    "hnsw": [20_000],
+    "parity": [10],
+    "small": [1000],
+    "tenants": [1000],
+}
 
 
 async def main():
