@@ -11,6 +11,7 @@ MIGRATIONS = (("schema.sql", "writing.sql", "graphs.sql"),)
 OLDEST_PGVECTOR = (0, 7)
 
 _LOCK = hashed("dormio migrations")
+_NO_PGVECTOR = "the pgvector extension is not installed on the server; install it, then run CREATE EXTENSION vector"
 
 
 async def prepare(database: Database) -> None:
@@ -18,6 +19,14 @@ async def prepare(database: Database) -> None:
     if version < len(MIGRATIONS):
         survey = await database.run(lambda session: session.transact(lambda: _migrate(database, session)), slow=True)
     database.sql = statements(database.settings.schema_name, survey["home"])
+
+
+async def versions(database: Database) -> tuple[int, int]:
+    """The stored version and the current one, with nothing created."""
+    _, version = await database.run(lambda session: _survey(database, session), patient=False)
+    if not await database.read(database.sql["pgvector_is_available"]):
+        raise StoreError(f"{database.name}: {_NO_PGVECTOR}")
+    return version, len(MIGRATIONS)
 
 
 async def _survey(database: Database, session: Session) -> tuple[asyncpg.Record, int]:
@@ -68,7 +77,4 @@ async def _add_pgvector(database: Database, session: Session) -> None:
             "run CREATE EXTENSION vector in this database as a superuser"
         ) from None
     except (asyncpg.FeatureNotSupportedError, asyncpg.UndefinedFileError):
-        raise StoreError(
-            f"{database.name}: the pgvector extension is not installed on the server; "
-            "install it, and run CREATE EXTENSION vector in this database"
-        ) from None
+        raise StoreError(f"{database.name}: {_NO_PGVECTOR}") from None

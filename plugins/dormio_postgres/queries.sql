@@ -143,6 +143,9 @@ SELECT
     EXISTS (SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'dormio_version') AS has_store,
     current_setting('server_encoding') AS encoding;
 
+-- name: pgvector_is_available
+SELECT FROM pg_available_extensions WHERE name = 'vector';
+
 -- name: version
 SELECT version FROM dormio.dormio_version;
 

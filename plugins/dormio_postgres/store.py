@@ -51,6 +51,13 @@ class PostgresStore:
     async def __aexit__(self, *error: object) -> None:
         await self._database.close()
 
+    async def schema(self) -> tuple[int, int]:
+        await self._database.open()
+        try:
+            return await migrations.versions(self._database)
+        finally:
+            await self._database.close()
+
     @property
     def _sql(self) -> dict[str, str]:
         return self._database.sql

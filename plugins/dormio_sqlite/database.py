@@ -13,7 +13,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from sqlite3 import Connection
 from typing import TypeVar
@@ -76,6 +76,10 @@ class Database:
                 self._connections.pop().close()
 
         await asyncio.shield(asyncio.to_thread(finish))
+
+    async def schema(self) -> tuple[int, int]:
+        with self._plain_errors():
+            return await asyncio.to_thread(self._stored_version), len(MIGRATIONS)
 
     async def read(self, work: Callable[[Connection], T]) -> T:
         return await self._run(self._readers, lambda: self._transact("BEGIN", work))
@@ -157,6 +161,17 @@ class Database:
         # Closing a descriptor drops the process's locks on that file, so an existing one is never opened here.
         with suppress(FileExistsError):
             os.close(os.open(path.resolve(), os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+
+    def _stored_version(self) -> int:
+        if self._path is None:
+            return 0
+        nearest = next(path for path in (self._path, *self._path.parents) if path.exists())
+        if nearest.is_dir() == (nearest == self._path) or not os.access(nearest, os.W_OK):
+            raise self._error(_ADVICE[sqlite3.SQLITE_CANTOPEN])
+        if nearest != self._path:
+            return 0
+        with closing(sqlite3.connect(self._path)) as db:
+            return self._version(db)
 
     def _version(self, db: Connection) -> int:
         (owner,) = db.execute("PRAGMA application_id").fetchone()

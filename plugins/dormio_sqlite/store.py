@@ -32,6 +32,9 @@ class SQLiteStore:
         await self._database.close()
         self._cache.clear()
 
+    async def schema(self) -> tuple[int, int]:
+        return await self._database.schema()
+
     async def heads(self, scopes: Sequence[Scope]) -> list[Head]:
         rows = await self._database.read(lambda db: db.execute(SQL["heads"], (listed(scopes),)).fetchall())
         heads = {path: Head(*counters) for path, *counters in rows}

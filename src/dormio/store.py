@@ -129,7 +129,11 @@ class StateStore(Protocol):
 
 
 class Store(Protocol):
-    """Records, their index and their edges. It trusts its caller: the kernel has applied the scope rules."""
+    """Records, their index and their edges. It trusts its caller: the kernel has applied the scope rules.
+
+    It may also have `async schema() -> (stored, current)`, the versions, which `dormio doctor` calls before the store
+    is entered. It creates and migrates nothing; `stored` is 0 when there is no store yet.
+    """
 
     @property
     def state(self) -> StateStore: ...

@@ -88,6 +88,13 @@ async def test_replicas_that_start_together_create_one_schema_and_nothing_outsid
     assert await ask(empty_database, "SELECT FROM pg_tables WHERE schemaname = 'public'") == []
 
 
+async def test_asking_for_the_schemas_version_creates_nothing(empty_database):
+    assert await open_store(empty_database).schema() == (0, 1)
+    assert await ask(empty_database, TABLES) == []
+    async with open_store(empty_database):
+        assert await open_store(empty_database).schema() == (1, 1)
+
+
 async def test_two_schemas_are_two_stores(postgres_store):
     async with open_store(postgres_store) as one, open_store(postgres_store, schema_name="user") as two:
         await put(two, ANA, unit_vectors(1))

@@ -85,6 +85,13 @@ async def test_a_path_that_cannot_be_a_file_is_named(path, cause):
         await open_store(path).__aenter__()
 
 
+async def test_asking_for_the_schemas_version_creates_nothing(tmp_path):
+    assert await open_store("new/memory.db").schema() == (0, 1)
+    assert list(tmp_path.iterdir()) == []
+    async with open_store():
+        assert await open_store().schema() == (1, 1)
+
+
 async def test_many_handles_can_create_one_store_at_once():
     async def create(number):
         async with open_store() as store:
