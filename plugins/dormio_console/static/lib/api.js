@@ -1,0 +1,70 @@
+// The HTTP API, as one token sees it in one scope. URLs are relative, so the console works under any prefix.
+
+export class ApiError extends Error {
+  constructor(status, code, message) {
+    super(message);
+    Object.assign(this, { status, code });
+  }
+}
+
+/** A template tag that escapes what it inserts: path`memories/${id}`. */
+export const path = (strings, ...values) => String.raw({ raw: strings }, ...values.map(encodeURIComponent));
+
+export function connect(token, scope, onUnauthorized) {
+  async function send(method, route, { query, body, signal } = {}) {
+    const given = Object.entries({ scope, ...query }).filter(([, value]) => value != null && value !== "");
+    const headers = { Authorization: `Bearer ${token}` };
+    if (body !== undefined && !(body instanceof Blob)) {
+      headers["Content-Type"] = "application/json";
+      body = JSON.stringify(body);
+    }
+    let response;
+    try {
+      response = await fetch(`api/v1/${route}?${new URLSearchParams(given)}`, { method, headers, body, signal });
+    } catch (error) {
+      if (signal?.aborted) throw error;
+      throw new ApiError(0, "unreachable", "The server cannot be reached. Check that it is running.");
+    }
+    if (response.ok) return response;
+    if (response.status === 401) onUnauthorized();
+    const { error } = await response.json().catch(() => ({}));
+    throw new ApiError(response.status, error?.code, error?.message ?? `The server answered ${response.status}.`);
+  }
+
+  async function json(method, route, options) {
+    const response = await send(method, route, options);
+    return response.status === 204 ? null : response.json();
+  }
+
+  return {
+    get: (route, query) => json("GET", route, { query }),
+    post: (route, body, query) => json("POST", route, { body, query }),
+    patch: (route, body) => json("PATCH", route, { body }),
+    delete: (route, query) => json("DELETE", route, { query }),
+    download: async (route) => (await send("GET", route)).blob(),
+
+    /** The items of a list's pages, until there are `most`. */
+    async all(route, query, most = 5000) {
+      const items = [];
+      let cursor = null;
+      do {
+        const page = await json("GET", route, { query: { ...query, cursor, limit: 500 } });
+        items.push(...page.items);
+        cursor = page.next;
+      } while (cursor && items.length < most);
+      return items;
+    },
+
+    /** Server-sent events. EventSource can neither post nor send a token. */
+    async *stream(route, body, signal) {
+      const response = await send("POST", route, { body, signal });
+      const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+      let rest = "";
+      for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+        const lines = (rest + chunk.value).split("\n");
+        rest = lines.pop();
+        for (const line of lines) if (line.startsWith("data:")) yield JSON.parse(line.slice(5));
+      }
+    },
+  };
+}

@@ -1,0 +1,91 @@
+// A tool call that waits: for approval, or for an answer that only the person can give.
+import { useAction } from "../../lib/hooks.js";
+import { html, useState } from "../../lib/preact.js";
+import { Button, Facts, Field, Icon, Problem, When } from "../../parts/basics.js";
+
+const shown = (value) => (typeof value === "string" ? value || '""' : JSON.stringify(value, null, 2));
+
+export function Pause({ pause, busy, onAnswer }) {
+  const action = useAction();
+  const approval = pause.kind === "approval";
+  const Form = approval ? Approval : Question;
+  const title = approval ? "Approval needed" : "An answer is needed";
+  // `fields` is a function, so that its complaint about what was typed is shown like the server's.
+  const answer = (answer, fields = () => ({})) =>
+    action.run(async () => {
+      await onAnswer({ token: pause.token, answer, ...fields() });
+      if (document.activeElement === document.body) document.querySelector(".composer textarea")?.focus();
+    });
+  return html`
+    <section class="pause card stack" aria-label=${title}>
+      <header>
+        <${Icon} name=${approval ? "hand" : "circle-question-mark"} /><b>${title}</b><code>${pause.tool}</code>
+        <small>Expires <${When} time=${pause.expires_at} /></small>
+      </header>
+      <fieldset class="stack" disabled=${busy}><${Form} pause=${pause} answer=${answer} /></fieldset>
+      <${Problem} error=${action.error} />
+    </section>
+  `;
+}
+
+const Arguments = ({ values }) => html`
+  <${Facts} rows=${Object.entries(values).map(([name, value]) => [name, shown(value)])} />
+`;
+
+function Approval({ pause, answer }) {
+  const [edited, setEdited] = useState(null);
+  function parsed() {
+    try {
+      return { args: JSON.parse(edited) };
+    } catch (error) {
+      throw new Error(`The arguments are not valid JSON: ${error.message}`);
+    }
+  }
+  const editing = edited !== null;
+  return html`
+    ${editing
+      ? html`<${Field} label="Arguments, as JSON">
+          <textarea class="code" rows="5" value=${edited} onInput=${(event) => setEdited(event.target.value)} />
+        <//>`
+      : html`<${Arguments} values=${pause.args} />`}
+    <div class="actions">
+      <${Button} kind="primary" icon="check" onClick=${() => (editing ? answer("edit", parsed) : answer("approve"))}>
+        Approve
+      <//>
+      <${Button} icon="x" onClick=${() => answer("reject")}>Reject<//>
+      <${Button} kind="quiet" icon="pencil" onClick=${() => setEdited(editing ? null : shown(pause.args))}>
+        ${editing ? "Discard edits" : "Edit"}
+      <//>
+    </div>
+  `;
+}
+
+function Question({ pause, answer }) {
+  const asked = pause.payload ?? pause.args;
+  const question = typeof asked === "string" ? asked : asked.question;
+  const options = Array.isArray(asked.options) ? asked.options : [];
+  const give = (result) => answer("provide_result", () => ({ result }));
+
+  function submit(event) {
+    event.preventDefault();
+    const text = new FormData(event.target).get("answer");
+    try {
+      // A tool's own interrupt may want a number or an object; ask_user wants words.
+      give(pause.tool === "ask_user" ? text : JSON.parse(text));
+    } catch {
+      give(text);
+    }
+  }
+  return html`
+    ${question ? html`<p class="text" dir="auto">${shown(question)}</p>` : html`<${Arguments} values=${asked} />`}
+    ${options.length > 0 &&
+    html`<div class="actions">
+      ${options.map((option) => html`<${Button} onClick=${() => give(option)}>${shown(option)}<//>`)}
+    </div>`}
+    <form class="inline" onSubmit=${submit}>
+      <input name="answer" required autocomplete="off" aria-label="Your answer" placeholder="Your answer" />
+      <${Button} type="submit" kind="primary">Answer<//>
+      <${Button} kind="quiet" onClick=${() => answer("reject")}>Decline<//>
+    </form>
+  `;
+}

@@ -1,0 +1,88 @@
+// One question and its reply, with what memory did beside it.
+import { percent, words } from "../../lib/format.js";
+import { html, useState } from "../../lib/preact.js";
+import { Badge, Icon, Json, Notice, Problem } from "../../parts/basics.js";
+import { Markdown } from "../../parts/markdown.js";
+import { MemoryById, MemoryLink } from "../../parts/memory.js";
+import { Pause } from "./pause.js";
+
+const HITS_SHOWN = 2;
+const TONES = { ok: "good", running: "accent", error: "bad", denied: "bad", rejected: "warn" };
+const OUTCOMES = { observed: "Left in the reply", revised: "The reply was rewritten", refused: "The reply was withheld" };
+
+export function Turn({ turn, onAnswer }) {
+  const waiting = new Set(turn.pauses.map((pause) => pause.call_id));
+  const parts = turn.parts.filter((part) => !waiting.has(part.id));
+  return html`
+    <article class="turn">
+      <div class="exchange">
+        ${turn.question && html`<p class="question text" dir="auto">${turn.question}</p>`}
+        ${turn.stopped && html`<div><${Badge} tone="warn">Dormio’s own notice, not a model’s answer<//></div>`}
+        ${parts.map((part) => html`<${Part} part=${part} />`)}
+        ${turn.pauses.map(
+          (pause) => html`<${Pause} key=${pause.call_id} pause=${pause} busy=${turn.busy} onAnswer=${onAnswer} />`,
+        )}
+        ${turn.busy && html`<span class="typing" role="img" aria-label="Writing"><i /><i /><i /></span>`}
+        ${turn.cancelled && html`<${Notice}>You stopped this reply.<//>`}
+        <${Problem} error=${turn.error} />
+      </div>
+      ${(turn.explained || turn.findings.length > 0) && html`<${Margin} turn=${turn} />`}
+    </article>
+  `;
+}
+
+function Part({ part }) {
+  if (part.type === "text") return html`<div class="reply"><${Markdown} text=${part.text} /></div>`;
+  if (part.type === "reasoning") {
+    return html`<details class="step"><summary>Reasoning</summary><p class="text muted">${part.text}</p></details>`;
+  }
+  return html`
+    <details class="step">
+      <summary>
+        <${Icon} name="wrench" /><code>${part.name}</code>
+        <${Badge} tone=${TONES[part.status]}>${words(String(part.status ?? "no result"))}<//>
+        ${part.status === "running" && html`<small class="line">${part.progress}</small>`}
+      </summary>
+      ${part.args && html`<${Json} value=${part.args} />`}
+      ${part.result && html`<pre tabindex="0">${part.result}</pre>`}
+    </details>
+  `;
+}
+
+function Margin({ turn: { recalled, learned, refused, findings, explained } }) {
+  const [all, setAll] = useState(false);
+  return html`
+    <aside class="margin">
+      ${findings.length > 0 &&
+      html`<section aria-label="Possible fabrication" class="doubt">
+        <h3><${Icon} name="triangle-alert" />Possible fabrication</h3>
+        ${findings.map((finding) => html`<${Finding} ...${finding} />`)}
+      </section>`}
+      ${explained &&
+      html`<section aria-label="Recalled">
+        <h3><${Icon} name="history" />Recalled <small>${recalled.length || "nothing"}</small></h3>
+        ${(all ? recalled : recalled.slice(0, HITS_SHOWN)).map((hit) => html`<${MemoryLink} ...${hit} />`)}
+        ${recalled.length > HITS_SHOWN &&
+        html`<button class="link" aria-expanded=${all} onClick=${() => setAll(!all)}>
+          ${all ? "Show fewer" : `Show ${recalled.length - HITS_SHOWN} more`}
+        </button>`}
+      </section>`}
+      ${learned.length + refused.length > 0 &&
+      html`<section aria-label="Learned">
+        <h3><${Icon} name="sparkles" />Learned <small>${learned.length}</small></h3>
+        ${learned.map((record) =>
+          record.kind ? html`<${MemoryLink} record=${record} />` : html`<${MemoryById} id=${record.id} />`,
+        )}
+        ${refused.map((reason) => html`<small>Not stored: ${reason}</small>`)}
+      </section>`}
+    </aside>
+  `;
+}
+
+const Finding = ({ kind, text, reason, confidence, action }) => html`
+  <div class="finding">
+    ${text && html`<q dir="auto">${text}</q>`}
+    ${reason && html`<p>${words(reason)}</p>`}
+    <small>${[words(kind), confidence && percent(confidence), OUTCOMES[action]].filter(Boolean).join(" · ")}</small>
+  </div>
+`;

@@ -1,0 +1,153 @@
+// The graph on screen: sigma draws it with WebGL, from the places that the layout worker finds.
+import { excerpt } from "../../lib/format.js";
+
+const LAYOUT = new URL("layout.js", import.meta.url).href;
+const policy = globalThis.trustedTypes?.createPolicy("layout", { createScriptURL: () => LAYOUT });
+const LIBRARIES = ["graphology/graphology.umd.min.js", "sigma/sigma.min.js"];
+// Up to this many nodes, every one is labelled and every edge is named.
+const FEW = 30;
+const MANY = 500;
+
+let loading;
+
+/** The libraries are large, so only this screen runs them. */
+export const loadLibraries = () => (loading ??= Promise.all(LIBRARIES.map((file) => import(`../../vendor/${file}`))));
+
+export class Drawing {
+  #graph = new graphology.MultiDirectedGraph();
+  #colors = new Map();
+  #look = { colorOf: () => "muted", lit: null, selected: null };
+  #container;
+  #sigma;
+  #worker;
+
+  /** Throws if the browser has no WebGL. */
+  constructor(container, { nodes, edges }, { onSelect, onSettled }) {
+    this.#container = container;
+    this.#fill(nodes, edges);
+    const few = nodes.length <= FEW;
+    this.#sigma = new Sigma(this.#graph, container, {
+      allowInvalidContainer: true,
+      defaultEdgeType: few ? "arrow" : "line",
+      renderEdgeLabels: few,
+      hideEdgesOnMove: nodes.length > MANY,
+      labelFont: getComputedStyle(container).fontFamily,
+      edgeLabelFont: getComputedStyle(container).fontFamily,
+      labelSize: 12,
+      edgeLabelSize: 10,
+      labelWeight: "500",
+      labelRenderedSizeThreshold: nodes.length > MANY ? 5 : 0,
+      labelGridCellSize: 130,
+      minCameraRatio: 0.02,
+      maxCameraRatio: 3,
+      stagePadding: Math.min(container.clientWidth, container.clientHeight) * (few ? 0.22 : 0.1),
+      defaultDrawNodeLabel: (context, node, settings) => this.#label(context, node, settings),
+      defaultDrawNodeHover: (context, node, settings) => this.#label(context, node, settings, true),
+      nodeReducer: (id, node) => this.#node(id, node, few),
+      edgeReducer: (id, edge) => this.#edge(id, edge),
+    });
+    this.#sigma.on("clickNode", ({ node }) => onSelect(node));
+    this.#sigma.on("clickStage", () => onSelect(null));
+    this.#sigma.on("enterNode", () => container.classList.add("pointing"));
+    this.#sigma.on("leaveNode", () => container.classList.remove("pointing"));
+    this.#arrange(edges, onSettled);
+  }
+
+  /** `colorOf(id)` names a colour of the stylesheet. Nodes outside `lit`, if it is given, fade. */
+  paint(look = this.#look) {
+    this.#look = look;
+    this.#colors.clear();
+    this.#sigma.setSetting("edgeLabelColor", { color: this.#color("muted") });
+  }
+
+  zoom(factor) {
+    const camera = this.#sigma.getCamera();
+    camera.animate({ ratio: camera.getBoundedRatio(camera.ratio / factor) });
+  }
+
+  fit() {
+    this.#sigma.getCamera().animatedReset();
+  }
+
+  /** Bring a node into view, if it is outside. */
+  reveal(id) {
+    const node = this.#sigma.getNodeDisplayData(id);
+    if (!node) return;
+    const { x, y } = this.#sigma.framedGraphToViewport(node);
+    const { width, height } = this.#sigma.getDimensions();
+    if (x < 0 || y < 0 || x > width || y > height) this.#sigma.getCamera().animate({ x: node.x, y: node.y });
+  }
+
+  close() {
+    this.#worker.terminate();
+    this.#sigma.kill();
+  }
+
+  #fill(nodes, edges) {
+    const graph = this.#graph;
+    nodes.forEach(({ id, text }, index) => {
+      const [radius, angle] = [Math.sqrt(index + 0.5), index * 2.4];
+      graph.addNode(id, { label: excerpt(text, 32), x: radius * Math.cos(angle), y: radius * Math.sin(angle) });
+    });
+    for (const { source, target, relation } of edges) {
+      graph.addEdge(source, target, { label: relation.toLowerCase().replaceAll("_", " ") });
+    }
+    const unit = nodes.length > MANY ? 1.2 : 3;
+    graph.updateEachNodeAttributes((id, node) => ({ ...node, size: unit * Math.min(1.2 + graph.degree(id) ** 0.5, 6) }));
+  }
+
+  #arrange(edges, onSettled) {
+    const ids = this.#graph.nodes();
+    this.#worker = new Worker(policy?.createScriptURL("") ?? LAYOUT);
+    this.#worker.postMessage({ ids, links: edges.map(({ source, target }) => ({ source, target })) });
+    this.#worker.onerror = onSettled;
+    this.#worker.onmessage = ({ data: { places, done } }) => {
+      let index = 0;
+      this.#graph.updateEachNodeAttributes((_, node) => ({ ...node, ...places[index++] }));
+      if (done) onSettled();
+    };
+  }
+
+  #node(id, node, few) {
+    const { colorOf, lit, selected } = this.#look;
+    if (lit && !lit.has(id)) return { ...node, color: this.#color("line"), label: null };
+    const forceLabel = few || (lit !== null && lit.size <= FEW / 2);
+    return { ...node, color: this.#color(colorOf(id)), forceLabel, highlighted: id === selected };
+  }
+
+  #edge(id, edge) {
+    const { lit } = this.#look;
+    const size = this.#graph.order > MANY ? 0.5 : 1.5;
+    if (!lit) return { ...edge, size, color: this.#color("line-strong") };
+    if (this.#graph.extremities(id).every((end) => lit.has(end))) return { ...edge, size, color: this.#color("muted") };
+    return { ...edge, size, color: this.#color("line"), label: null };
+  }
+
+  #label(context, { x, y, size, label }, { labelFont, labelSize, labelWeight }, strong = false) {
+    if (!label) return;
+    context.save();
+    context.font = `${labelWeight} ${labelSize}px ${labelFont}`;
+    Object.assign(context, { textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: 4 });
+    const [ink, paper] = (strong ? ["surface", "text"] : ["text", "surface"]).map((name) => this.#color(name));
+    const below = y + size + 12;
+    context.fillStyle = context.strokeStyle = paper;
+    if (strong) {
+      const width = context.measureText(label).width + 14;
+      context.beginPath();
+      context.roundRect(x - width / 2, below - 10, width, 20, 6);
+      context.fill();
+    } else context.strokeText(label, x, below);
+    context.fillStyle = ink;
+    context.fillText(label, x, below);
+    context.restore();
+  }
+
+  /** A canvas cannot read a custom property, so the container resolves it for the present theme. */
+  #color(name) {
+    if (!this.#colors.has(name)) {
+      this.#container.style.color = `var(--${name})`;
+      this.#colors.set(name, getComputedStyle(this.#container).color);
+    }
+    return this.#colors.get(name);
+  }
+}

@@ -1,0 +1,47 @@
+import { count, excerpt, words } from "../../lib/format.js";
+import { usePages } from "../../lib/hooks.js";
+import { html, useState } from "../../lib/preact.js";
+import { link } from "../../lib/route.js";
+import { Badge, Button, Empty, Inherited, Loaded, Page, When } from "../../parts/basics.js";
+import { Create } from "./create.js";
+import { Note } from "./note.js";
+
+export const Notes = ({ id }) => (id ? html`<${Note} key=${id} id=${id} />` : html`<${List} />`);
+
+function List() {
+  const notes = usePages("active-memories");
+  const [creating, setCreating] = useState(false);
+  const start = () => setCreating(true);
+  const empty = html`
+    <${Empty} icon="notebook-pen" title="No active memories yet"
+      action=${html`<${Button} onClick=${start}>Browse the templates<//>`}>
+      Start one for a project, a customer or a trip. You and the agent keep its sections up to date together.
+    <//>
+  `;
+  return html`
+    <${Page} title="Active memories" about="Structured notes on work in progress, which the agent reads and updates."
+      actions=${html`<${Button} kind="primary" icon="plus" onClick=${start}>New active memory<//>`}>
+      <${Loaded} state=${notes} empty=${empty}>
+        ${(items) => html`<div class="tiles">${items.map((note) => html`<${Tile} key=${note.id} note=${note} />`)}</div>`}
+      <//>
+      ${creating && html`<${Create} onClose=${() => setCreating(false)} />`}
+    <//>
+  `;
+}
+
+function Tile({ note }) {
+  const sections = Object.values(note.sections);
+  const filled = sections.filter((section) => section.content);
+  return html`
+    <a class="tile card" href=${link("active", note.id)}>
+      <h2 dir="auto">${note.title}</h2>
+      <p class="clamp muted grow" dir="auto">${excerpt(filled[0]?.content ?? "Nothing is written yet.", 200)}</p>
+      <span class="meta">
+        ${note.template && html`<${Badge} tone="accent">${words(note.template)}<//>`}
+        <${Inherited} scope=${note.scope} />
+        <span>${filled.length} of ${count(sections.length, "section")}</span>
+        <${When} time=${note.updated_at} />
+      </span>
+    </a>
+  `;
+}
