@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
 from dormio import Changes, Edge, Record, Sleep, stable_id
-from dormio_deep_sleep.phase import ENTITIES, FACTS, BuiltIn, edges_of, folded, read
+from dormio_deep_sleep.phase import ENTITIES, FACTS, BuiltIn, edges_of, folded, noting, read, resting_on
 from dormio_deep_sleep.wording import gist
 
 
@@ -88,9 +88,7 @@ def _joined(kept: Record, copies: Sequence[Record]) -> Record:
 
 
 def _retired(copy: Record, kept: Record) -> Record:
-    """It now stands on the kept record alone, so forgetting that one forgets this too."""
-    metadata = {name: value for name, value in copy.metadata.items() if name != "direct"} | {"merged_into": kept.id}
-    return copy.model_copy(update={"archived": True, "derived_from": (kept.id,), "metadata": metadata})
+    return noting(resting_on(kept, copy), merged_into=kept.id).model_copy(update={"archived": True})
 
 
 def _merge_edges(edges: Sequence[Edge], moved: Mapping[str, str]) -> Changes:

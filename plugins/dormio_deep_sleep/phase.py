@@ -54,12 +54,9 @@ class Forgotten:
 
 async def read(sleep: Sleep, query: Query) -> list[Record]:
     """All that matches, a page at a time, so that no one read holds the store or the event loop for long."""
-    found = await sleep.find(query.replace(limit=PAGE))
-    while (
-        found
-        and len(found) % PAGE == 0
-        and (page := await sleep.find(query.replace(past=found[-1].position, limit=PAGE)))
-    ):
+    found = page = await sleep.find(query.replace(limit=PAGE))
+    while page:
+        page = await sleep.find(query.replace(past=page[-1].position, limit=PAGE))
         found += page
     return found
 
@@ -75,6 +72,12 @@ async def edges_of(sleep: Sleep, records: Sequence[Record]) -> list[Edge]:
 
 def noting(record: Record, **metadata: object) -> Record:
     return record.model_copy(update={"metadata": record.metadata | metadata})
+
+
+def resting_on(kept: Record, copy: Record) -> Record:
+    """The copy, derived from the kept record alone, so that forgetting that one forgets both."""
+    metadata = {name: value for name, value in copy.metadata.items() if name != "direct"}
+    return copy.model_copy(update={"derived_from": (kept.id,), "metadata": metadata})
 
 
 def folded(name: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dormio import Changes, Record, Sleep, as_time, stable_id
-from dormio_deep_sleep.phase import FACTS, BuiltIn, folded, read
+from dormio_deep_sleep.phase import FACTS, BuiltIn, folded, read, resting_on
 
 
 class SoulCorrections(BuiltIn):
@@ -32,16 +32,11 @@ class SoulCorrections(BuiltIn):
         ]
         if not later or later[0].at != edit.until or later[-1].until or self._stands(sleep, later, edit):
             return Changes()
-        metadata = {name: value for name, value in edit.metadata.items() if name != "direct"}
-        again = edit.replace(
-            id=stable_id(edit.id, later[-1].id),
-            at=max(sleep.now, later[-1].confirmed_at or later[-1].at),
-            until=None,
-            confirmed_at=None,
-            derived_from=(edit.id,),
-            metadata=metadata,
-        )
-        return Changes() if folded(later[-1].text) == folded(edit.text) else Changes(add=[again])
+        if folded(later[-1].text) == folded(edit.text):
+            return Changes()
+        at = max(sleep.now, later[-1].confirmed_at or later[-1].at)
+        again = edit.replace(id=stable_id(edit.id, later[-1].id), at=at, until=None, confirmed_at=None)
+        return Changes(add=[again], update=[resting_on(again, edit)])
 
     async def _archive_echoes(self, sleep: Sleep, edit: Record) -> Changes:
         """A fact with no key keeps the id of its first wording, so that wording comes back under the next ids."""

@@ -64,5 +64,6 @@ def _fitting(skills: Sequence[Skill], turn: Turn) -> list[Skill]:
 
 
 def _line(skill: Skill) -> str:
-    steps = f" Steps: {', then '.join(skill.steps)}." if skill.steps else ""
+    told = all(step in skill.text for step in skill.steps)
+    steps = "" if told else f" Steps: {', then '.join(skill.steps)}."
     return "- " + text.cut(" ".join((skill.text + steps).split()), MAX_SKILL_TOKENS)

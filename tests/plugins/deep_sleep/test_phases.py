@@ -211,6 +211,17 @@ async def test_an_edit_to_the_profile_wins_over_extraction_until_a_person_change
     assert await texts(memory, "fact") == ["Is called Sasha"]
 
 
+async def test_forgetting_a_reinstated_edit_forgets_its_earlier_copy(memory, clock):
+    name = await memory.remember(ANA, "Is called Alex", key="name", label="PROFILE")
+    await memory.update(ANA, name.id, text="Is called Zenobia")
+    clock.advance(hours=1)
+    await extracted(memory, "Is called Alex", key="name")
+    await sleep(memory)
+    [current] = await memory.find(ANA, Query(keys=("name",)))
+    await memory.forget(ANA, current.id)
+    assert [fact.text for fact in await memory.history(ANA, "name")] == ["Is called Alex"]
+
+
 async def test_an_edit_can_be_set_to_yield_to_the_users_later_words(parts, clock):
     config = {"plugins": {"deep_sleep": {"edits_yield_to_user": True}}}
     async with Memory.open(**parts, config=config, clock=clock) as memory:
