@@ -28,6 +28,7 @@ class Question:
     asks_when: bool
     asks_name: bool
     asks_past: bool
+    asks_former: bool
     asks_assistant: bool
     asks_about_self: bool
 
@@ -54,6 +55,7 @@ def read_question(text: str, speakers: Collection[str], now: datetime) -> Questi
         asks_name=has_cue("asks_name", text),
         asks_past=has_cue("asks_past", text) or any(date.end <= now for date in dates),
         asks_about_self=has_cue("asks_about_self", text),
+        asks_former=has_cue("asks_former", text),
         asks_assistant=has_cue("asks_assistant", text),
     )
 

@@ -126,11 +126,11 @@ def _substance(table: Table) -> Column:
 
 def _evidence(table: Table, question: Question, words: Keywords, date: Column, noise: Noise) -> Column:
     # The more passages there are, the more similar the best of them will be by chance alone.
-    by_chance = noise.deviation * (3 + 0.9 * math.sqrt(math.log(len(table))))
+    by_chance = noise.deviation * (2.7 + math.sqrt(math.log(len(table))))
     meaning = (table["similarity"] - noise.mean).clip(0) / by_chance
     with_vectors = np.maximum(meaning + 0.5 * words.coverage, 1.7 * words.coverage)
     wording = np.where(table["embedded"], with_vectors, 3 * words.coverage)
     # A query about the speakers or their past is meant for memory, and gets the benefit of the doubt.
-    personal = 0.2 * (question.asks_about_self or question.asks_assistant)
+    personal = 0.3 * (question.asks_about_self or question.asks_assistant)
     evidence: Column = wording + personal + 0.6 * table["named"] + date / (2 + 2 * len(question.terms))
     return evidence

@@ -59,5 +59,5 @@ def _hits(
 ) -> list[Hit]:
     tables = [shelf.table(question, vector) for shelf in shelves]
     table = stack(tables)
-    selection = Selection(shelves, [len(part) for part in tables], table, rank(table, question, noise), search)
-    return selection.hits(question, settings)
+    ranking = rank(table, question, noise)
+    return Selection(shelves, [len(part) for part in tables], table, ranking, search, question).hits(settings)

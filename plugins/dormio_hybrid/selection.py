@@ -45,11 +45,20 @@ class _Candidate:
 class Selection:
     """One query's view of the shelves, whose rows stand in the table in the same order."""
 
-    def __init__(self, shelves: Sequence[Shelf], sizes: Sequence[int], table: Table, ranking: Ranking, search: Search):
+    def __init__(
+        self,
+        shelves: Sequence[Shelf],
+        sizes: Sequence[int],
+        table: Table,
+        ranking: Ranking,
+        search: Search,
+        question: Question,
+    ) -> None:
         self._shelves, self._table, self._ranking, self._search = shelves, table, ranking, search
+        self._question = question
         self._starts = [0, *accumulate(sizes)]
 
-    def hits(self, question: Question, settings: Settings) -> list[Hit]:
+    def hits(self, settings: Settings) -> list[Hit]:
         for_prompt = self._search.max_tokens is not None
         wanted = self._search.limit + _SPARE_HITS
         found = self._candidates(wanted + _SPARE_HITS)
@@ -58,10 +67,13 @@ class Selection:
         for candidate in found:
             distance = self._search.scope.count("/") - candidate.record.scope.count("/")
             candidate.adjust("ancestor", distance * math.log(settings.ancestor_weight) * _SOFTNESS)
+            if not self._search.query.history and self._asked_for(candidate.record):
+                candidate.outdated = not self._is_true(candidate.record)
+                candidate.adjust("true_then", 2 * candidate.outdated)
             candidate.adjust("importance", candidate.record.importance - 0.5)
-        found = self._mark_outdated(found, keep=question.asks_past or not for_prompt)
+        found = self._mark_outdated(found, keep=self._question.asks_past or not for_prompt)
         found = _without_repeats(sorted(found, key=_best_first), for_prompt)
-        self._vary(found, question)
+        self._vary(found)
         if self._search.max_tokens is not None:
             found = self._worth_their_tokens(found, self._search.max_tokens)
         return self._as_hits(sorted(found, key=_best_first)[:wanted])
@@ -80,21 +92,32 @@ class Selection:
         return list(found.values())
 
     def _may_show(self, record: Record) -> bool:
-        query = self._search.query
-        if record.id in self._search.without or not query.matches(record):
+        if record.id in self._search.without or not (self._search.query.matches(record) or self._asked_for(record)):
             return False
         # That someone asked the same before is no answer.
         return not (record.kind == "message" and record.text == self._search.text and record.text[-1] in "?？")
 
+    def _asked_for(self, record: Record) -> bool:
+        """Whether it is a replaced fact, and the query asks how things used to be or names a time when it was true."""
+        query = self._search.query
+        if record.until is None or record.key is None or query.as_of or record.at > query.now:
+            return False
+        start, end = record.at.timestamp(), record.until.timestamp()
+        past = ((since, to) for since, to in self._question.periods if to <= query.now.timestamp())
+        wanted = self._question.asks_former or any(start < to and since < end for since, to in past)
+        return wanted and query.model_copy(update={"history": True}).matches(record)
+
     def _relevant(self, found: list[_Candidate], min_evidence: float) -> list[_Candidate]:
         evidence = [float(self._ranking.evidence[candidate.rows[0]]) for candidate in found]
-        if max(evidence, default=0) < min_evidence:
+        if not found or max(evidence) < min_evidence:
             return []
+        # Among few records, standing close to the best says little.
+        close = found[0].score - min(_CLOSE, 1.5 + len(self._table) / 30)
         return [
             candidate
             for candidate, own in zip(found, evidence, strict=True)
             if own >= _SOME_EVIDENCE * min_evidence
-            or (self._table["spoken"][candidate.rows[0]] and candidate.score > found[0].score - _CLOSE)
+            or (self._table["spoken"][candidate.rows[0]] and candidate.score > close)
         ]
 
     def _mark_outdated(self, found: list[_Candidate], *, keep: bool) -> list[_Candidate]:
@@ -151,7 +174,7 @@ class Selection:
     def _span(self, row: int) -> tuple[int, int]:
         return int(self._table["start"][row]), int(self._table["end"][row])
 
-    def _vary(self, found: list[_Candidate], question: Question) -> None:
+    def _vary(self, found: list[_Candidate]) -> None:
         """Each further hit from one conversation counts for a little less; each further long reply, much less."""
         sessions: Counter[int] = Counter()
         replies = 0
@@ -159,7 +182,7 @@ class Selection:
             record, session = candidate.record, int(self._table["session"][candidate.rows[0]])
             crowding = 0.0 if self._search.max_tokens else 0.3 * math.log1p(sessions[session])
             sessions[session] += 1
-            if record.source == "assistant" and len(record.text) > LONG and not question.asks_assistant:
+            if record.source == "assistant" and len(record.text) > LONG and not self._question.asks_assistant:
                 crowding += 0.7 * replies
                 replies += 1
             candidate.adjust("variety", -crowding)

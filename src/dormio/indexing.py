@@ -8,6 +8,7 @@ from dormio.store import Passage
 def passages_of(record: Record) -> list[Passage]:
     if not record.searchable:
         return []
-    topic = f"{record.key.replace('_', ' ')}: " if record.key else ""
+    # People ask about themselves in the first person, so a fact that is worded that way lies nearer to their queries.
+    topic = f"My {record.key.replace('_', ' ')}: " if record.key else ""
     parts = ((start, end, topic + record.text[start:end]) for start, end in text.passages(record.text))
     return [Passage(start, end, part, text.terms(part)) for start, end, part in parts]

@@ -44,6 +44,18 @@ async def test_a_question_about_the_past_gets_the_old_message_marked(moved):
     assert "user (outdated: this has since changed): I live in Oslo." in lines
 
 
+@pytest.mark.parametrize("query", ["What was my home city in June 2023?", "What was my previous home city?"])
+async def test_a_query_about_an_earlier_time_finds_the_fact_that_was_true_then(memory, query):
+    await memory.remember(ANA, "Oslo", key="home_city", at="2022-01-01")
+    await memory.remember(ANA, "Rome", key="home_city", at="2024-01-01")
+    assert [(hit.record.text, hit.outdated) for hit in await memory.recall(ANA, query)] == [
+        ("Oslo", True),
+        ("Rome", False),
+    ]
+    assert "true until 2024-01-01" in await memory.context(ANA, query)
+    assert [hit.record.text for hit in await memory.recall(ANA, "What is my home city?")] == ["Rome"]
+
+
 async def test_as_of_then_the_old_message_is_current_again(moved):
     hits = await moved.recall(ANA, "Where do I live?", as_of="2023-06-01")
     assert all("Oslo" in hit.record.text and not hit.outdated for hit in hits)
