@@ -15,8 +15,7 @@ from dormio import Edge, Event, Hit, Host, Query, Reason, Record, Search, hookim
 __all__ = ["Activation", "Settings", "Spread"]
 
 _SEEDS = 5
-_SUPPORTERS = 10
-# Deep Sleep's link between like messages. It supports a hit, but what lies beyond it is no likelier to be wanted.
+# Deep Sleep's link between like messages. Ranking has weighed their likeness already.
 _LIKENESS = "SAME_TOPIC"
 _MAX_EDGES = 500
 _MAX_PER_HOP = 20
@@ -52,13 +51,8 @@ class Spreading:
         self._host = host
 
     async def retrieve(self, search: Search, hits: list[Hit]) -> list[Hit]:
-        settings = self._host.settings_for(search.scope)
-        best = [hit for hit in hits[:_SUPPORTERS] if not hit.outdated]
-        if not (settings.hops and (edges := await self._edges(search, [hit.record.id for hit in best]))):
-            return hits
-        hits = _supported(hits, best, edges)
-        seeds = {hit.record.id: Activation((hit.record.id,), hit.score) for hit in best[:_SEEDS]}
-        if not (log := await self._spread(search, seeds, edges, settings)):
+        seeds = {hit.record.id: Activation((hit.record.id,), hit.score) for hit in hits[:_SEEDS] if not hit.outdated}
+        if not (seeds and (log := await self._spread(search, seeds))):
             return hits
         self._host.emit(Spread(tuple(activation for _, activation in log), scope=search.scope))
         wanted = [(r, activation) for r, activation in log if r.searchable and search.query.matches(r)]
@@ -66,21 +60,17 @@ class Spreading:
         return _merged(hits, [(record, activation) for record, activation in wanted if record.id not in stale])
 
     async def _edges(self, search: Search, ids: list[str]) -> list[Edge]:
-        if not ids:
-            return []
         edges = await self._host.store.edges(search.scope.lineage, touching=ids, pending=False, limit=_MAX_EDGES)
-        return [edge for edge in edges if search.query.as_of is None or edge.at <= search.query.as_of]
+        when = search.query.as_of
+        return [edge for edge in edges if edge.relation != _LIKENESS and (when is None or edge.at <= when)]
 
-    async def _spread(
-        self, search: Search, frontier: dict[str, Activation], edges: list[Edge], settings: Settings
-    ) -> list[tuple[Record, Activation]]:
+    async def _spread(self, search: Search, frontier: dict[str, Activation]) -> list[tuple[Record, Activation]]:
+        settings = self._host.settings_for(search.scope)
         levels = {id: seed.level for id, seed in frontier.items()}
         log: list[tuple[Record, Activation]] = []
-        for hop in range(settings.hops):
-            edges = await self._edges(search, list(frontier)) if hop else edges
-            if not (
-                reached := _hop(frontier, [edge for edge in edges if edge.relation != _LIKENESS], levels, settings)
-            ):
+        for _ in range(settings.hops):
+            edges = await self._edges(search, list(frontier)) if frontier else []
+            if not (reached := _hop(frontier, edges, levels, settings)):
                 break
             # The path may cross records that the filter leaves out, but not those that are no longer true.
             current = Query(ids=tuple(reached), as_of=search.query.as_of, now=search.query.now)
@@ -98,27 +88,6 @@ class Spreading:
         when = search.query.as_of or search.query.now
         facts = await self._host.store.find(search.scope.lineage, query)
         return {id for fact in facts if fact.until and fact.until <= when for id in fact.derived_from}
-
-
-def _supported(hits: list[Hit], best: list[Hit], edges: list[Edge]) -> list[Hit]:
-    """Raise the odds of hits that are linked to the best ones: an answer is often spread over several mentions."""
-    pull = {hit.record.id: min(1, _odds(hit) / _odds(best[0])) ** 0.75 for hit in best}
-    doubt: defaultdict[str, float] = defaultdict(lambda: 1.0)
-    for edge in edges:
-        for near, far in ((edge.source, edge.target), (edge.target, edge.source)):
-            doubt[far] *= 1 - pull.get(near, 0) * edge.weight
-    lifted = []
-    for hit in hits:
-        if (support := 1 - doubt[hit.record.id]) and not hit.outdated:
-            odds = _odds(hit) * math.exp(support)
-            why = (*hit.why, Reason(signal="linked", score=round(support, 3)))
-            hit = hit.model_copy(update={"score": max(hit.score, odds / (1 + odds)), "why": why})
-        lifted.append(hit)
-    return sorted(lifted, key=lambda hit: -hit.score)
-
-
-def _odds(hit: Hit) -> float:
-    return max(hit.score, 1e-9) / max(1 - hit.score, 1e-9)
 
 
 def _hop(

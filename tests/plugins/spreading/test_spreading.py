@@ -72,12 +72,3 @@ async def test_it_never_follows_an_edge_into_another_tenant(opened):
     async with opened() as memory:
         await memory.commit("user:bo", Changes(add=CHAIN[1:]))
         assert list(await found(memory, CHAIN[:1])) == ["a"]
-
-
-async def test_of_two_equal_hits_the_one_linked_to_the_best_comes_first(opened):
-    texts = {"best": "Kayak", "linked": "Kayak club dues", "other": "Kayak roof rack"}
-    async with opened() as memory:
-        await memory.commit(ANA, Changes(add=[Record(id=id, text=text) for id, text in texts.items()]))
-        assert [hit.record.id for hit in await memory.recall(ANA, "kayak")] == ["best", "other", "linked"]
-        await memory.commit(ANA, Changes(link=[Edge(source="best", relation="SAME_TOPIC", target="linked")]))
-        assert [hit.record.id for hit in await memory.recall(ANA, "kayak")] == ["best", "linked", "other"]
