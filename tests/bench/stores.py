@@ -162,7 +162,7 @@ class StoreBench(Bench):
                 print(f"  {name:28} {median(sides[0]):7.2f} {median(sides[1]):9.2f}", flush=True)
 
     async def hnsw(self, size):
-        """How much of the exact top 10 the index keeps, on the default embedder's vectors of real sentences and mixes of them."""
+        """How much of the exact top 10 the index keeps, on the default embedder's vectors of real text."""
         embedder, scope = OnnxEmbedder(), Scope(SCOPE)
         histories = [json.loads(file.read_text(encoding="utf-8")) for file in sorted(self.histories.glob("*.json"))]
         messages = [message["content"] for history in histories for message in history["messages"]]
