@@ -202,6 +202,7 @@ class Agent:
                     {"next": ""}, {"recursion_limit": 4 * turn.settings.max_steps + 10}, context=steps
                 )
             except (Exception, asyncio.CancelledError):
+                steps.announce_revision(None)
                 with suppress(ErasedError, StoreError):  # the user's words outlast a failure
                     await steps.keep_question()
                     await steps.remember()

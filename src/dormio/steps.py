@@ -138,7 +138,7 @@ class Steps:
         if text and verify.holds_text(self.runtime, turn):
             self._say(text, True)
         if not (self.calls and more):
-            self._announce_revision(None if self.calls else text)
+            self.announce_revision(None if self.calls else text)
         verdict.announce(turn, text if verdict.action == "refused" else None)
 
         self.text = text
@@ -196,7 +196,7 @@ class Steps:
             await self.save()
         if not self.calls:
             return "model"
-        self._announce_revision(None)
+        self.announce_revision(None)
         self.waiting = await self.pauses.describe(turn.scope, turn.conversation, self.calls)
         return "remember"
 
@@ -298,7 +298,7 @@ class Steps:
         turn.messages.append(next(iter((await door.apply(self.runtime, turn.scope, changes)).added), record))
         return turn.messages[-1]
 
-    def _announce_revision(self, replacement: str | None) -> None:
+    def announce_revision(self, replacement: str | None) -> None:
         if self.revising:
             self.revising.announce(self.turn, replacement)
             self.revising = None

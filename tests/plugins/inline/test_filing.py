@@ -111,7 +111,10 @@ async def test_a_recalled_fact_repeated_fifty_times_is_one_unchanged_record(agen
     record = await agent.memory.remember(ANA, "Keeps bees on the roof")
     for index in range(50):
         await say(agent, "Where are the bees?", block(fact(f"f{index}", "User keeps bees on the roof")))
-    assert await stored(agent) == [record]
+    # Naps may raise its importance, since it was recalled; nothing else moves.
+    assert [(r.id, r.text, r.confidence, r.confirmed_at) for r in await stored(agent)] == [
+        (record.id, record.text, record.confidence, None)
+    ]
 
 
 async def test_the_opposite_of_a_known_fact_is_not_taken_for_it(agent):
