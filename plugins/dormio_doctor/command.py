@@ -1,0 +1,85 @@
+"""Runs the checks in order, and prints what they found."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dormio import DormioError, Memory, PluginError, installed
+from dormio.cli import JsonOption, StoreOption, plain, print_json
+from dormio_doctor.models import check_embedder, check_models
+from dormio_doctor.results import Result, masked
+from dormio_doctor.safety import check_files, check_settings
+from dormio_doctor.stores import check_contents, check_store
+
+CHECKS = ("config", "plugins", "store", "embedder", "model", "vectors", "workers", "safety")
+
+
+async def doctor(
+    live: Annotated[
+        bool, typer.Option("--live", help="Also call the model and the embedder, which may cost money or download.")
+    ] = False,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check the settings, plugins, store, models and workers. It changes nothing."""
+    results = await _examine(store, live)
+    reached = {result.check for result in results}
+    results += [Result(check, "skipped", "because of a finding above") for check in CHECKS if check not in reached]
+    results = [replace(result, message=masked(result.message)) for result in results]
+    results.sort(key=lambda result: CHECKS.index(result.check))
+    counts = Counter(result.status for result in results)
+    if as_json:
+        print_json({"ok": not counts["problem"], "checks": results})
+    else:
+        for result in results:
+            print(plain(f"{result.status:8} {result.check:9} {result.message}"))
+            if result.fix:
+                print(plain(f"{'':18} Fix: {result.fix}"))
+        print(f"\nProblems: {counts['problem']}. Warnings: {counts['warning']}.")
+    raise typer.Exit(1 if counts["problem"] else 0)
+
+
+async def _examine(store: str | None, live: bool) -> list[Result]:
+    from dormio import Agent
+
+    try:
+        memory = Agent(store=store).memory  # an agent checks more settings than a memory does
+    except PluginError as error:
+        fix = 'correct or reinstall the plugin, or name it in "disable"'
+        return [Result("config", "ok", _sources()), Result("plugins", "problem", str(error), fix), *check_files()]
+    except DormioError as error:
+        fix = "correct it in dormio.toml, .env or the DORMIO_* variables; install any plugin that they name"
+        return [Result("config", "problem", str(error), fix), *check_files()]
+
+    embedder, embedder_name = await check_embedder(memory, live)
+    stored, is_readable = await check_store(memory)
+    return [
+        Result("config", "ok", _sources()),
+        *_check_plugins(memory),
+        stored,
+        embedder,
+        *await check_models(memory, live),
+        *(await check_contents(memory, embedder_name) if is_readable else ()),
+        *([*check_files(), *check_settings(memory)] or [Result("safety", "ok", "no unsafe setting was found")]),
+    ]
+
+
+def _sources() -> str:
+    files = [name for name in ("dormio.toml", ".env") if Path(name).is_file()]
+    return f"read {' and '.join(files)}" if files else "no dormio.toml here; the defaults and DORMIO_* variables apply"
+
+
+def _check_plugins(memory: Memory) -> list[Result]:
+    results = [Result("plugins", "ok", f"{len(memory.registry.plugins)} are enabled and admitted")]
+    for name, points in sorted(installed().items()):
+        packages = [point.dist.name if point.dist else point.module for point in points]
+        if len(points) > 1:
+            message = f'{" and ".join(packages)} each offer a plugin named "{name}"'
+            results.append(Result("plugins", "warning", message, "uninstall or rename all but one"))
+        elif packages != ["dormio"] and name not in (*memory.registry.plugins, *memory.settings.disable):
+            message = f'"{name}" is installed and not enabled'
+            results.append(Result("plugins", "note", message, 'to use it, name it in "enable"'))
+    return results
