@@ -1,0 +1,169 @@
+"""Scoring tools for the next model call. Pure: the vectors, skills and habits are passed in."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from statistics import fmean, pstdev
+
+from dormio import Record, Tool
+from dormio.text import query_terms, terms
+from dormio_routing.intent import confirms
+
+Scores = dict[str, float]
+
+WEIGHTS = {
+    "trigger": 10.0,
+    "skill": 4.0,
+    "words": 0.5,
+    "meaning": 0.5,
+    "arguments": 1.0,
+    "recent": 1.0,
+    "lookup": 1.0,
+    "habit": 1.0,
+}
+MAX_CHARS = 2000
+MAX_REQUESTS = 6
+# Each request counts this much of the one after it.
+FADE = 0.7
+SKILL_OVERLAP = 0.4
+_CAMEL = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What a conversation says about the next call."""
+
+    request: str
+    """The user's message, with the request that it confirms, if it confirms one."""
+    texts: Sequence[tuple[str, float]]
+    """Recent messages, each with its weight."""
+    called: Sequence[str]
+    """The tools called so far, oldest first."""
+    evidence: str
+    """Recent messages and results, where the values of arguments would come from."""
+    moment: str
+    """The last tool called, and whether the user has spoken since: the key of a habit."""
+
+
+def situation_of(messages: Sequence[Record]) -> Situation:
+    said = [message.text[:MAX_CHARS] for message in reversed(messages) if message.source == "user"][:MAX_REQUESTS]
+    texts, weight = [], 1.0
+    for text in said:
+        texts.append((text, weight))
+        weight *= 1 if confirms(text) else FADE
+    replies = [message.text for message in messages if message.source == "assistant" and message.text.strip()]
+    texts += [(reply[-MAX_CHARS:], 1.0) for reply in replies[-1:]]
+    asked = next((index for index, text in enumerate(said) if not confirms(text)), len(said))
+    results = [
+        message for message in messages if message.source == "tool" and message.metadata.get("status") != "error"
+    ]
+    called = [str(result.metadata.get("name")) for result in results]
+    evidence = " ".join(message.text[:MAX_CHARS] for message in messages[-8:])
+    moment = f"{called[-1] if called else ''}>{'tool' if messages and messages[-1].source == 'tool' else 'user'}"
+    return Situation("\n".join(said[: asked + 1]), texts, called, evidence, moment)
+
+
+def spoken(name: str) -> str:
+    return re.sub(r"[_-]+", " ", _CAMEL.sub(" ", name))
+
+
+def summary(tool: Tool) -> str:
+    """The text that stands for a tool."""
+    return f"{spoken(tool.name)}: {tool.description[:MAX_CHARS]}"
+
+
+def signals(
+    tools: Sequence[Tool],
+    situation: Situation,
+    triggers: Mapping[str, Sequence[str]],
+    similarity: Sequence[Sequence[float]],
+    skills: Sequence[Record],
+    habits: Mapping[str, Mapping[str, int]],
+) -> dict[str, Scores]:
+    """Each signal's score for each tool. `similarity` has a row for each of the situation's texts, or none."""
+    names = [tool.name for tool in tools]
+    weights = [weight for _, weight in situation.texts]
+    evidence = _terms(spoken(situation.evidence))
+    return {
+        "trigger": {name: float(any(_says(situation.request, word) for word in triggers[name])) for name in names},
+        "skill": _skills(names, situation, skills),
+        "words": _blend(names, [_shared_words(tools, text) for text, _ in situation.texts], weights),
+        "meaning": _blend(names, similarity, weights),
+        "arguments": {tool.name: _at_hand(tool, evidence) for tool in tools},
+        "recent": {name: float(name in situation.called[-2:]) for name in names},
+        "lookup": {tool.name: float(tool.read_only) for tool in tools},
+        "habit": _habits(names, situation.moment, habits),
+    }
+
+
+def ranked(scores: Mapping[str, Scores]) -> list[str]:
+    total = {name: sum(WEIGHTS[signal] * each[name] for signal, each in scores.items()) for name in scores["trigger"]}
+    return sorted(total, key=lambda name: (-total[name], name))
+
+
+@lru_cache(maxsize=4096)
+def _tool_terms(text: str) -> frozenset[str]:
+    """Cached, unlike `_terms`, since a tool's text is nobody's memory."""
+    return frozenset(terms(text))
+
+
+def _terms(text: str) -> set[str]:
+    return set(query_terms(text))
+
+
+def _says(request: str, trigger: str) -> bool:
+    if wanted := _tool_terms(trigger):
+        return wanted <= _terms(request)
+    return bool(re.search(rf"(?<!\w){re.escape(trigger)}(?!\w)", request, re.IGNORECASE)) and bool(trigger)
+
+
+def _shared_words(tools: Sequence[Tool], text: str) -> list[float]:
+    """For each tool, the words that it shares with the text, the rare ones counting most."""
+    words = _terms(text)
+    shared = [words & _tool_terms(summary(tool)) for tool in tools]
+    counts = Counter(word for each in shared for word in each)
+    return [sum(math.log(1 + len(tools) / counts[word]) for word in each) for each in shared]
+
+
+def _blend(names: Sequence[str], rows: Sequence[Sequence[float]], weights: Sequence[float]) -> Scores:
+    """The weighted sum of the rows in standard deviations, which are alike for any embedder."""
+    if not rows:
+        return dict.fromkeys(names, 0.0)
+    sums = [
+        sum(value * weight for value, weight in zip(column, weights, strict=True)) for column in zip(*rows, strict=True)
+    ]
+    mean, spread = fmean(sums), pstdev(sums) or 1
+    return {name: (value - mean) / spread for name, value in zip(names, sums, strict=True)}
+
+
+def _at_hand(tool: Tool, evidence: set[str]) -> float:
+    """The share of the tool's required arguments that the conversation has named."""
+    required = [_tool_terms(spoken(name)) for name in tool.parameters.get("required", ())]
+    return fmean(words <= evidence for words in required) if required else 0.0
+
+
+def _skills(names: Sequence[str], situation: Situation, skills: Sequence[Record]) -> Scores:
+    """The steps of each skill that was learned from a request like this one; the next step most of all."""
+    scores, words = dict.fromkeys(names, 0.0), _terms(situation.request) if skills else set()
+    for skill in skills:
+        examples = (set(terms(text)) for text in skill.metadata.get("requests") or [skill.text])
+        overlap = max(len(words & each) / max(1, min(len(each), len(terms(situation.request)))) for each in examples)
+        steps = [step for step in skill.metadata.get("steps", ()) if isinstance(step, str) and step in scores]
+        following = next((step for step in steps if step not in situation.called[-len(steps) :]), None)
+        for step in steps if overlap >= SKILL_OVERLAP else ():
+            scores[step] = max(scores[step], overlap * (1 if step == following else 0.7))
+    return scores
+
+
+def _habits(names: Sequence[str], moment: str, habits: Mapping[str, Mapping[str, int]]) -> Scores:
+    """The log of how often each tool came next at such a moment, falling back on how often it is used at all."""
+    overall = Counter[str]()
+    for counts in habits.values():
+        overall.update(counts)
+    share = {name: (overall[name] + 1) / (overall.total() + len(names)) for name in names}
+    return {name: math.log(habits.get(moment, {}).get(name, 0) + len(names) * share[name]) for name in names}

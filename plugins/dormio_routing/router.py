@@ -1,0 +1,194 @@
+"""Choosing which tools each model call is offered."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, PositiveInt, model_validator
+
+from dormio import Event, Host, Middleware, ModelCall, Query, Record, Step, Tool, ToolCall, Turn, tool
+from dormio.text import count_tokens, cut
+from dormio_routing import ranking
+from dormio_routing.intent import triage
+
+if TYPE_CHECKING:
+    from langchain_core.messages import AIMessage
+
+T = TypeVar("T")
+Habits = dict[str, dict[str, int]]
+
+FIND = "find_tools"
+FIND_DESCRIPTION = "Get tools that are not on offer yet, by name or by what you need to do. Among them:"
+FIND_NAMES_TOKENS = 200
+MAX_FOUND = 5
+MAX_SKILLS = 200
+# A moment's counts are halved past this, so that habits follow a change in how the tools are used.
+MAX_HABIT = 2000
+SKILLS = Query(layers=("procedural",), kinds=("skill",), metadata={"status": "approved"}, order="-at", limit=MAX_SKILLS)
+
+
+class Settings(BaseModel):
+    mode: Literal["off", "observe", "enforce"] = "off"
+    min_tools: PositiveInt = 3
+    max_tools: PositiveInt = 5
+    max_manifest_tokens: PositiveInt = 2000
+    always: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        self.min_tools = min(self.min_tools, self.max_tools)
+        return self
+
+
+@dataclass(frozen=True)
+class Routed(Event):
+    """The tools chosen for one model call. In `observe` mode the model was offered the others too."""
+
+    type = "routed"
+    mode: str
+    intent: str | None
+    offered: tuple[str, ...]
+    left_out: tuple[str, ...]
+
+
+@dataclass
+class Route:
+    """What one turn's routing has read, so that it reads it once."""
+
+    always: set[str]
+    skills: list[Record]
+    habits: Habits
+    vectors: dict[str, Any] = field(default_factory=dict)
+
+
+class Router(Middleware):
+    name = "routing"
+
+    def __init__(self, host: Host[Settings]) -> None:
+        self._host = host
+        self._tool_vectors: dict[str, Any] = {}
+        self._find = tool(self._find_tools, name=FIND, read_only=True)
+
+    async def step(self, step: Step, proceed: Callable[[], Awaitable[T]]) -> T:
+        if not (turn := step.turn) or step.name not in ("triage", "hydrate"):
+            return await proceed()
+        installed = set(turn.tools)
+        result = await proceed()
+        if step.name == "triage":
+            changing = [each for each in turn.tools.values() if not each.read_only]
+            turn.intent = triage(
+                turn.text, {ranking.spoken(each.name).split()[0] for each in changing if each.name[0] != "_"}
+            )
+        elif (settings := self._host.settings_for(turn.scope)).mode != "off":
+            # What hydrate added are the context strategy's own tools, which its prompt counts on.
+            always = {n for n, each in turn.tools.items() if each.always or n in settings.always or n not in installed}
+            await self._prepare(turn, settings, always)
+        return result
+
+    async def model_call(self, call: ModelCall, proceed: Callable[[ModelCall], Awaitable[AIMessage]]) -> AIMessage:
+        if call.purpose != "reply" or not (turn := call.turn) or not (route := turn.notes.get(self.name)):
+            return await proceed(call)
+        settings = self._host.settings_for(turn.scope)
+        situation = ranking.situation_of([*turn.history, *turn.messages])
+        tools = [each for each in call.tools if each is not self._find]
+        offered, left_out = await self._choose(turn, route, settings, tools, situation)
+        turn.emit(Routed(settings.mode, turn.intent, _names(offered), _names(left_out)))
+        if settings.mode == "enforce":
+            call = replace(call, tools=[*offered, self._finder(left_out)] if left_out else offered)
+        answer = await proceed(call)
+        if used := {each["name"] for each in answer.tool_calls} & set(_names(tools)):
+            learn = self._host.state.update(
+                turn.scope.root, "habits", lambda old: _counted(old, situation.moment, used)
+            )
+            self._host.spawn(learn)
+        return answer
+
+    async def _prepare(self, turn: Turn, settings: Settings, always: set[str]) -> None:
+        few = len(turn.tools.keys() - always) <= settings.min_tools
+        if few and _tokens(list(turn.tools.values())) <= settings.max_manifest_tokens:
+            return
+        skills = [skill for skill in await turn.memory.find(turn.scope, SKILLS) if skill.metadata.get("enabled", True)]
+        habits = await self._host.state.get(turn.scope.root, "habits")
+        turn.notes[self.name] = Route(always, skills, habits.value if habits else {})
+        if settings.mode == "enforce":
+            turn.tools.setdefault(FIND, self._find)
+
+    async def _choose(
+        self, turn: Turn, route: Route, settings: Settings, tools: Sequence[Tool], situation: ranking.Situation
+    ) -> tuple[list[Tool], list[Tool]]:
+        kept = route.always | _asked_for(turn)
+        offered = [each for each in tools if each.name in kept]
+        order, relevant = await self._rank(turn, route, [each for each in tools if each.name not in kept], situation)
+        room = settings.max_manifest_tokens - _tokens([*offered, self._finder(order)])
+        chosen, left_out = list[Tool](), list[Tool]()
+        for each in order:
+            wanted = len(chosen) < (settings.max_tools if each.name in relevant else settings.min_tools)
+            if wanted and (cost := _tokens([each])) <= room:
+                chosen.append(each)
+                room -= cost
+            else:
+                left_out.append(each)
+        return offered + chosen, left_out
+
+    async def _rank(
+        self, turn: Turn, route: Route, tools: Sequence[Tool], situation: ranking.Situation
+    ) -> tuple[list[Tool], set[str]]:
+        """The tools, best first, and the names of those that anything speaks for."""
+        if not tools:
+            return [], set()
+        triggers = {each.name: [*each.triggers] for each in tools}
+        for domain in turn.memory.registry["domains"]:
+            for name in domain.triggers.keys() & triggers.keys():
+                triggers[name] += domain.triggers[name]
+        texts = await self._vectors([text for text, _ in situation.texts], route.vectors, query=True)
+        targets = await self._vectors([ranking.summary(each) for each in tools], self._tool_vectors, query=False)
+        similarity = [[float(text @ target) for target in targets] for text in texts] if targets else []
+        scores = ranking.signals(tools, situation, triggers, similarity, route.skills, route.habits)
+        by_name = {each.name: each for each in tools}
+        relevant = {name for signal, each in scores.items() if signal != "lookup" for name in each if each[name] > 0}
+        return [by_name[name] for name in ranking.ranked(scores)], relevant
+
+    async def _vectors(self, texts: Sequence[str], known: dict[str, Any], *, query: bool) -> list[Any]:
+        if missing := [text for text in dict.fromkeys(texts) if text not in known]:
+            if (rows := await self._host.embed(missing, query=query)) is None:
+                return []
+            known.update(zip(missing, rows, strict=True))
+        return [known[text] for text in texts]
+
+    def _finder(self, left_out: Sequence[Tool]) -> Tool:
+        names = cut(", ".join(_names(left_out)), FIND_NAMES_TOKENS)
+        return replace(self._find, description=f"{FIND_DESCRIPTION} {names}")
+
+    async def _find_tools(self, query: str, call: ToolCall) -> list[str]:
+        assert call.turn
+        tools = [each for each in call.turn.tools.values() if each is not self._find]
+        if named := [each.name for each in tools if each.name in query.replace(",", " ").split()]:
+            return named
+        situation = ranking.Situation(query, [(query[: ranking.MAX_CHARS], 1.0)], (), "", "")
+        order, _ = await self._rank(call.turn, Route(set(), [], {}), tools, situation)
+        return list(_names(order[:MAX_FOUND]))
+
+
+def _asked_for(turn: Turn) -> set[str]:
+    """The tools that `find_tools` has found in this turn. Its results are messages, so they outlast a pause."""
+    results = " ".join(message.text for message in turn.messages if message.metadata.get("name") == FIND)
+    return {name for name in turn.tools if f'"{name}"' in results}
+
+
+def _counted(habits: Habits | None, moment: str, used: set[str]) -> Habits:
+    counts = dict((habits or {}).get(moment, {}))
+    counts |= {name: counts.get(name, 0) + 1 for name in used}
+    if sum(counts.values()) > MAX_HABIT:
+        counts = {name: count // 2 for name, count in counts.items() if count > 1}
+    return (habits or {}) | {moment: counts}
+
+
+def _names(tools: Sequence[Tool]) -> tuple[str, ...]:
+    return tuple(each.name for each in tools)
+
+
+def _tokens(tools: Sequence[Tool]) -> int:
+    return sum(count_tokens(json.dumps(each.spec, ensure_ascii=False)) for each in tools)
