@@ -17,20 +17,23 @@ from dormio_routing.intent import confirms
 Scores = dict[str, float]
 
 WEIGHTS = {
-    "trigger": 10.0,
-    "skill": 4.0,
-    "words": 0.5,
-    "meaning": 0.5,
-    "arguments": 1.0,
-    "recent": 1.0,
-    "lookup": 1.0,
+    "trigger": 20.0,
+    "best": 10.0,
+    "skill": 6.0,
+    "name": 1.2,
     "habit": 1.0,
+    "lookup": 1.0,
+    "words": 0.3,
+    "meaning": 0.3,
+    "recent": 0.3,
 }
 MAX_CHARS = 2000
 MAX_REQUESTS = 6
 # Each request counts this much of the one after it.
 FADE = 0.7
 SKILL_OVERLAP = 0.4
+# A tool that has never been used must still be able to win on the request's words.
+MAX_RARITY_PENALTY = 2.0
 _CAMEL = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 
 
@@ -44,8 +47,6 @@ class Situation:
     """Recent messages, each with its weight."""
     called: Sequence[str]
     """The tools called so far, oldest first."""
-    evidence: str
-    """Recent messages and results, where the values of arguments would come from."""
     moment: str
     """The last tool called, and whether the user has spoken since: the key of a habit."""
 
@@ -63,9 +64,8 @@ def situation_of(messages: Sequence[Record]) -> Situation:
         message for message in messages if message.source == "tool" and message.metadata.get("status") != "error"
     ]
     called = [str(result.metadata.get("name")) for result in results]
-    evidence = " ".join(message.text[:MAX_CHARS] for message in messages[-8:])
     moment = f"{called[-1] if called else ''}>{'tool' if messages and messages[-1].source == 'tool' else 'user'}"
-    return Situation("\n".join(said[: asked + 1]), texts, called, evidence, moment)
+    return Situation("\n".join(said[: asked + 1]), texts, called, moment)
 
 
 def spoken(name: str) -> str:
@@ -88,16 +88,26 @@ def signals(
     """Each signal's score for each tool. `similarity` has a row for each of the situation's texts, or none."""
     names = [tool.name for tool in tools]
     weights = [weight for _, weight in situation.texts]
-    evidence = _terms(spoken(situation.evidence))
+    words = [_shared_words(tools, text) for text, _ in situation.texts]
+    mentioned = _terms(" ".join(text for text, _ in situation.texts))
+    # The closest match to the request itself is offered however rarely it is used.
+    asked = [float(text in situation.request) for text, _ in situation.texts]
+    by_words, by_meaning = _blend(names, words, asked), _blend(names, similarity, asked)
+    best = max(names, key=lambda name: by_words[name] + by_meaning[name])
+    requested = _terms(situation.request)
     return {
-        "trigger": {name: float(any(_says(situation.request, word) for word in triggers[name])) for name in names},
+        "trigger": {
+            name: float(any(_says(situation.request, requested, word) for word in triggers[name])) for name in names
+        },
+        "best": {name: float(name == best and by_words[name] + by_meaning[name] > 0) for name in names},
         "skill": _skills(names, situation, skills),
-        "words": _blend(names, [_shared_words(tools, text) for text, _ in situation.texts], weights),
-        "meaning": _blend(names, similarity, weights),
-        "arguments": {tool.name: _at_hand(tool, evidence) for tool in tools},
-        "recent": {name: float(name in situation.called[-2:]) for name in names},
-        "lookup": {tool.name: float(tool.read_only) for tool in tools},
+        "name": {name: fmean([word in mentioned for word in _tool_terms(spoken(name))] or [0]) for name in names},
         "habit": _habits(names, situation.moment, habits),
+        # Work begins by looking something up, and tends to go on with what it has just used.
+        "lookup": {tool.name: tool.read_only * (0.3 if situation.called else 1.5) for tool in tools},
+        "words": _blend(names, words, weights),
+        "meaning": _blend(names, similarity, weights),
+        "recent": {name: float(name in situation.called[-2:]) for name in names},
     }
 
 
@@ -116,9 +126,9 @@ def _terms(text: str) -> set[str]:
     return set(query_terms(text))
 
 
-def _says(request: str, trigger: str) -> bool:
+def _says(request: str, words: set[str], trigger: str) -> bool:
     if wanted := _tool_terms(trigger):
-        return wanted <= _terms(request)
+        return wanted <= words
     return bool(re.search(rf"(?<!\w){re.escape(trigger)}(?!\w)", request, re.IGNORECASE)) and bool(trigger)
 
 
@@ -141,12 +151,6 @@ def _blend(names: Sequence[str], rows: Sequence[Sequence[float]], weights: Seque
     return {name: (value - mean) / spread for name, value in zip(names, sums, strict=True)}
 
 
-def _at_hand(tool: Tool, evidence: set[str]) -> float:
-    """The share of the tool's required arguments that the conversation has named."""
-    required = [_tool_terms(spoken(name)) for name in tool.parameters.get("required", ())]
-    return fmean(words <= evidence for words in required) if required else 0.0
-
-
 def _skills(names: Sequence[str], situation: Situation, skills: Sequence[Record]) -> Scores:
     """The steps of each skill that was learned from a request like this one; the next step most of all."""
     scores, words = dict.fromkeys(names, 0.0), _terms(situation.request) if skills else set()
@@ -166,4 +170,6 @@ def _habits(names: Sequence[str], moment: str, habits: Mapping[str, Mapping[str,
     for counts in habits.values():
         overall.update(counts)
     share = {name: (overall[name] + 1) / (overall.total() + len(names)) for name in names}
-    return {name: math.log(habits.get(moment, {}).get(name, 0) + len(names) * share[name]) for name in names}
+    odds = {name: habits.get(moment, {}).get(name, 0) + len(names) * share[name] for name in names}
+    mean = fmean(odds.values())
+    return {name: max(-MAX_RARITY_PENALTY, math.log(odds[name] / mean)) for name in names}

@@ -1,0 +1,46 @@
+"""Tickets are records of the customer's own scope, so they are recalled, exported and erased with it."""
+
+import json
+import secrets
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from dormio import Changes, Memory, NotFoundError, Query, Record, Scope, ToolCall, tool
+
+Text = Annotated[str, Field(min_length=1, max_length=500)]
+
+
+async def find(memory: Memory, scope: Scope, **metadata: str) -> list[Record]:
+    return await memory.find(scope, Query(kinds=("ticket",), metadata=metadata), inherited=False)
+
+
+def quoted(ticket: Record) -> str:
+    return json.dumps(ticket.metadata, ensure_ascii=False)
+
+
+@tool(triggers=["ticket", "bug", "broken", "problem"])
+async def open_ticket(call: ToolCall, subject: Text, priority: Literal["low", "normal", "high"] = "normal") -> Any:
+    """Open a support ticket for a problem that cannot be solved now."""
+    id = f"T-{secrets.token_hex(4).upper()}"
+    ticket = {"ticket_id": id, "subject": subject, "priority": priority, "status": "open"}
+    text = f"Ticket {id} was opened: {subject}"
+    await call.memory.remember(call.scope, text, kind="ticket", label="TICKET", source="tool", metadata=ticket)
+    return ticket
+
+
+@tool(read_only=True, triggers=["ticket"])
+async def list_tickets(call: ToolCall) -> list[dict[str, Any]]:
+    """List this customer's tickets, open and closed, newest first."""
+    return [ticket.metadata for ticket in reversed(await find(call.memory, call.scope))]
+
+
+@tool(triggers=["close ticket", "solved", "resolved"])
+async def close_ticket(call: ToolCall, ticket_id: str, resolution: Text) -> dict[str, Any]:
+    """Close one of this customer's tickets, saying how it was resolved."""
+    if not (found := await find(call.memory, call.scope, ticket_id=ticket_id, status="open")):
+        raise NotFoundError("this customer has no open ticket with that id")
+    closed = found[0].metadata | {"status": "closed", "resolution": resolution}
+    ticket = found[0].replace(text=f"{found[0].text}\nIt was closed: {resolution}", metadata=closed)
+    await call.memory.commit(call.scope, Changes(update=[ticket], reason="close_ticket"))
+    return closed
