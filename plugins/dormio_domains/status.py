@@ -30,11 +30,16 @@ class DomainStatus:
         return not (self.missing_fields or self.missing_labels or self.questions)
 
 
+def _about_the_user(fact: Record) -> bool:
+    """A fact that only ends an earlier value, such as "no longer works at Acme", fills nothing."""
+    return fact.subject is None and not fact.metadata.get("ended")
+
+
 async def status_of(memory: Memory, scope: Scope, domain: Domain) -> DomainStatus:
     fields = domain.profile.model_fields if domain.profile else {}
     keys = tuple({*fields, *domain.onboarding} - {*domain.required_labels})
     facts = await memory.find(scope, Query(keys=keys, order="at")) if keys else []
-    values = {fact.key: value_of(fact) for fact in facts if fact.key and fact.subject is None}
+    values = {fact.key: value_of(fact) for fact in facts if fact.key and _about_the_user(fact)}
     if domain.profile:
         values = {k: v for k, v in values.items() if k not in fields or not fault(domain.profile, k, v)}
     labels = {label for label in domain.required_labels if await memory.find(scope, Query(label=label, limit=1))}

@@ -20,11 +20,11 @@ WEIGHTS = {
     "trigger": 20.0,
     "best": 10.0,
     "skill": 6.0,
-    "name": 1.2,
-    "habit": 1.0,
-    "lookup": 1.0,
+    "name": 1.5,
+    "habit": 1.2,
+    "lookup": 1.3,
     "words": 0.3,
-    "meaning": 0.3,
+    "meaning": 0.2,
     "recent": 0.3,
 }
 MAX_CHARS = 2000

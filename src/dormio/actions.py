@@ -112,7 +112,9 @@ async def _run(turn: Turn, tool: Tool, call: ToolCall) -> ToolResult:
                 result = as_result(item)
                 turn.emit(ToolProgress(call.name, call.id, result.text))
             return result
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        if (task := asyncio.current_task()) and task.cancelling():  # the turn itself is being cancelled
+            raise
         if limit.expired():
             return ToolResult(f"Error: timed out after {seconds:g} seconds; its effect is unknown.", "error")
         return ToolResult(f"Error: {type(error).__name__}: {error}", "error")
