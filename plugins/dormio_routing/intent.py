@@ -17,6 +17,7 @@ EDGE_CHARS = 600
 _SENTENCE = re.compile(r"(?:[^.!?。\n;]|\.(?=\w))+[.!?。]?")
 _CLAUSE = re.compile(r"[,:、]")
 _LATIN_MARKS = re.compile(r"[\u0300-\u036f]")
+_KANA = re.compile(r"[\u3040-\u30ff]")
 _WORD = re.compile(r"[\w']+")
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
 
@@ -98,6 +99,8 @@ def _intent(sentence: str, actions: tuple[Phrases, ...]) -> Intent:
         return "action"
     if sentence.endswith("?") or lists["asking"].ends(whole):
         return "ambiguous" if requested else "knowledge"
+    if _KANA.search(whole):  # a Japanese order ends in its verb, and is among the requests
+        return "ambiguous"
     return "action" if any(verbs.opening(clause) for clause in clauses for verbs in actions) else "ambiguous"
 
 

@@ -190,7 +190,10 @@ async def test_a_config_that_trusts_edits_takes_valid_ones(shop):
 
 @pytest.mark.parametrize(
     ("answer", "given", "told"),
-    [("provide_result", {"result": {"hex": "00f"}}, '{"hex":"00f"}'), ("edit", {"args": {"hint": "sea"}}, "server sea")],
+    [
+        ("provide_result", {"result": {"hex": "00f"}}, '{"hex":"00f"}'),
+        ("edit", {"args": {"hint": "sea"}}, "server sea"),
+    ],
 )
 async def test_a_client_tool_always_pauses_with_its_form(shop, answer, given, told):
     async with shop.agent(calls("pick_colour"), "OK") as agent:

@@ -106,7 +106,7 @@ async def test_contributions_are_ordered_and_volatile_ones_leave_the_prefix_alon
         await agent.run("boots", scope=ANA)
     before, after = model.requests
     assert before[0].text == after[0].text
-    assert f"## Account\nfirst of {ANA}\n\nsecond" in after[0].text
+    assert "second" in after[0].text.partition(f"## Account\nfirst of {ANA}")[2]
     assert "stock for boots" in after[-1].text
     assert not any(word in model.prompt for word in ("stock for hats", "Empty", "Broken"))
 

@@ -31,7 +31,9 @@ Hello|The invoice.|My order was cancelled|Yes|🙂|...|Hola|La factura|Meine Bes
 
 
 @pytest.mark.parametrize(
-    ("intent", "examples"), [("action", ACTION), ("knowledge", KNOWLEDGE), ("ambiguous", AMBIGUOUS)], ids=lambda x: x[:9]
+    ("intent", "examples"),
+    [("action", ACTION), ("knowledge", KNOWLEDGE), ("ambiguous", AMBIGUOUS)],
+    ids=["action", "knowledge", "ambiguous"],
 )
 def test_messages_are_classified_in_seven_languages(intent, examples):
     texts = examples.strip().replace("\n", "|").split("|")

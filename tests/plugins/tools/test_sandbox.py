@@ -73,7 +73,16 @@ async def test_files_in_the_sandbox_are_written_listed_and_read(box):
 
 @pytest.mark.parametrize(
     "path",
-    ["../private.txt", "{box}/../private.txt", "{box}2/note.txt", "link.txt", "folder/note.txt", "dangling", "a\0b", "loop/../link.txt"],
+    [
+        "../private.txt",
+        "{box}/../private.txt",
+        "{box}2/note.txt",
+        "link.txt",
+        "folder/note.txt",
+        "dangling",
+        "a\0b",
+        "loop/../link.txt",
+    ],
 )
 async def test_no_path_or_symlink_leads_out(box, path):
     bound, path = sandbox(file_sandbox_dir=str(box)), path.format(box=box)

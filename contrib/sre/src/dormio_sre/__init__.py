@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, SecretStr
 
 from dormio import ConfigError, Domain, Host, Preference, Scope, hookimpl, tool
 from dormio_sre import logs, postgres, services
+from dormio_sre.services import Address
 
 __all__: list[str] = []
 
@@ -26,7 +27,7 @@ Limit = Annotated[int, Field(ge=1, le=200)]
 
 class Settings(BaseModel):
     postgres_url: SecretStr | None = None
-    services: dict[str, services.Address] = {}
+    services: dict[str, Address] = {}
     logs: tuple[str, ...] = ()
 
 
