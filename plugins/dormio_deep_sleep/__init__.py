@@ -15,7 +15,6 @@ from dormio_deep_sleep.runs import Runs
 from dormio_deep_sleep.settings import Settings
 from dormio_deep_sleep.soul import SoulCorrections
 from dormio_deep_sleep.summaries import CurrentSummaries, EpisodicSummary, MetaNodes
-from dormio_deep_sleep.topics import TopicLinks
 from dormio_deep_sleep.usage import Usage
 
 __all__ = ["Run", "Runs", "Settings", "Undone"]
@@ -30,7 +29,6 @@ _ROSTER = (
     Strengthen,
     Cooccurrence,
     SyntheticLinks,
-    TopicLinks,
     TagRisk,
     MetaNodes,
     EpisodicSummary,

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from dormio import Changes, InputError, Query, Record, Sleep, as_time
-from dormio_deep_sleep.phase import FACTS, BuiltIn, edges_of, noting, read
+from dormio_deep_sleep.phase import FACTS, BuiltIn, edges_of, hour_of, noting, read
 from dormio_deep_sleep.risk import risk_of
 from dormio_deep_sleep.settings import Settings
 
@@ -47,8 +47,8 @@ class DecayImportance(BuiltIn):
 
     async def run(self, sleep: Sleep) -> Changes:
         settings, used = self.settings(sleep), await self.usage.last_used(sleep)
-        facts = await read(sleep, FACTS.replace(before=sleep.now - timedelta(days=settings.decay_days)))
-        faded = await asyncio.to_thread(_fade, facts, used, settings, sleep.now)
+        facts = await read(sleep, FACTS.replace(before=hour_of(sleep) - timedelta(days=settings.decay_days)))
+        faded = await asyncio.to_thread(_fade, facts, used, settings, hour_of(sleep))
         return Changes(update=faded, reason=f"unused for {settings.decay_days:g} days")
 
 
@@ -58,7 +58,7 @@ class PruneOrphans(BuiltIn):
 
     async def run(self, sleep: Sleep) -> Changes:
         settings, used = self.settings(sleep), await self.usage.last_used(sleep)
-        cutoff = sleep.now - timedelta(days=settings.prune_days)
+        cutoff = hour_of(sleep) - timedelta(days=settings.prune_days)
         derived = Query(layers=("semantic",), sources=("derived", "assistant"), before=cutoff)
         idle = [
             record

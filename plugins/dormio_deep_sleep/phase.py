@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import datetime
 from importlib.resources import files
 
 from dormio import Edge, Event, Host, Query, Record, Scope, Sleep, events
@@ -68,6 +69,11 @@ async def edges_of(sleep: Sleep, records: Sequence[Record]) -> list[Edge]:
         page = await sleep.edges([record.id for record in records[start : start + PAGE // 4]])
         found |= {(edge.source, edge.relation, edge.target): edge for edge in page}
     return list(found.values())
+
+
+def hour_of(sleep: Sleep) -> datetime:
+    """Ages are judged on the hour. In a large scope something would otherwise come of age between any two runs."""
+    return sleep.now.replace(minute=0, second=0, microsecond=0)
 
 
 def noting(record: Record, **metadata: object) -> Record:

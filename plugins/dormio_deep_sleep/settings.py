@@ -16,8 +16,6 @@ class Settings(BaseModel, frozen=True):
     together_minutes: Annotated[NonNegativeFloat, Field(le=525_600)] = 10
     links_per_fact: PositiveInt = 3
     together_turns: PositiveInt = 2
-    links_per_message: PositiveInt = 4
-    topic_similarity: Annotated[float, Field(gt=0, le=1)] = 0.2
     entity_episodes: PositiveInt = 2
     entity_finder: Literal["rules", "spacy", "model"] = "rules"
     spacy_model: str = "en_core_web_sm"

@@ -13,7 +13,7 @@ from dormio import Changes, Edge, Hit, Host, Layer, ModelError, Query, Record, S
 from dormio_deep_sleep.asking import ask
 from dormio_deep_sleep.entities import MENTIONS
 from dormio_deep_sleep.links import CO_OCCURS, RECALLED_WITH
-from dormio_deep_sleep.phase import FACTS, MADE, MESSAGES, BuiltIn, edges_of, read
+from dormio_deep_sleep.phase import FACTS, MADE, MESSAGES, BuiltIn, edges_of, hour_of, read
 from dormio_deep_sleep.settings import Settings
 
 SUMMARISES = "SUMMARISES"
@@ -105,7 +105,7 @@ class EpisodicSummary(_Summaries):
         messages = await read(sleep, MESSAGES.replace(sources=("user", "assistant")))
         sound = [message for message in messages if message.searchable and not message.metadata.get("flagged")]
         parts = await asyncio.to_thread(_sittings, sound)
-        old = [part for part in parts if part[-1].at <= sleep.now - timedelta(days=days)]
+        old = [part for part in parts if part[-1].at <= hour_of(sleep) - timedelta(days=days)]
         return await self.refresh(sleep, old, f"conversations older than {days:g} days")
 
     def extract(self, group: Group) -> tuple[str, Group]:

@@ -1,8 +1,7 @@
 """How the cost of sleep grows: python -m tests.bench.sleep_scale [RECORDS ...]
 
 Each size gets a store of its own with synthetic records, four messages to each fact, spread over a year. Processor time
-is given beside wall time because it holds better on a busy machine. The embedder hashes words, and its vectors are made
-before the clock starts.
+is given beside wall time because it holds better on a busy machine. There is no embedder: sleep needs none.
 """
 
 import argparse
@@ -14,7 +13,6 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from dormio import Changes, Memory, Record
-from dormio.testing import WordEmbedder
 
 SCOPE = "user:bench"
 SYLLABLES = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
@@ -55,12 +53,11 @@ async def timed(memory, **options):
 async def measure(size):
     dice, now = random.Random(size), datetime.now(UTC)
     with tempfile.TemporaryDirectory() as folder:
-        async with Memory.open(f"{folder}/m.db", embedder=WordEmbedder(64)) as memory:
+        async with Memory.open(f"{folder}/m.db", embedder="off") as memory:
             old = list(records(size, dice, now, 365))
             for start in range(0, size, 1000):
                 await memory.commit(SCOPE, Changes(add=old[start : start + 1000]))
             del old
-            await memory.embed_missing(SCOPE)
             for name in ("first sleep", "second sleep", "nap"):
                 if name == "nap":
                     await memory.commit(SCOPE, Changes(add=list(records(50, dice, now, 0))))

@@ -70,7 +70,6 @@ async def lived_in(memory, clock):
     await memory.remember(ANA, "Owns a red canoe")
     chat = said("We met Marta at the harbour", "The ferry was late", "Then dinner with Marta", "It rained all night")
     await memory.add_messages(ANA, chat, conversation="trip")
-    await memory.add_messages(ANA, said(*(f"topic{n} item{n} thing{n}" for n in range(10))), conversation="noise")
     clock.advance(days=40)
     [message] = (await memory.add_messages(ANA, said("The ferry was late again"), conversation="later")).added
     guess = Record(

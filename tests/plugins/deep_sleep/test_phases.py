@@ -74,14 +74,6 @@ async def test_facts_recalled_together_twice_are_linked(memory):
     assert await links(memory, "RECALLED_WITH") == [("Likes tea", "Bakes cake")]
 
 
-async def test_messages_on_one_topic_are_linked_across_conversations_and_not_across_speakers(memory):
-    await memory.add_messages(ANA, said("pottery class glaze", *(f"word{n} thing{n}" for n in range(12)), name="Mel"))
-    await memory.add_messages(ANA, said("pottery glaze cracked", name="Mel"), conversation="later")
-    await memory.add_messages(ANA, said("pottery glaze shop", name="Cal"), conversation="other")
-    await sleep(memory, "topic_links")
-    assert await links(memory, "SAME_TOPIC") == [("pottery glaze cracked", "pottery class glaze")]
-
-
 async def test_names_in_two_episodes_become_entities(memory):
     chat = said("Thanks! Marta's in New York on Monday.", "Thanks, I saw Marta and Bo.", "Monday suits New York.")
     await memory.add_messages(ANA, chat)
@@ -307,6 +299,17 @@ async def test_decay_follows_time_and_not_runs(memory, clock):
     await sleep(memory, scope="user:bo")
     assert await importance(memory, often) == pytest.approx(await importance(memory, seldom))
     assert await importance(memory, often) == pytest.approx(0.25, abs=0.01)
+
+
+async def test_a_fact_that_comes_of_age_between_two_runs_in_a_row_waits_for_a_later_one(memory, clock):
+    clock.advance(minutes=10)
+    await memory.remember(ANA, "Owns a canoe")
+    clock.advance(days=30, seconds=-1)
+    await sleep(memory)
+    clock.advance(seconds=2)
+    assert changed(await sleep(memory)) == []
+    clock.advance(hours=1)
+    assert changed(await sleep(memory)) == ["decay_importance"]
 
 
 async def test_profile_pinned_vital_and_recalled_facts_do_not_decay(memory, clock):
