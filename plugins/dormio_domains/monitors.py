@@ -28,16 +28,12 @@ class ThresholdCrossed(Event):
 
 
 async def read_monitor(host: Host[Any], domain: str, monitor: Monitor) -> list[ThresholdCrossed]:
-    async def metric(scope: Scope) -> float | None:
-        value = await attempt(f'the monitor "{monitor.name}"', METRIC_SECONDS, monitor.metric, scope)
-        return await attempt(f'reading "{monitor.name}" as a number', 1, _number, value)
-
     scopes = monitor.scopes
     if scopes is None:
         scopes = sorted({scope.root for scope in await host.memory.scopes()} - {SYSTEM})
     key, events = stable_id(domain, monitor.name), []
     for scope in map(Scope, scopes):
-        if (value := await metric(scope)) is None:
+        if (value := await _reading(monitor, scope)) is None:
             continue
         if not (value > monitor.threshold if monitor.direction == "above" else value < monitor.threshold):
             await host.state.delete(scope, key)
@@ -51,8 +47,13 @@ async def read_monitor(host: Host[Any], domain: str, monitor: Monitor) -> list[T
     return events
 
 
-async def _number(value: Any) -> float | None:
-    return None if value is None or math.isnan(value) else float(value)
+async def _reading(monitor: Monitor, scope: Scope) -> float | None:
+    value = await attempt(f'the monitor "{monitor.name}"', METRIC_SECONDS, monitor.metric, scope)
+    try:
+        return None if value is None or math.isnan(value) else float(value)
+    except TypeError:
+        log.warning('the monitor "%s" returned a %s, not a number', monitor.name, type(value).__name__)
+        return None
 
 
 class Monitors(Middleware):

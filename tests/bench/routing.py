@@ -24,7 +24,6 @@ TOOLS = tomllib.loads(Path(__file__).with_name("routing_tools.toml").read_text()
 SETUPS = {
     "new tenant for each run": {"shared": False},
     "one tenant": {"shared": True},
-    "one tenant; think and calculate always offered besides": {"shared": True, "always": ["think", "calculate"]},
 }
 
 
@@ -44,18 +43,18 @@ def tools_for(runs, results):
     return [Tool(name, parameters=schemas[name], run=run, **fields) for name, fields in TOOLS.items()]
 
 
-async def replay(runs, shared, always=(), embedder=None):
+async def replay(runs, shared):
     """For each call: its task, its tool, and whether that was on offer."""
     model, results, outcomes = ScriptedModel(), [], []
     config = {
         "auto_recall": False,
         "max_steps": 100,
         "disable": ["grounding", "active_memory", "reminders", "skills", "scheduler"],
-        "plugins": {"routing": {"mode": "enforce", "always": list(always)}},
+        "plugins": {"routing": {"mode": "enforce"}},
     }
     with tempfile.TemporaryDirectory() as folder:
         tools, store = tools_for(runs, results), f"{folder}/memory.db"
-        async with Agent(model, tools=tools, store=store, config=config, embedder=embedder) as agent:
+        async with Agent(model, tools=tools, store=store, config=config) as agent:
             for number, run in enumerate(runs):
                 messages = run["messages"]
                 lines = [
@@ -68,7 +67,7 @@ async def replay(runs, shared, always=(), embedder=None):
                         await agent.run(message["content"], scope=f"org:{0 if shared else number}/user:{number}")
                 await agent.memory.flush()
                 for line, offered in zip(lines, model.offered, strict=False):
-                    assert len(set(offered) - {"find_tools", *always}) <= 5
+                    assert len(set(offered) - {"find_tools"}) <= 5
                     outcomes += [(run["task"], call["name"], call["name"] in offered) for call in line.tool_calls]
     return outcomes
 
