@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic_core import SchemaError as PatternError
+from pydantic_core import SchemaValidator, core_schema
 
 from dormio import Host, Scope
 
@@ -15,12 +17,22 @@ MAX_SCHEMA_DEPTH = 24
 
 
 def _references(part: Any, depth: int = 0) -> Iterator[str]:
+    """Each `$ref`, refusing on the way whatever could not be checked in bounded time."""
     if depth > MAX_SCHEMA_DEPTH:
         raise ValueError(f"it is nested more than {MAX_SCHEMA_DEPTH} deep")
     children = part.items() if isinstance(part, dict) else enumerate(part) if isinstance(part, list) else ()
     for key, inner in children:
         if key in ("$ref", "$dynamicRef") and isinstance(inner, str):
             yield inner
+        elif key == "patternProperties" or (key == "$schema" and depth):
+            raise ValueError("patternProperties, and $schema below the top, are not supported")
+        elif key == "pattern" and isinstance(inner, str):
+            try:
+                SchemaValidator(core_schema.str_schema(pattern=inner))
+            except PatternError:
+                raise ValueError(
+                    "a pattern must be a regular expression without look-around or back-references"
+                ) from None
         else:
             yield from _references(inner, depth + 1)
 

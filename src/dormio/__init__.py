@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, Any
 
 from dormio import events
-from dormio.actions import conform
 from dormio.briefing import brief
 from dormio.config import Settings, environment
 from dormio.domain import Contribution, Domain, Monitor, Preference
@@ -31,6 +30,7 @@ from dormio.proposals import Proposal, vet
 from dormio.protocols import Command, Draft, Embedder, Exchange, Middleware, Policy, Portion, Search, Step
 from dormio.records import LAYERS, Changes, Committed, Edge, Hit, Layer, Query, Reason, Record, as_time, stable_id
 from dormio.registry import installed
+from dormio.schemas import conform
 from dormio.scope import Scope
 from dormio.sleep import PhaseReport, Sleep, SleepReport, Slept
 from dormio.state import SYSTEM

@@ -18,27 +18,9 @@ from dormio.errors import InputError, explain
 from dormio.events import ToolProgress
 from dormio.limits import clean_text
 from dormio.runtime import Runtime
+from dormio.schemas import conform
 from dormio.tools import Interrupted, Tool, ToolCall, ToolResult, invoke
 from dormio.turn import Turn
-
-
-def conform(schema: Mapping[str, Any], value: Any) -> None:
-    """Raise `InputError` unless the value fits the JSON Schema. The error names the place and rule, not the value."""
-    from jsonschema import Draft202012Validator
-    from jsonschema.exceptions import best_match
-    from jsonschema.validators import validator_for
-    from referencing import Registry
-    from referencing.exceptions import Unresolvable
-
-    # An empty registry, so that a `$ref` is never fetched from the network.
-    validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
-    try:
-        error = best_match(validator.iter_errors(value))
-    except (Unresolvable, RecursionError):
-        raise InputError("the schema has a $ref that is circular or leads outside it") from None
-    if error:
-        rule = error.message if error.validator == "required" else f"{error.validator} {error.validator_value}"
-        raise InputError(f"{error.json_path} breaks the rule: {rule}")
 
 
 def checked_args(tool: Tool, args: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,13 +9,14 @@ from typing import Any, Literal, get_args
 from itsdangerous import BadData, URLSafeSerializer
 from pydantic import BaseModel, Field
 
-from dormio.actions import checked_args, conform
+from dormio.actions import checked_args
 from dormio.checkpoints import Checkpoints
 from dormio.errors import InputError, PauseError
 from dormio.events import Pause
 from dormio.limits import clean_json
 from dormio.records import Record, stable_id
 from dormio.runtime import Runtime
+from dormio.schemas import conform
 from dormio.scope import Scope
 from dormio.state import SYSTEM, State
 from dormio.turn import Persona

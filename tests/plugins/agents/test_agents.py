@@ -142,3 +142,24 @@ async def test_agents_in_one_scope_share_its_memory(parts):
         assert "Tromsø" in model.prompt
         await agents.call("org:acme/user:bob", "travel", "Where do I live?")
         assert "Tromsø" not in model.prompt
+
+
+DOUBLING = {f"d{n}": {"anyOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(40)} | {"d40": {"type": "null"}}
+
+
+@pytest.mark.parametrize(
+    ("schema", "input", "cause"),
+    [
+        ({"pattern": "^(a+)+$"}, "a" * 100 + "!", "breaks the rule: pattern"),
+        ({"$defs": DOUBLING, "$ref": "#/$defs/d0"}, "a", "takes more than 1 second"),
+        ({"uniqueItems": True}, [{"n": n % 50_000} for n in range(50_001)], "uniqueItems"),
+        ({"pattern": r"(a)\1"}, "aa", "without look-around"),
+        ({"patternProperties": {"^(a+)+$": {}}}, {}, "not supported"),
+    ],
+    ids=["pattern", "anyOf", "uniqueItems", "back-reference", "patternProperties"],
+)
+async def test_no_schema_can_stall_the_other_tenants(schema, input, cause):
+    async with Agent(ScriptedModel(), embedder="off") as agent:
+        with pytest.raises(InputError, match=cause):
+            await Agents(agent).register(ACME, "slow", input_schema=schema)
+            await Agents(agent).call(ACME, "slow", input)
