@@ -46,7 +46,7 @@ def conform(schema: Mapping[str, Any], value: Any) -> None:
 
 
 def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[Exception]:
-    """By pydantic's engine, which takes linear time. It has no look-around or back-references, so those go unchecked."""
+    """By pydantic's linear-time engine. A pattern with look-around or back-references goes unchecked."""
     from jsonschema import ValidationError
 
     try:

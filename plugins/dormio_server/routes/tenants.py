@@ -23,16 +23,21 @@ class Me(BaseModel):
     """The token's scope, which `scope` may narrow."""
     role: str | None
     has_model: bool
+    trust_edits: bool
     plugins: list[str]
 
 
 @route("GET", "/tenants/me")
 async def get_me(call: Admitted) -> Me:
-    plugins, has_model = (
-        list(call.memory.registry.plugins),
-        call.memory.settings.for_scope(call.scope).model is not None,
+    settings = call.memory.settings.for_scope(call.scope)
+    return Me(
+        scope=call.scope,
+        granted=call.granted,
+        role=call.role,
+        has_model=settings.model is not None,
+        trust_edits=settings.trust_edits,
+        plugins=list(call.memory.registry.plugins),
     )
-    return Me(scope=call.scope, granted=call.granted, role=call.role, has_model=has_model, plugins=plugins)
 
 
 @route("GET", "/tenants/me/scopes")

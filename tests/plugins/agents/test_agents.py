@@ -63,7 +63,7 @@ async def test_agents_belong_to_their_tenant_and_go_with_it(parts):
         ("clerk", {"promt": "x"}, "promt"),
         ("clerk", {"tools": ["refnud"]}, "refnud"),
         ("clerk", {"input_schema": {"type": "thing"}}, "not a JSON Schema"),
-        ("clerk", {"input_schema": {"pattern": "("}}, "not a JSON Schema"),
+        ("clerk", {"input_schema": {"pattern": "("}}, "must be a regular expression"),
         ("clerk", {"output_schema": {"$ref": "other.json"}}, "same schema"),
         ("clerk", {"output_schema": {"$ref": "#/$defs/missing"}}, "same schema"),
         ("clerk", {"output_schema": json.loads('{"items":' * 40 + "{}" + "}" * 40)}, "nested"),
