@@ -1,6 +1,7 @@
 """The manual's examples run, and nothing that a user can name is missing from it."""
 
 import ast
+import asyncio
 import inspect
 import re
 from pathlib import Path
@@ -29,7 +30,10 @@ def name(page):
 async def test_the_examples_run(page):
     namespace = {"__name__": "example"}
     for code in examples(page):
-        result = eval(compile(code, name(page), "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True), namespace)
+        program = compile(code, name(page), "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+        result = (
+            await asyncio.to_thread(eval, program, namespace) if "asyncio.run(" in code else eval(program, namespace)
+        )
         if inspect.iscoroutine(result):
             await result
 

@@ -6,7 +6,6 @@ import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from types import MappingProxyType, ModuleType
 from typing import Any
 
@@ -55,8 +54,6 @@ def installed() -> dict[str, list[EntryPoint]]:
     """Every plugin on offer, none of them imported. A name that two packages claim lists Dormio's own first."""
     found: dict[str, list[EntryPoint]] = {}
     for point in sorted(entry_points(group="dormio"), key=lambda p: getattr(p.dist, "name", "") != "dormio"):
-        if point.name in BUILT_IN and not find_spec(point.module):
-            continue
         if all(point.value != other.value for other in found.setdefault(point.name, [])):
             found[point.name].append(point)
     return found
@@ -97,6 +94,8 @@ def build(
 def _candidates(
     settings: Settings, available: Mapping[str, list[EntryPoint]], given: Sequence[object]
 ) -> Iterator[tuple[str, object]]:
+    if missing := [name for name in BUILT_IN if name not in available]:
+        raise PluginError(f'the built-in plugin "{missing[0]}" has no entry point; install Dormio again with pip')
     _require(settings.enable, {*available, *map(name_of, given)}, '"enable" names')
     passed = {plugin.__name__ for plugin in given if isinstance(plugin, ModuleType)}
     wanted = {*settings.enable, *(name for name, points in available.items() if points[0].value in passed)}
