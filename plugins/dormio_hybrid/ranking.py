@@ -14,6 +14,7 @@ _DAY = 86400
 LONG = 700
 """Past this many characters, a message is more like a document than a remark."""
 _GOOD = 80
+_USUAL = 2.3
 _ASSISTANT, _TOOL, _DERIVED = (SOURCES.index(source) for source in ("assistant", "tool", "derived"))
 
 
@@ -119,7 +120,9 @@ def _substance(table: Table) -> Column:
     news = 0.55 * np.log1p(np.minimum(table["news"], 25)) + 0.45 * np.log1p(np.minimum(table["firsts"], 6))
     asking = table["asked"] / np.maximum(table["length"], 1)
     spoken = news + np.float32(0.4) * table["personal"] - 1.2 * asking.clip(max=1) + np.float32(0.5) * table["opens"]
-    written = np.where(table["source"] == _DERIVED, np.float32(1), np.float32(2.3))
+    # In a small scope, the little that there is to go on should decide.
+    spoken = _USUAL + (spoken - _USUAL) * (0.2 + 0.8 * table.plenty)
+    written = np.where(table["source"] == _DERIVED, np.float32(1), np.float32(_USUAL))
     # The passages of a long message compete on what they say alone.
     return np.where(table["spoken"] & (table["size"] <= LONG), spoken, written)
 

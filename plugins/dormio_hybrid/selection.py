@@ -23,8 +23,6 @@ _MAX_SPANS = 3
 _SPARE_HITS = 10
 # A hit's score is its signals' sum, squeezed between 0 and 1.
 _EVEN_ODDS, _SOFTNESS = 8, 3
-# In a prompt, a hit with less evidence of its own than this must score close to the best.
-_SOME_EVIDENCE, _CLOSE = 0.5, 4.0
 
 
 @dataclass
@@ -108,17 +106,24 @@ class Selection:
         return wanted and query.model_copy(update={"history": True}).matches(record)
 
     def _relevant(self, found: list[_Candidate], min_evidence: float) -> list[_Candidate]:
+        """Nothing unless one hit is surely relevant; then those with some evidence, and messages close to the best."""
+        found = [candidate for candidate in found if not self._is_bare_question(candidate.rows[0])]
         evidence = [float(self._ranking.evidence[candidate.rows[0]]) for candidate in found]
         if not found or max(evidence) < min_evidence:
             return []
-        # Among few records, standing close to the best says little.
-        close = found[0].score - min(_CLOSE, 1.5 + len(self._table) / 30)
+        # Among few records, being one of the best says little, so each must show more for itself.
+        plenty = self._table.plenty
+        some, close = (0.85 - 0.35 * plenty) * min_evidence, found[0].score - 1 - 3 * plenty
         return [
             candidate
             for candidate, own in zip(found, evidence, strict=True)
-            if own >= _SOME_EVIDENCE * min_evidence
-            or (self._table["spoken"][candidate.rows[0]] and candidate.score > close)
+            if own >= some or (self._table["spoken"][candidate.rows[0]] and candidate.score > close)
         ]
+
+    def _is_bare_question(self, row: int) -> bool:
+        """Whether it only asks, in a word or two, and got no reply."""
+        table = self._table
+        return bool(0 < table["length"][row] <= min(table["asked"][row], 2)) and row not in table["answers"]
 
     def _mark_outdated(self, found: list[_Candidate], *, keep: bool) -> list[_Candidate]:
         """Put a message whose fact has changed below the current value, or leave it out if that is all it offers."""

@@ -222,6 +222,6 @@ def _indexed(record: Record) -> Sequence[object]:
 def _asked_terms(text: str) -> list[str] | None:
     """The terms of a text's questions, or None if it asks nothing."""
     if not _QUESTION_MARK.search(text):
-        return None
+        return terms(text) if has_cue("unmarked_question", text) else None
     parts = (text[start:end] for start, end in sentences(text))
     return terms(" ".join(part for part in parts if _QUESTION_MARK.search(part)))

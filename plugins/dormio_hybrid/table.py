@@ -57,6 +57,11 @@ class Table:
     def __getitem__(self, column: str) -> Column:
         return self.columns[column]
 
+    @property
+    def plenty(self) -> float:
+        """From 0 for a scope of next to no passages, to 1 for one with enough that standing out means something."""
+        return min(len(self) / 100, 1)
+
     def vectors(self, rows: Column) -> Column:
         """The vectors of these rows, which must be embedded and in ascending order."""
         blocks = ((block, rows[rows >= first] - first) for first, block in self.matrices.items())

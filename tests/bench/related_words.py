@@ -1,4 +1,4 @@
-"""Rebuild the table of related English words that widens keyword search: python tests/bench/related_words.py
+"""Rebuild the table of related English words that widens keyword search: python -m tests.bench.related_words
 
 Each word in the default embedder's vocabulary is embedded alone, and each stem keeps its nearest other stems.
 """

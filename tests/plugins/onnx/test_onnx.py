@@ -116,3 +116,12 @@ async def test_in_a_tiny_scope_a_paraphrase_is_relevant_and_other_things_are_not
         assert await memory.context(ANA, "How do volcanoes form?") == ""
         await memory.remember(ANA, "The spare tyre is flat")
         assert "tyre" not in await memory.context(ANA, query)
+
+
+async def test_one_relevant_message_does_not_bring_a_short_chat_in_with_it(folder):
+    chat = ["My name is Ana and I live in Porto.", "I keep bees on my roof", "where do I live?", "what is my name"]
+    async with Memory.open() as memory:
+        await memory.add_messages(ANA, [{"role": "user", "content": text} for text in chat])
+        insects, home = [await memory.context(ANA, query) for query in ("what insects do I have?", "where do I live?")]
+    assert ("bees" in insects, "Porto" in insects, "where" in insects) == (True, False, False)
+    assert ("Porto" in home, "bees" in home, "what" in home) == (True, False, False)
