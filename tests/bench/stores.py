@@ -23,7 +23,7 @@ from tests.postgres_server import Postgres, ask, with_database
 
 import dormio_postgres
 import dormio_sqlite
-from dormio import Agent, Batch, Memory, Query, Scope, passages_of
+from dormio import Agent, Batch, Changes, Memory, Query, Record, Scope, passages_of
 from dormio.messages import to_records
 from dormio.records import utcnow
 from dormio.testing import ScriptedModel, WordEmbedder
@@ -129,10 +129,20 @@ class StoreBench(Bench):
         await store.matching([scope], dict.fromkeys(query_terms(query), 1), Query(), 30)
 
     async def turn(self, size):
+        """The peer keeps facts and episodes in different tables and reads them very differently, so both are timed."""
+        for as_facts in (True, False):
+            await self.race_turns(size, as_facts)
+
+    async def race_turns(self, size, as_facts):
         url, messages = await self.database(f"bench_turn_{time.time_ns()}"), self.corpus.messages(size)
         agent = Agent(ScriptedModel(peers.REPLY), store=url, embedder=WordEmbedder())
-        async with agent, symfonic_on_postgres(url, messages) as theirs:
-            await agent.memory.add_messages(SCOPE, messages)
+        async with agent, symfonic_on_postgres(url, messages, as_facts) as theirs:
+            if as_facts:
+                facts = [Record(id=message["id"], text=message["content"]) for message in messages]
+                for start in range(0, size, 500):
+                    await agent.memory.commit(SCOPE, Changes(add=facts[start : start + 500]))
+            else:
+                await agent.memory.add_messages(SCOPE, messages)
             await agent.memory.flush()
             await ask(url, "VACUUM ANALYZE")
 
@@ -140,7 +150,7 @@ class StoreBench(Bench):
                 await agent.run(text, scope=SCOPE)
                 await agent.memory.flush()
 
-            await self.race(f"a turn at {size:,}", ours, "symfonic-core", theirs)
+            await self.race(f"a turn at {size:,} {'facts' if as_facts else 'messages'}", ours, "symfonic-core", theirs)
 
     async def calls(self, size):
         """What each kind of call costs in one scope, on each store."""
@@ -239,12 +249,13 @@ def store_calls(store, scope, query, vector, item):
 
 
 @asynccontextmanager
-async def symfonic_on_postgres(url, messages):
+async def symfonic_on_postgres(url, messages, as_facts):
     from symfonic.agent import FrameworkConfig, FrameworkTenantScope, SymfonicAgent
     from symfonic.core.testing import MockModelProvider
     from symfonic.memory.backends.pool import PostgresPoolManager
     from symfonic.memory.backends.postgres_graph import PostgresGraphBackend
     from symfonic.memory.backends.postgres_vector import PostgresVectorBackend
+    from symfonic.memory.models.node import MemoryNode
 
     class Trivial:
         async def embed(self, text):
@@ -259,7 +270,13 @@ async def symfonic_on_postgres(url, messages):
         await vectors.ensure_schema()
         scope, texts = FrameworkTenantScope(tenant_id="bench"), [message["content"] for message in messages]
         details = [{"layer": "episodic", "importance": 5.0, "created_at": message["timestamp"]} for message in messages]
-        await vectors.add(scope, [str(uuid.uuid4()) for _ in texts], peers.embed_now(texts), details, texts)
+        if as_facts:
+            for text, vector in zip(texts, peers.embed_now(texts), strict=True):
+                await graph.add_node(
+                    scope, MemoryNode(layer="semantic", tenant_id="bench", label=text, embedding=vector)
+                )
+        else:
+            await vectors.add(scope, [str(uuid.uuid4()) for _ in texts], peers.embed_now(texts), details, texts)
         agent = SymfonicAgent(
             MockModelProvider(peers.REPLY),
             config=FrameworkConfig(enable_hms_prompt=True),
