@@ -39,6 +39,7 @@ async def main(url, count):
             while (slept := len(await memory.host("scheduler").state.scan(None, prefix="slept")) - 1) < count // 2:
                 assert all(worker.poll() is None for worker in workers), "a worker ended early"
                 await asyncio.sleep(0.5)
+            assert slept < count, "the workers finished before one could be killed"
             workers[0].kill()
             print(f"killed one worker after {slept} scopes")
             for worker in workers:
