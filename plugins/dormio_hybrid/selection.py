@@ -113,7 +113,7 @@ class Selection:
             return []
         # Among few records, being one of the best says little, so each must show more for itself.
         plenty = self._table.plenty
-        some, close = (0.85 - 0.35 * plenty) * min_evidence, found[0].score - 1 - 3 * plenty
+        some, close = (1 - plenty / 2) * min_evidence, found[0].score - 1 - 3 * plenty
         return [
             candidate
             for candidate, own in zip(found, evidence, strict=True)

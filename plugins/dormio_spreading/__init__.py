@@ -15,8 +15,6 @@ from dormio import Edge, Event, Hit, Host, Query, Reason, Record, Search, hookim
 __all__ = ["Activation", "Settings", "Spread"]
 
 _SEEDS = 5
-# Deep Sleep's link between like messages. Ranking has weighed their likeness already.
-_LIKENESS = "SAME_TOPIC"
 _MAX_EDGES = 500
 _MAX_PER_HOP = 20
 # Past this many links a record is a hub, and each of its links says less.
@@ -62,7 +60,7 @@ class Spreading:
     async def _edges(self, search: Search, ids: list[str]) -> list[Edge]:
         edges = await self._host.store.edges(search.scope.lineage, touching=ids, pending=False, limit=_MAX_EDGES)
         when = search.query.as_of
-        return [edge for edge in edges if edge.relation != _LIKENESS and (when is None or edge.at <= when)]
+        return [edge for edge in edges if when is None or edge.at <= when]
 
     async def _spread(self, search: Search, frontier: dict[str, Activation]) -> list[tuple[Record, Activation]]:
         settings = self._host.settings_for(search.scope)
