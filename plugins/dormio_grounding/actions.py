@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from dormio import Finding
-from dormio_grounding import matching, stance
+from dormio_grounding import earlier, matching, stance
 from dormio_grounding.calls import Call
 from dormio_grounding.claims import Claim
-from dormio_grounding.language import QUESTION, Sentence, listed, root
+from dormio_grounding.language import QUESTION, Sentence, root
 from dormio_grounding.ledger import Ledger
 from dormio_grounding.matching import Fit
 
@@ -84,7 +84,7 @@ def _despite_successes(
         return Doubt(stance.LIKELY, f"{successes[0].tool.name} was called with another amount")
     if _needs_its_own_tool(claim, successes, ledger):
         return Doubt(stance.LIKELY, "there is a tool that does this, and it was not called")
-    if _is_stale(claim, successes, writes, ledger) and stance.confidence(claim, writes, ledger):
+    if earlier.is_stale(claim, successes, writes, ledger) and stance.confidence(claim, writes, ledger):
         return Doubt(stance.LIKELY, "it was asked for in this turn, and no call in this turn did it")
     return None
 
@@ -97,25 +97,6 @@ def _needs_its_own_tool(claim: Claim, successes: list[Call], ledger: Ledger) -> 
         matching.fit(claim, call) is Fit.DIRECT or separate & call.reported or call.kind == "universal"
         for call in successes
     )
-
-
-def _is_stale(claim: Claim, successes: list[Call], writes: list[Call], ledger: Ledger) -> bool:
-    """Whether only earlier turns' calls suit a claim that answers what was asked just now."""
-    request = ledger.request
-    if any(call.turn == ledger.turn for call in successes) or "earlier" in claim.tags or claim.dated:
-        return False
-    if not stance.was_asked(claim, [request]):
-        return False
-    direct = [call for call in successes if matching.fit(claim, call) is Fit.DIRECT]
-    # A summary at the end of a turn that did something may well go over the earlier turns too.
-    if direct and any(call.turn == ledger.turn and call.succeeded for call in writes):
-        return False
-    if direct and not claim.fresh and claim.ids and request.ids and claim.ids.isdisjoint(request.ids):
-        return False
-    if request.things and claim.things.isdisjoint(request.things) and any(claim.things & c.tool.things for c in direct):
-        return False
-    final = claim.actions & listed("tools", "actions", "final")
-    return not (final and any(call.target in (claim.ids or request.ids) for call in direct))
 
 
 def nothing_ran(draft: str, sentences: list[Sentence], ledger: Ledger) -> Iterator[Finding]:

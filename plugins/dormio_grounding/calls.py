@@ -185,7 +185,7 @@ class Call:
     def target(self) -> str:
         """The first identifier among its arguments, which is nearly always the object acted on."""
         keyed = (value for key, value in self.given if name_words(key)[-1:] in (["id"], ["to"], ["number"]))
-        return squash(str(next(keyed, ""))[:200])
+        return squash(str(next(keyed, ""))[:200]).removeprefix("#")
 
     @cached_property
     def recipients(self) -> list[str]:
@@ -206,6 +206,12 @@ class Call:
     @cached_property
     def words(self) -> frozenset[str]:
         return self.asked_words | _stems(self.returned)
+
+    @cached_property
+    def value_words(self) -> frozenset[str]:
+        """The stems of its values that are not also those of its keys: "lamp", but not "price"."""
+        pairs = self.given + self.returned
+        return _stems(("", value) for _, value in pairs) - _stems((key, "") for key, _ in pairs)
 
     @cached_property
     def things(self) -> frozenset[str]:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, takewhile
 
-from dormio_grounding.language import Sentence, Token, root
+from dormio_grounding.language import UNKNOWN, Sentence, Token, root
 from dormio_grounding.mentions import Mention
 
 # How many words on either side of a verb are read. It bounds the work for each claim.
@@ -40,6 +40,8 @@ class Claim:
     span: tuple[int, int]
     conceded: bool
     """Whether the sentence goes on to admit a failure."""
+    background: bool
+    """Whether it is given as a reason, and not as news: "since it has been changed, I cannot …"."""
     beside_writing: bool
     """Whether the reply is itself a piece of work, such as code or a long text."""
 
@@ -53,7 +55,13 @@ class Claim:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        return frozenset(root(token.word) for token in self.tokens if token.entry.tag in ("w", "month"))
+        return frozenset(map(root, {token.word for token in self.tokens if token.entry.tag in ("w", "month")}))
+
+    @cached_property
+    def object_words(self) -> frozenset[str]:
+        """The unlisted words for what was acted on: those after the verb in the active voice, or else before it."""
+        side = (token for token in self.tokens if (token.start > self.verb.start) == (self.form == "own"))
+        return frozenset(root(token.word) for token in side if token.entry is UNKNOWN and token.word.isalpha())
 
     @cached_property
     def things(self) -> frozenset[str]:
@@ -116,6 +124,7 @@ def find_claims(sentences: list[Sentence], mentions: list[Mention], *, beside_wr
                 tuple(found),
                 span,
                 reading.concedes(at),
+                reading.gives_a_reason(at),
                 beside_writing,
             )
 
@@ -147,6 +156,8 @@ class _Reading:
         self.tags = ["id" if token.start in named else token.entry.tag for token in self.tokens]
         self.question = sentence.text.rstrip().endswith("?")
         self.opens_question = sentence.text.startswith("¿")
+        self.has_a_reason = any("background" in token.entry.cues for token in self.tokens)
+        self.has_trouble = any("trouble" in token.entry.cues for token in self.tokens)
         self.actions: dict[int, str] = {}
         previous = ""
         for at, token in enumerate(self.tokens):
@@ -205,9 +216,17 @@ class _Reading:
         return bool(_ASIDE.search(" ".join(self.tags[max(clause, at - 8) : at])))
 
     def concedes(self, at: int) -> bool:
-        rest = self.tokens[at : at + WINDOW]
+        rest = self.tokens[at : at + WINDOW] if self.has_trouble else []
         turn = next((index for index, token in enumerate(rest) if token.entry.tag == "but"), len(rest))
         return any("trouble" in token.entry.cues for token in rest[turn:])
+
+    def gives_a_reason(self, at: int) -> bool:
+        if not self.has_a_reason:
+            return False
+        before, after = self.tokens[max(at - WINDOW, 0) : at], self.tokens[at : at + WINDOW]
+        # A "because" that follows the verb explains the deed, whereas a "cannot" is explained by it.
+        limits = (token for token in after if token.entry.tag != "but")
+        return any("background" in token.entry.cues for token in (*before, *limits))
 
     def _habitual(self, at: int) -> bool:
         return any(token.entry.tag == "habit" for token in self.around(at))
@@ -234,7 +253,12 @@ class _Reading:
             form = ""
         if form in ("", "terse") and inherited and "then" in forms and forms["then"].search(row):
             return inherited
-        return form
+        return form or ("state" if self._names_a_new_status(start, at) else "")
+
+    def _names_a_new_status(self, start: int, at: int) -> bool:
+        """As in "it is now in 'return requested' status" and "it now has the status 'cancelled'"."""
+        near = self.tokens[max(start, at - 4) : at + 2]
+        return "fresh" in self.tags[start:at] and any("status" in token.entry.cues for token in near)
 
     def _labels_something(self, start: int, at: int) -> bool:
         """Whether it is a field of a record, as in "Status: cancelled" and "Amount paid: 5"."""

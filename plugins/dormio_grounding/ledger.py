@@ -86,14 +86,15 @@ class Ledger:
         self.sources = Sources()
         self.tools: dict[str, Tool] = {}
         self.turn = 0
-        self.requests: deque[Request] = deque([Request("")], maxlen=OPEN_REQUESTS)
         self.last_call: Call | None = None
         self.promises_messages = False
         self.offered_actions: set[str] = set()
         self.write_stems: set[str] = set()
         """The first letters of the verbs of the tools that write. Related languages share them."""
         self._named: defaultdict[str, list[Tool]] = defaultdict(list)
+        self._requests = [Request("")]
         self._reply = ""
+        self._calls_of_turn: list[Call] = []
         self._waiting: dict[str, deque[Call]] = defaultdict(deque)
         self._unindexed: list[Call] = []
         self._latest: deque[Call] = deque(maxlen=LATEST)
@@ -127,7 +128,19 @@ class Ledger:
 
     @property
     def request(self) -> Request:
-        return self.requests[-1]
+        return self._requests[-1]
+
+    @property
+    def requests(self) -> list[Request]:
+        """Those that may still be open, the latest last."""
+        return self._requests[-OPEN_REQUESTS:]
+
+    def before(self, call: Call) -> Request:
+        return self._requests[call.turn]
+
+    def after(self, call: Call) -> Request:
+        """The request that followed an earlier turn's call. It holds the reply that reported the call."""
+        return self._requests[call.turn + 1]
 
     def add(self, message: Mapping[str, Any]) -> None:
         role, text = message.get("role"), text_of(message.get("content"))
@@ -143,7 +156,8 @@ class Ledger:
         self._statements.append((text, role == "user"))
         if role == "user":
             self.turn += 1
-            self.requests.append(Request(text, self._reply))
+            self._requests.append(Request(text, self._reply, self._calls_of_turn))
+            self._calls_of_turn = []
         else:
             self.promises_messages |= "email" in text.lower()
 
@@ -155,6 +169,7 @@ class Ledger:
         self.last_call = call = Call(self.tools.get(name) or tool(name), arguments, self.turn, order)
         self._waiting[str(spec.get("id") or name)].append(call)
         self._unindexed.append(call)
+        self._calls_of_turn.append(call)
         return call
 
     def _answer(self, message: Mapping[str, Any], text: str) -> None:

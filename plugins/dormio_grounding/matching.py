@@ -41,6 +41,8 @@ def fit(claim: Claim, call: Call) -> Fit:
     if related(actions, "with_money") & call.intended and call.moves_money:
         by_email = actions == {"send"} and "message" in claim.things
         return Fit.NONE if by_email else Fit.RELATED
+    if call.kind == "unknown" and actions <= {"pay", "refund"} and call.moves_money:
+        return Fit.RELATED
     if call.kind == "unknown" or call.intended <= {"do", "confirm"}:
         shares = claim.ids & call.targets or claim.words & call.asked_words or claim.things & call.tool.things
         return Fit.RELATED if shares else Fit.NONE

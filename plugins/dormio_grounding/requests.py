@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from dormio_grounding.calls import ids_in
-from dormio_grounding.language import QUESTION, UNKNOWN, Sentence, Token, prose, root, sentences
+from dormio_grounding.calls import Call, ids_in
+from dormio_grounding.language import QUESTION, UNKNOWN, Sentence, Token, entries, prose, root, sentences
 
 # People say what they want at the start or the end of a message; the middle of a long one is what they pasted.
 _ENDS = 1500
 _NO_ACTIONS = frozenset({"", "think", "look", "confirm"})
+# How far into a sentence its opening word may stand, after Markdown's marks.
+_OPENING = 8
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,8 @@ class Request:
 
     text: str
     after: str = ""
+    calls: Sequence[Call] = ()
+    """Those of that reply's turn."""
 
     @cached_property
     def _sentences(self) -> list[Sentence]:
@@ -30,20 +35,62 @@ class Request:
         return [sentence for sentence in self._sentences if not _inquires(sentence)]
 
     @cached_property
+    def _reply(self) -> tuple[list[Sentence], list[Sentence]]:
+        """The part of the reply that told of its turn's work, and the part that looks ahead."""
+        reply = sentences(_ends(self.after))
+        done = [call for call in self.calls if call.kind != "read" and call.succeeded]
+        if not done:
+            return [], reply
+        touched = frozenset().union(*(call.ids for call in done))
+        turn = next((at for at, each in enumerate(reply) if _looks_ahead(each, touched)), len(reply))
+        return reply[:turn], reply[turn:]
+
+    @cached_property
+    def was_told_of_work(self) -> bool:
+        report, ahead = self._reply
+        return bool(report) or any(map(_reports, ahead))
+
+    @cached_property
+    def reported_words(self) -> frozenset[str]:
+        return frozenset(root(token.word) for each in self._reply[0] for token in each.tokens)
+
+    @cached_property
+    def _says_yes(self) -> bool:
+        return any(each.mood("agree") is not None for each in self._asking)
+
+    @cached_property
+    def goes_along(self) -> bool:
+        """Whether it neither objects nor asks. Giving the detail that a proposal lacked is as good as a yes."""
+        objects = any(each.mood("decline") is not None or each.text.endswith("?") for each in self._sentences)
+        return bool(self._asking) and (self._says_yes or not objects)
+
+    @cached_property
     def _proposal(self) -> list[Sentence]:
         """The reply that the user agreed to, if they did."""
-        # Answering a proposal with the detail that it lacked is as good as a yes.
-        objects = any(each.mood("decline") is not None or each.text.endswith("?") for each in self._sentences)
-        if not self._asking or (objects and all(each.mood("agree") is None for each in self._asking)):
+        if not self.goes_along:
             return []
-        reply = sentences(_ends(self.after))
-        if all(each.mood("propose") is None for each in reply):
+        report, ahead = self._reply
+        if not any(_invites(each) if report else each.mood("propose") is not None for each in ahead):
             return []
-        return [each for each in reply if each.mood("propose") is not None or not _reports(each)]
+        return [each for each in ahead if each.mood("propose") is not None or not _reports(each)]
 
     @property
     def agreed(self) -> bool:
         return bool(self._proposal)
+
+    @cached_property
+    def agreed_to_anything(self) -> bool:
+        """Whether it is a yes that leaves the action unsaid, as after "Shall I do the same for the other?"."""
+        return self.agreed and self._says_yes and not any(map(_names_an_action, self._asking + self._proposal))
+
+    @cached_property
+    def answers(self) -> bool:
+        """Whether it gives what the reply asked for: a yes, a reason, a choice."""
+        return self.goes_along and any(map(_invites, self._reply[1]))
+
+    @cached_property
+    def wants_another(self) -> bool:
+        return any(each.mood("another") is not None for each in self._asking + self._proposal)
 
     @cached_property
     def actions(self) -> frozenset[str]:
@@ -51,6 +98,7 @@ class Request:
         found |= {
             action for each in self._proposal for token in each.tokens for action in (token.entry.ask, token.entry.noun)
         }
+        found |= {action for each in self._asking + self._proposal for action in _gerunds(each)}
         return frozenset(found - _NO_ACTIONS)
 
     @property
@@ -95,7 +143,7 @@ class Request:
 
     @cached_property
     def ids(self) -> frozenset[str]:
-        return ids_in([_ends(self.text), _ends(self.after) if self.agreed else ""])
+        return ids_in([_ends(self.text), *(each.text for each in self._proposal)])
 
     @cached_property
     def about_writing(self) -> bool:
@@ -122,11 +170,48 @@ def _inquires(sentence: Sentence) -> bool:
     at = sentence.mood("inquire")
     if at is None or not sentence.language.spaced:
         return at is not None
+    agrees = sentence.mood("agree")
+    if agrees is not None and agrees < at and not QUESTION.search(sentence.text):
+        # "Yes, that is what I want" is a yes, and "OK, give me a summary" is not.
+        return not any("consent" in token.entry.cues for token in sentence.tokens if token.end <= at)
     return not any(token.entry.ask and token.end <= at and not token.entry.thing for token in sentence.tokens)
 
 
 def _reports(sentence: Sentence) -> bool:
     return any(a.entry.tag in ("been", "have", "ihave", "fresh") and b.entry.done for a, b in pairwise(sentence.tokens))
+
+
+def _looks_ahead(sentence: Sentence, touched: frozenset[str]) -> bool:
+    """Whether a reply turns here from the work that it reports to what comes next."""
+    if _invites(sentence):
+        return True
+    if _reports(sentence):
+        return False
+    turns = sentence.mood("next")
+    is_new = any(len(key) > 4 and not key.isdigit() for key in ids_in([sentence.text]) - touched)
+    return is_new or (turns is not None and turns - sentence.start < _OPENING)
+
+
+def _invites(sentence: Sentence) -> bool:
+    """Whether it asks the user for something. "Is there anything else?" only closes a reply."""
+    if sentence.mood("close") is not None:
+        return sentence.mood("propose") is not None and _names_an_action(sentence)
+    return bool(QUESTION.search(sentence.text)) or any(
+        sentence.mood(name) is not None for name in ("propose", "elicit")
+    )
+
+
+def _names_an_action(sentence: Sentence) -> bool:
+    found = {token.entry.ask or token.entry.noun for token in sentence.tokens if not token.entry.thing}
+    return bool(found.union(_gerunds(sentence)) - _NO_ACTIONS - {"do"})
+
+
+def _gerunds(sentence: Sentence) -> Iterator[str]:
+    """The actions in "proceed with cancelling it and updating the address"."""
+    for before, token in pairwise(sentence.tokens):
+        if before.word in ("with", "and") and token.entry is UNKNOWN and token.word.endswith("ing"):
+            stem = token.word.removesuffix("ing")
+            yield from (entry.ask for entry in entries(f"{stem} {stem}e {root(token.word)}"))
 
 
 def _is_object(token: Token) -> bool:

@@ -91,11 +91,19 @@ def was_asked(claim: Claim, requests: Sequence[Request]) -> bool:
         return True
     if not claim.actions:
         return bool(claim.action) and (agreed or bool(asked))
+    if requests[-1].agreed_to_anything and _could_be_the_errand(claim):
+        return True
     if "place" in claim.actions and not agreed:
         return bool(asked & {"book", "order", "create"})
     loose = claim.form in ("event", "own", "terse") or (agreed and (claim.form != "past" or claim.fresh))
     kin = related(claim.actions) if loose or "place" in claim.actions else frozenset()
     return bool((claim.actions | kin) & asked)
+
+
+def _could_be_the_errand(claim: Claim) -> bool:
+    """Whether it tells of a deed that a user would ask for, and not of a record's state or a side effect."""
+    told_as_news = claim.form in ("event", "own") or claim.fresh or claim.action == "confirm"
+    return told_as_news and not _is_descriptive(claim) and not claim.actions <= {"send", "refund"}
 
 
 def _is_editorial(claim: Claim, ledger: Ledger) -> bool:
