@@ -70,7 +70,9 @@ def plan_project(name: str, components: Sequence[str], model: str | None, source
 
     provider = _provider(model) if model else ""
     extras = [extra for component, extra in _EXTRAS.items() if component in chosen] + [provider] * bool(provider)
-    requirements = [source.dormio(extras), *(source.contrib(_CONTRIB[each]) for each in _CONTRIB if each in chosen)]
+    contrib = [source.contrib(_CONTRIB[each]) for each in _CONTRIB if each in chosen]
+    # Those need plain "dormio", which pip would look for in an index if only "dormio[extra]" had a source.
+    requirements = [*([source.dormio()] if contrib and extras else []), source.dormio(extras), *contrib]
     values = {
         "name": package.replace("_", "-"),
         "package": package,
