@@ -9,15 +9,20 @@ import { Badge, Kind } from "./basics.js";
 const REASONS_SHOWN = 3;
 const SIGNALS = {
   answer: "Answers a like question",
+  conversation: "Related chat",
   likeness: "Like other hits",
+  nearby: "Near a match",
   replaces: "Newer value",
   spreading: "Linked to a hit",
-  stated: "Stated in a hit",
+  stated: "Backed by a hit",
 };
+// These favour a record whatever was asked, so they do not say why it came up now.
+const GENERAL = ["importance", "length", "substance"];
 
 /** The signals that raised a hit most. */
 export function Why({ why }) {
-  const raised = why.filter((reason) => reason.score >= 0).sort((a, b) => b.score - a.score);
+  const raised = why.filter(({ signal, score }) => score >= 0 && !GENERAL.includes(signal));
+  raised.sort((a, b) => b.score - a.score);
   return raised.slice(0, REASONS_SHOWN).map(
     ({ signal, score }) => html`
       <${Badge} tone="accent" title="The signal “${signal}” scored ${score}">
@@ -30,8 +35,10 @@ export function Why({ why }) {
 /** The part of a hit that matched. Spans count code points. */
 export function passage({ record, spans }) {
   const [start, end] = spans?.[0] ?? [0];
-  return start ? `…${[...record.text].slice(start, end).join("")}` : record.text;
+  return start ? `…${[...record.text].slice(start, end).join("")}` : record.text || untexted(record);
 }
+
+const untexted = (record) => (record.metadata.tool_calls ? "(a tool call)" : "(no text)");
 
 export const MemoryLink = ({ record, why, spans, outdated }) => html`
   <a class="memory-link" href=${link("vault", record.id)}>

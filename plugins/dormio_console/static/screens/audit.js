@@ -1,4 +1,4 @@
-import { dateTime, excerpt, words } from "../lib/format.js";
+import { count, dateTime, words } from "../lib/format.js";
 import { usePages, useSession } from "../lib/hooks.js";
 import { html } from "../lib/preact.js";
 import { Empty, Loaded, Page } from "../parts/basics.js";
@@ -16,33 +16,32 @@ export function Audit() {
   `;
 }
 
-function details(fields) {
-  const given = Object.entries(fields).filter(([, value]) => value !== null && value.length !== 0);
-  return given.map(([name, value]) => `${name.replaceAll("_", " ")}: ${[value].flat().join(", ")}`).join(" · ");
-}
-
 function Entries({ scope }) {
   const entries = usePages("admin/audit", { tenant: scope });
-  const empty = html`<${Empty} icon="scroll-text" title="Nothing is logged yet">Deletions, approvals and exports are.<//>`;
-  const row = (entry) => html`
-    <tr key=${entry.id}>
-      <th scope="row">${words(entry.action)}</th>
-      <td class="muted unbroken">${dateTime(entry.at)}</td>
-      <td>${entry.actor ?? "—"}</td>
-      <td>${entry.scope}</td>
-      <td class="muted">${excerpt(details(entry.details), 300)}</td>
-    </tr>
+  const empty = html`
+    <${Empty} icon="scroll-text" title="Nothing is logged yet">Changes, approvals and exports appear here.<//>
   `;
   return html`
     <${Loaded} state=${entries} empty=${empty}>
       ${(items) => html`
-        <div class="card table" tabindex="0" role="region" aria-label="Entries">
-          <table>
-            <thead><tr>${["Action", "When", "Who", "Scope", "Details"].map((name) => html`<th>${name}</th>`)}</tr></thead>
-            <tbody>${items.map(row)}</tbody>
-          </table>
-        </div>
+        <ul class="rows card" aria-label="Entries">${items.map((entry) => html`<${Entry} ...${entry} />`)}</ul>
       `}
     <//>
+  `;
+}
+
+function Entry({ action, actor, at, scope, details: { ids, ...details } }) {
+  const given = Object.entries(details).filter(([, value]) => value !== null);
+  return html`
+    <li class="row wrapping">
+      <div class="grow">
+        <p><b>${words(action)}</b> <span class="muted">${actor && `by ${actor} `}in ${scope}</span></p>
+        <div class="meta">
+          ${given.map(([name, value]) => html`<span>${words(name)}: ${[value].flat().join(", ")}</span>`)}
+          ${ids?.length > 0 && html`<details><summary>${count(ids.length, "id")}</summary>${ids.join(", ")}</details>`}
+        </div>
+      </div>
+      <small>${dateTime(at)}</small>
+    </li>
   `;
 }

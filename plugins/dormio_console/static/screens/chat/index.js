@@ -1,8 +1,8 @@
 import { path } from "../../lib/api.js";
+import { ago } from "../../lib/format.js";
 import { useLoad, usePages, useSession } from "../../lib/hooks.js";
 import { html, useLayoutEffect, useRef, useState } from "../../lib/preact.js";
 import { go } from "../../lib/route.js";
-import { ago } from "../../lib/format.js";
 import { Button, Empty, Loaded, Notice, Problem } from "../../parts/basics.js";
 import { Picker } from "../../parts/picker.js";
 import { Turn } from "./turn.js";
@@ -128,6 +128,7 @@ function Composer({ busy, ready, onSend, onStop }) {
     event.preventDefault();
     if (busy || !ready || !text.trim()) return;
     setText("");
+    box.current.focus();
     setError(null);
     try {
       await onSend(text.trim());

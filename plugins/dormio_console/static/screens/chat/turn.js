@@ -6,7 +6,8 @@ import { Markdown } from "../../parts/markdown.js";
 import { MemoryById, MemoryLink } from "../../parts/memory.js";
 import { Pause } from "./pause.js";
 
-const HITS_SHOWN = 2;
+// On a narrow screen the margin comes below the reply, and must not push it out of sight.
+const HITS_SHOWN = matchMedia("(max-width: 1100px)").matches ? 0 : 2;
 const TONES = { ok: "good", running: "accent", error: "bad", denied: "bad", rejected: "warn" };
 const OUTCOMES = { observed: "Left in the reply", revised: "The reply was rewritten", refused: "The reply was withheld" };
 
@@ -64,7 +65,7 @@ function Margin({ turn: { recalled, learned, refused, findings, explained } }) {
         ${(all ? recalled : recalled.slice(0, HITS_SHOWN)).map((hit) => html`<${MemoryLink} ...${hit} />`)}
         ${recalled.length > HITS_SHOWN &&
         html`<button class="link" aria-expanded=${all} onClick=${() => setAll(!all)}>
-          ${all ? "Show fewer" : `Show ${recalled.length - HITS_SHOWN} more`}
+          ${all ? "Show fewer" : `Show all ${recalled.length}`}
         </button>`}
       </section>`}
       ${learned.length + refused.length > 0 &&

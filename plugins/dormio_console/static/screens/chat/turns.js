@@ -23,7 +23,8 @@ export function withEvent(turn, event) {
     case "tool_end":
       return withTool(turn, event.call_id, { name: event.tool, result: event.result, status: event.status });
     case "recalled":
-      return { ...turn, recalled: event.hits, explained: true };
+      // A resumed turn recalls again, and would seem to have known what it has only just learned.
+      return turn.explained ? turn : { ...turn, recalled: event.hits, explained: true };
     case "remembered": {
       const learned = [...turn.learned.filter(({ id }) => !event.records.some((r) => r.id === id)), ...event.records];
       return { ...turn, learned, refused: [...turn.refused, ...event.refused] };

@@ -4,7 +4,7 @@ import { excerpt } from "../../lib/format.js";
 const LAYOUT = new URL("layout.js", import.meta.url).href;
 const policy = globalThis.trustedTypes?.createPolicy("layout", { createScriptURL: () => LAYOUT });
 const LIBRARIES = ["graphology/graphology.umd.min.js", "sigma/sigma.min.js"];
-// Up to this many nodes, every one is labelled and every edge is named.
+// Up to FEW nodes, edges are named. Past MANY, everything is drawn finer.
 const FEW = 30;
 const MANY = 500;
 
@@ -17,6 +17,7 @@ export class Drawing {
   #graph = new graphology.MultiDirectedGraph();
   #colors = new Map();
   #look = { colorOf: () => "muted", lit: null, selected: null };
+  #labelled = [];
   #container;
   #sigma;
   #worker;
@@ -36,16 +37,20 @@ export class Drawing {
       labelSize: 12,
       edgeLabelSize: 10,
       labelWeight: "500",
-      labelRenderedSizeThreshold: nodes.length > MANY ? 5 : 0,
-      labelGridCellSize: 130,
+      // One cell, so that labels come largest node first; #label then skips those that would overlap.
+      labelGridCellSize: 100_000,
+      labelDensity: nodes.length > MANY ? 24 : 80,
+      labelRenderedSizeThreshold: 0,
+      minEdgeThickness: nodes.length > MANY ? 1 : 2,
       minCameraRatio: 0.02,
       maxCameraRatio: 3,
-      stagePadding: Math.min(container.clientWidth, container.clientHeight) * (few ? 0.22 : 0.1),
+      stagePadding: few ? 70 : 36,
       defaultDrawNodeLabel: (context, node, settings) => this.#label(context, node, settings),
       defaultDrawNodeHover: (context, node, settings) => this.#label(context, node, settings, true),
-      nodeReducer: (id, node) => this.#node(id, node, few),
+      nodeReducer: (id, node) => this.#node(id, node),
       edgeReducer: (id, edge) => this.#edge(id, edge),
     });
+    this.#sigma.on("beforeRender", () => (this.#labelled = []));
     this.#sigma.on("clickNode", ({ node }) => onSelect(node));
     this.#sigma.on("clickStage", () => onSelect(null));
     this.#sigma.on("enterNode", () => container.classList.add("pointing"));
@@ -71,8 +76,8 @@ export class Drawing {
 
   /** Bring a node into view, if it is outside. */
   reveal(id) {
+    this.#sigma.refresh();
     const node = this.#sigma.getNodeDisplayData(id);
-    if (!node) return;
     const { x, y } = this.#sigma.framedGraphToViewport(node);
     const { width, height } = this.#sigma.getDimensions();
     if (x < 0 || y < 0 || x > width || y > height) this.#sigma.getCamera().animate({ x: node.x, y: node.y });
@@ -92,8 +97,10 @@ export class Drawing {
     for (const { source, target, relation } of edges) {
       graph.addEdge(source, target, { label: relation.toLowerCase().replaceAll("_", " ") });
     }
-    const unit = nodes.length > MANY ? 1.2 : 3;
-    graph.updateEachNodeAttributes((id, node) => ({ ...node, size: unit * Math.min(1.2 + graph.degree(id) ** 0.5, 6) }));
+    const room = Math.min(this.#container.clientWidth, this.#container.clientHeight) / Math.sqrt(nodes.length);
+    const unit = Math.max(0.6, Math.min(room / 24, 3.2));
+    const size = (id) => unit * Math.min(1.2 + Math.sqrt(graph.degree(id)), 6);
+    graph.updateEachNodeAttributes((id, node) => ({ ...node, size: size(id) }));
   }
 
   #arrange(edges, onSettled) {
@@ -108,17 +115,16 @@ export class Drawing {
     };
   }
 
-  #node(id, node, few) {
+  #node(id, node) {
     const { colorOf, lit, selected } = this.#look;
     if (lit && !lit.has(id)) return { ...node, color: this.#color("line"), label: null };
-    const forceLabel = few || (lit !== null && lit.size <= FEW / 2);
-    return { ...node, color: this.#color(colorOf(id)), forceLabel, highlighted: id === selected };
+    return { ...node, color: this.#color(colorOf(id)), highlighted: id === selected };
   }
 
   #edge(id, edge) {
     const { lit } = this.#look;
     const size = this.#graph.order > MANY ? 0.5 : 1.5;
-    if (!lit) return { ...edge, size, color: this.#color("line-strong") };
+    if (!lit) return { ...edge, size, color: this.#color("edge") };
     if (this.#graph.extremities(id).every((end) => lit.has(end))) return { ...edge, size, color: this.#color("muted") };
     return { ...edge, size, color: this.#color("line"), label: null };
   }
@@ -130,13 +136,19 @@ export class Drawing {
     Object.assign(context, { textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: 4 });
     const [ink, paper] = (strong ? ["surface", "text"] : ["text", "surface"]).map((name) => this.#color(name));
     const below = y + size + 12;
+    const width = context.measureText(label).width + 14;
+    const overlaps = (other) => Math.abs(other.below - below) < 15 && Math.abs(other.x - x) < (other.width + width) / 2;
     context.fillStyle = context.strokeStyle = paper;
     if (strong) {
-      const width = context.measureText(label).width + 14;
       context.beginPath();
       context.roundRect(x - width / 2, below - 10, width, 20, 6);
       context.fill();
-    } else context.strokeText(label, x, below);
+    } else if (this.#labelled.some(overlaps)) {
+      return context.restore();
+    } else {
+      this.#labelled.push({ x, below, width });
+      context.strokeText(label, x, below);
+    }
     context.fillStyle = ink;
     context.fillText(label, x, below);
     context.restore();

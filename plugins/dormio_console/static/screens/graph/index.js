@@ -14,12 +14,14 @@ export function Graph({ id }) {
   const [depth, setDepth] = useState(1);
   const [ends, setEnds] = useState(null);
   const [selected, setSelected] = useState(id ?? null);
+  const [loose, setLoose] = useState(false);
   const [picking, setPicking] = useState(null);
   const whole = useLoad(() => Promise.all([api.get("graph"), api.all("graph/clusters"), loadLibraries()]));
   const part = useLoad(async () => {
     if (ends) return joined((await api.get("graph/paths", { ...ends, limit: 5 })).items);
     return id ? api.get(path`graph/nodes/${id}/neighborhood`, { depth, max_nodes: 2000 }) : null;
   }, [id, depth, ends]);
+  const overview = useMemo(() => whole.data && (loose ? whole.data[0] : linked(whole.data[0])), [whole.data, loose]);
   useLayoutEffect(() => {
     setEnds(null);
     setSelected(id ?? null);
@@ -31,17 +33,17 @@ export function Graph({ id }) {
   }
   function choose(node) {
     if (picking === "end") setEnds({ source: selected, target: node });
-    else if (part.data && !part.data.nodes.some((shown) => shown.id === node)) around(node);
+    else if (!(part.data ?? overview).nodes.some((shown) => shown.id === node)) around(node);
     setSelected(picking === "end" ? null : node);
   }
   const options = () =>
     whole.data[0].nodes.map((node) => ({ title: node.text, note: words(node.kind), pick: () => choose(node.id) }));
 
-  const draw = ([everything, clusters]) => html`
+  const draw = ([, clusters]) => html`
     <${Loaded} state=${part}>
       ${(graph) =>
-        (graph ?? everything).nodes.length
-          ? html`<${View} graph=${graph ?? everything} clusters=${clusters} selected=${selected}
+        (graph ?? overview).nodes.length
+          ? html`<${View} graph=${graph ?? overview} clusters=${clusters} selected=${selected}
               onSelect=${setSelected} onAround=${around} onPath=${() => setPicking("end")} />`
           : html`<${Nothing} isPath=${Boolean(graph)} />`}
     <//>
@@ -54,6 +56,10 @@ export function Graph({ id }) {
         html`<select aria-label="Depth" value=${depth} onChange=${(event) => setDepth(Number(event.target.value))}>
           ${[1, 2, 3, 4].map((steps) => html`<option value=${steps}>${count(steps, "step")}</option>`)}
         </select>`}
+        ${!id && !ends && whole.data?.[0].edges.length > 0 &&
+        html`<label class="inline">
+          <input type="checkbox" checked=${loose} onChange=${(event) => setLoose(event.target.checked)} />Show unlinked
+        </label>`}
         ${(id || ends) && html`<${Button} icon="arrow-left" onClick=${() => around(null)}>Whole graph<//>`}
         <${Button} icon="search" aria-keyshortcuts="/" disabled=${!whole.data} onClick=${() => setPicking("node")}>
           Find
@@ -73,6 +79,12 @@ const Nothing = ({ isPath }) =>
     : html`<${Empty} icon="waypoints" title="There is nothing to draw yet">
         Facts appear here as they are learned, and sleep links them to the people, places and things that they name.
       <//>`;
+
+/** Without the nodes that have no edge, unless that is all of them. */
+function linked(graph) {
+  const ends = new Set(graph.edges.flatMap(({ source, target }) => [source, target]));
+  return ends.size ? { ...graph, nodes: graph.nodes.filter(({ id }) => ends.has(id)) } : graph;
+}
 
 function joined(paths) {
   const distinct = (name) => [...new Map(paths.flatMap((path) => path[name]).map((item) => [item.id, item])).values()];

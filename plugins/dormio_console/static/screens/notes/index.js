@@ -32,10 +32,11 @@ function List() {
 function Tile({ note }) {
   const sections = Object.values(note.sections);
   const filled = sections.filter((section) => section.content);
+  const opening = filled[0]?.content.slice(0, 400).replace(/\*\*|`|^\s*(#+|[-*>])\s/gm, "");
   return html`
     <a class="tile card" href=${link("active", note.id)}>
       <h2 dir="auto">${note.title}</h2>
-      <p class="clamp muted grow" dir="auto">${excerpt(filled[0]?.content ?? "Nothing is written yet.", 200)}</p>
+      <p class="clamp muted grow" dir="auto">${excerpt(opening ?? "Nothing is written yet.", 200)}</p>
       <span class="meta">
         ${note.template && html`<${Badge} tone="accent">${words(note.template)}<//>`}
         <${Inherited} scope=${note.scope} />

@@ -107,7 +107,7 @@ function Row({ hit }) {
     <li>
       <a class="row" href=${link("vault", record.id)}>
         <span class="grow">
-          <span class="clamp" dir="auto">${excerpt(passage(hit), 500) || "(no text)"}</span>
+          <span class="clamp" dir="auto">${excerpt(passage(hit), 500)}</span>
           <span class="meta">
             <${Kind} record=${record} />
             <span>${record.speaker ?? record.source}</span>

@@ -1,0 +1,42 @@
+import os
+from contextlib import AsyncExitStack
+
+import pytest
+import pytest_asyncio
+
+from dormio import Agent
+from dormio.testing import ScriptedModel, WordEmbedder
+from dormio_server import JwtVerifier, create_app
+from tests.plugins.console.harness import CHROMIUM, SECRET, Console, chromium, serving
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def browser():
+    if not CHROMIUM:
+        unavailable = pytest.fail if os.environ.get("DORMIO_TEST_NO_SKIPS") else pytest.skip
+        unavailable("the console's tests need Chromium on PATH (on Debian: apt-get install chromium)")
+    async with chromium() as browser:
+        yield browser
+
+
+@pytest_asyncio.fixture(loop_scope="module")
+async def start(browser, tmp_path):
+    """Serves an agent with this script, or with no model, and opens a page on it. No page may have a fault."""
+    consoles = []
+    async with AsyncExitStack() as stack:
+
+        async def start(*script, tools=(), app=create_app, prefix="", page=None, signed_in=True, **config):
+            model = ScriptedModel(*script) if script else None
+            agent = Agent(model, tools=tools, store=tmp_path / "memory.db", embedder=WordEmbedder(), config=config)
+            url = await stack.enter_async_context(serving(app(agent, JwtVerifier(SECRET))))
+            context = await browser.new_context(locale="en-US", timezone_id="UTC", **page or {})
+            stack.push_async_callback(context.close)
+            console = Console(await context.new_page(), url + prefix)
+            consoles.append(console)
+            if signed_in:
+                await console.sign_in()
+            return console, agent.memory
+
+        yield start
+        faults = [fault for console in consoles for fault in console.faults]
+    assert faults == []

@@ -1,0 +1,138 @@
+import asyncio
+
+import pytest
+from playwright.async_api import expect
+
+from dormio import tool
+from dormio.testing import calls
+from tests.plugins.console import sample
+from tests.plugins.console.harness import SCOPE
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+
+BOOKING = calls(("book_table", {"restaurant": "Horta", "guests": 2}))
+
+
+async def test_a_reply_shows_what_was_recalled_and_why_what_was_learned_and_what_was_made_up(start):
+    console, memory = await start("No **peanuts**, then. I have sent the email, ref ZX-482913.", enable=["traces"])
+    await memory.remember(SCOPE, "Is allergic to peanuts")
+    await console.say("I live in Oslo. Am I allergic to peanuts?")
+
+    async def explained():
+        await expect(console.page.locator(".reply strong")).to_have_text("peanuts")
+        await expect(console.role("region", "Recalled")).to_contain_text("Is allergic to peanuts")
+        await expect(console.role("region", "Recalled")).to_contain_text("Keywords")
+        await expect(console.role("region", "Learned")).to_contain_text("Lives in Oslo")
+        await expect(console.role("region", "Possible fabrication")).to_contain_text("Identifier")
+
+    await explained()
+    await expect(console.role("region", "Possible fabrication")).to_contain_text("ZX-482913")
+    await console.click("New chat")
+    await expect(console.page.get_by_role("article")).to_have_count(0)
+    await console.page.reload()
+    await console.click("History")
+    await console.page.get_by_role("option", name="I live in Oslo").click()
+    await explained()
+
+    await console.visit("traces")
+    await console.rows("Traces").click()
+    await expect(console.role("region", "Steps")).to_contain_text("hydrate")
+    await expect(console.role("region", "Recalled")).to_contain_text("Is allergic to peanuts")
+
+
+async def test_a_tool_waits_for_approval_even_across_a_reload_and_can_be_edited_or_rejected(start):
+    booked = []
+    script = [BOOKING, "First.", BOOKING, "Second.", BOOKING, "Third."]
+    console, _ = await start(*script, tools=[sample.booking_tool(booked)], interrupt_before_tools=["book_table"])
+    card = console.role("region", "Approval needed")
+
+    await console.say("Book a table")
+    await console.page.reload()
+    await expect(card).to_contain_text("Horta")
+    assert booked == []
+    await console.click("Approve")
+    await console.shows("First.")
+
+    await console.say("And another")
+    await console.click("Edit")
+    await console.fill("Arguments, as JSON", "{")
+    await console.click("Approve")
+    await expect(card.get_by_role("alert")).to_contain_text("not valid JSON")
+    await console.fill("Arguments, as JSON", '{"restaurant": "Cais", "guests": 5}')
+    await console.click("Approve")
+    await console.shows("Second.")
+
+    await console.say("One more")
+    await console.click("Reject")
+    await console.shows("Third.")
+    await expect(console.page.locator("summary")).to_contain_text(["Ok", "Ok", "Rejected"])
+    assert booked == [("Horta", 2), ("Cais", 5)]
+
+
+async def test_two_waiting_calls_each_get_their_own_answer(start):
+    booked = []
+    question = ("ask_user", {"question": "Inside or out?", "options": ["Inside", "Outside"]})
+    console, _ = await start(
+        calls(question, ("book_table", {"restaurant": "Horta", "guests": 2})),
+        lambda messages: "Heard: " + " / ".join(sorted(m.text for m in messages if m.type == "tool")),
+        tools=[sample.booking_tool(booked)],
+        enable=["ask_user"],
+        interrupt_before_tools=["book_table"],
+    )
+    await console.say("Book a table")
+    await console.click("Outside")
+    await expect(console.role("region", "An answer is needed")).to_have_count(0)
+    await console.click("Approve")
+    await console.shows("Heard: Booked for 2. / Outside")
+    assert booked == [("Horta", 2)]
+
+
+async def test_a_reply_streams_before_its_turn_ends_and_stopping_it_cancels_the_turn(start):
+    cancelled = asyncio.Event()
+
+    @tool(always=True, read_only=True)
+    async def search_flights() -> str:
+        """Search."""
+        try:
+            return await asyncio.Future()
+        finally:
+            cancelled.set()
+
+    console, _ = await start(calls("search_flights", text="Let me look."), tools=[search_flights])
+    await console.fill("Message", "Find a flight")
+    await console.page.keyboard.press("Enter")
+    await console.shows("Let me look.")
+    await console.shows("Running")
+    await console.click("Stop")
+    await console.shows("You stopped this reply")
+    await asyncio.wait_for(cancelled.wait(), 60)
+
+
+async def test_with_no_model_the_chat_stores_and_recalls_and_says_that_it_is_no_model(start):
+    console, _ = await start()
+    await console.shows("No model is set")
+    await console.say("I live in Oslo")
+    await expect(console.role("region", "Learned")).to_contain_text("Lives in Oslo")
+    await console.say("Where do I live?")
+    await expect(console.page.get_by_role("article").last).to_contain_text("not a model’s answer")
+    await expect(console.role("region", "Recalled").last).to_contain_text("Oslo")
+
+
+async def test_usage_is_charted_and_a_message_past_the_budget_is_refused_but_not_lost(start):
+    prices = {"budgets": {"prices": {"scripted": {"input": 3, "output": 15}}}}
+    console, _ = await start("Hello.", enable=["budgets"], plugins=prices)
+    await console.say("Hi")
+    await console.visit("usage")
+    await expect(console.role("region", "Tokens today")).to_contain_text("1 call")
+    for chart in ("Tokens by day", "Cost by day"):
+        today = console.role("figure", chart).get_by_role("listitem").last
+        assert (await today.locator("i").first.bounding_box())["height"] > 40
+
+    await console.click("Set budget")
+    await console.fill("Tokens a day", "10")
+    await console.click("Save")
+    await expect(console.role("meter", "Tokens today")).to_have_attribute("aria-valuenow", "100")
+    await console.visit("chat")
+    await console.say("A long and careful question")
+    await expect(console.page.get_by_role("alert")).to_contain_text("daily")
+    await expect(console.role("textbox", "Message")).to_have_value("A long and careful question")
