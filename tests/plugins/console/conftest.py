@@ -3,11 +3,11 @@ from contextlib import AsyncExitStack
 
 import pytest
 import pytest_asyncio
+from tests.plugins.console.harness import CHROMIUM, SECRET, Console, chromium, serving
 
 from dormio import Agent
 from dormio.testing import ScriptedModel, WordEmbedder
 from dormio_server import JwtVerifier, create_app
-from tests.plugins.console.harness import CHROMIUM, SECRET, Console, chromium, serving
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")

@@ -10,13 +10,14 @@ import tempfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from tests.plugins.console import sample
+from tests.plugins.console.harness import SCOPE, SECRET, Console, chromium, serving
+
 from dormio import Agent
 from dormio.testing import ScriptedModel, calls
 from dormio_active_memory import ActiveMemories
 from dormio_reminders import Reminders
 from dormio_server import JwtVerifier, create_app
-from tests.plugins.console import sample
-from tests.plugins.console.harness import SCOPE, SECRET, Console, chromium, serving
 
 SIZES = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 390, "height": 800}}
 CONFIG = {

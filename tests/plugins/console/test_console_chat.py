@@ -2,11 +2,11 @@ import asyncio
 
 import pytest
 from playwright.async_api import expect
+from tests.plugins.console import sample
+from tests.plugins.console.harness import SCOPE
 
 from dormio import tool
 from dormio.testing import calls
-from tests.plugins.console import sample
-from tests.plugins.console.harness import SCOPE
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -43,7 +43,8 @@ async def test_a_reply_shows_what_was_recalled_and_why_what_was_learned_and_what
 async def test_a_tool_waits_for_approval_even_across_a_reload_and_can_be_edited_or_rejected(start):
     booked = []
     script = [BOOKING, "First.", BOOKING, "Second.", BOOKING, "Third."]
-    console, _ = await start(*script, tools=[sample.booking_tool(booked)], interrupt_before_tools=["book_table"])
+    tools = [sample.booking_tool(booked)]
+    console, _ = await start(*script, tools=tools, interrupt_before_tools=["book_table"], trust_edits=True)
     card = console.role("region", "Approval needed")
 
     await console.say("Book a table")

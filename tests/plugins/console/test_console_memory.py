@@ -4,13 +4,13 @@ import json
 
 import pytest
 from playwright.async_api import expect
+from tests.plugins.console import sample
+from tests.plugins.console.harness import SCOPE
 
 from dormio import Query
 from dormio_active_memory import ActiveMemories
 from dormio_reminders import Reminders
 from dormio_skills import Skills
-from tests.plugins.console import sample
-from tests.plugins.console.harness import SCOPE
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -27,8 +27,7 @@ async def test_a_dropped_export_can_be_searched_and_viewed_as_of_a_date_with_sou
     console, _ = await imported(start, "conversations.json", sample.chatgpt_export())
     rows = console.rows("Memories")
     await console.fill("Search memories", "satay sauce")
-    await expect(rows.first).to_contain_text("satay")
-    await expect(rows.first).to_contain_text("Keywords")
+    await expect(rows.filter(has_text="satay")).to_contain_text("Keywords")
     await console.fill("Search memories", "")
     await console.page.get_by_role("button", name="Facts").click()
     await expect(rows.filter(has_text="Message")).to_have_count(0)

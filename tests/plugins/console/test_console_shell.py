@@ -5,14 +5,14 @@ import json
 import pytest
 from fastapi import FastAPI
 from playwright.async_api import expect
+from tests.plugins.console import sample
+from tests.plugins.console.harness import SCOPE, SECRET, serving
 
 from dormio.testing import calls
 from dormio_active_memory import ActiveMemories
 from dormio_console import console_router
 from dormio_reminders import Reminders
 from dormio_server import create_app, create_router, mint
-from tests.plugins.console import sample
-from tests.plugins.console.harness import SCOPE, SECRET, serving
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -174,9 +174,9 @@ async def test_stored_text_never_becomes_markup_or_a_request(start):
 
 
 async def test_markdown_built_to_be_slow_or_deep_is_shown_as_written(start):
-    texts = ["*a " * 30_000, "> " * 5000 + "deep", "- " * 5000 + "deep", "[a](" * 20_000]
+    texts = ["*a " * 30_000 + "*", "> " * 5000 + "deep", "- " * 5000 + "deep", "[a](" * 20_000, f"*a*{' ' * 90_000}*b*"]
     console, memory = await start()
     note = await ActiveMemories(memory).create(SCOPE, "Odd", content={f"part {n}": t for n, t in enumerate(texts)})
     await console.visit(f"active/{note.id}")
     for number, text in enumerate(texts):
-        await expect(console.role("region", f"Part {number}")).to_contain_text(text[-20:].strip())
+        assert await console.page.locator("section > div").nth(number).text_content() == text.strip()

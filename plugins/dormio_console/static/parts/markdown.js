@@ -2,10 +2,12 @@
 import { h, html, useMemo } from "../lib/preact.js";
 import { Lexer } from "../vendor/marked/marked.esm.js";
 
-// Past these the text is shown as it was written: the tokenizer is slow on long runs of emphasis and link marks.
+// Past these the text is shown as it was written: the tokenizer's time grows with their square.
 const MAX_LENGTH = 100_000;
 const MAX_MARKS = 1000;
 const MAX_DEPTH = 24;
+const MAX_CELLS = 20_000;
+const LONG_RUNS = [/\s{500}/, /^(?:[ \t]*(?:[-+*>]|\d+[.)]) ){24}/m, /^(?:[^|\n]*\|){64}/m];
 const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', "#39": "'", nbsp: "\u00a0" };
 const WRAPPERS = { paragraph: "p", blockquote: "blockquote", strong: "strong", em: "em", del: "del" };
 
@@ -18,7 +20,8 @@ export function Markdown({ text }) {
 
 function tokenize(text) {
   const crowded = (block) => block.match(/[*_~[>]/g)?.length > MAX_MARKS;
-  if (text.length > MAX_LENGTH || text.split(/\n\s*\n/).some(crowded)) return null;
+  if (text.length > MAX_LENGTH || LONG_RUNS.some((run) => run.test(text))) return null;
+  if (text.split(/\n\s*\n/).some(crowded)) return null;
   try {
     return Lexer.lex(text, { gfm: true, breaks: true });
   } catch {
@@ -49,6 +52,7 @@ function element(token, depth) {
     case "checkbox":
       return html`<input type="checkbox" disabled checked=${token.checked} aria-label="Done" />`;
     case "table": {
+      if (token.header.length * token.rows.length > MAX_CELLS) return html`<p class="text">${token.raw}</p>`;
       const row = (cells, tag) => h("tr", null, cells.map((cell) => h(tag, { class: cell.align }, inner(cell))));
       const body = token.rows.map((cells) => row(cells, "td"));
       return html`<table><thead>${row(token.header, "th")}</thead><tbody>${body}</tbody></table>`;

@@ -16,13 +16,15 @@ const SIGNALS = {
   spreading: "Linked to a hit",
   stated: "Backed by a hit",
 };
+// What the record itself has in common with the question is named before what its surroundings add.
+const DIRECT = ["keywords", "meaning"];
 // These favour a record whatever was asked, so they do not say why it came up now.
 const GENERAL = ["importance", "length", "substance"];
 
-/** The signals that raised a hit most. */
+/** The signals that raised a hit. */
 export function Why({ why }) {
   const raised = why.filter(({ signal, score }) => score >= 0 && !GENERAL.includes(signal));
-  raised.sort((a, b) => b.score - a.score);
+  raised.sort((a, b) => DIRECT.includes(b.signal) - DIRECT.includes(a.signal) || b.score - a.score);
   return raised.slice(0, REASONS_SHOWN).map(
     ({ signal, score }) => html`
       <${Badge} tone="accent" title="The signal “${signal}” scored ${score}">

@@ -1,5 +1,5 @@
 // A tool call that waits: for approval, or for an answer that only the person can give.
-import { useAction } from "../../lib/hooks.js";
+import { useAction, useSession } from "../../lib/hooks.js";
 import { html, useState } from "../../lib/preact.js";
 import { Button, Facts, Field, Icon, Problem, When } from "../../parts/basics.js";
 
@@ -33,6 +33,7 @@ const Arguments = ({ values }) => html`
 `;
 
 function Approval({ pause, answer }) {
+  const { me } = useSession();
   const [edited, setEdited] = useState(null);
   function parsed() {
     try {
@@ -53,9 +54,10 @@ function Approval({ pause, answer }) {
         Approve
       <//>
       <${Button} icon="x" onClick=${() => answer("reject")}>Reject<//>
-      <${Button} kind="quiet" icon="pencil" onClick=${() => setEdited(editing ? null : shown(pause.args))}>
+      ${me.trust_edits !== false &&
+      html`<${Button} kind="quiet" icon="pencil" onClick=${() => setEdited(editing ? null : shown(pause.args))}>
         ${editing ? "Discard edits" : "Edit"}
-      <//>
+      <//>`}
     </div>
   `;
 }
