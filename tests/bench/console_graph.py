@@ -10,14 +10,14 @@ import tempfile
 import time
 
 import networkx
+from tests.plugins.console.harness import SECRET, Console, chromium, serving
 
 from dormio import Agent, Changes, Edge, Record
 from dormio_server import JwtVerifier, create_app
-from tests.plugins.console.harness import SECRET, Console, chromium, serving
 
 SIZES = (20, 2000)
 ROUNDS = 3
-FRAMES = 60
+FRAMES = 40
 # Drags the stage by a step in each frame, and returns the time between frames.
 DRAG = """async (frames) => {
     const stage = document.querySelector(".sigma-mouse"), times = [];
@@ -73,7 +73,9 @@ async def main():
             rounds = [{size: await measure(browser, url, size) for size in SIZES} for _ in range(ROUNDS)]
     for size in SIZES:
         settled, gap, work = map(statistics.median, zip(*(each[size] for each in rounds), strict=True))
-        print(f"{size} nodes, {edges[size]} edges: laid out in {settled:.1f} s; {gap:.0f} ms a frame, {work:.1f} ms CPU")
+        print(
+            f"{size} nodes, {edges[size]} edges: laid out in {settled:.1f} s; {gap:.0f} ms a frame, {work:.1f} ms CPU"
+        )
     print(f"load average {os.getloadavg()[0]:.1f}")
 
 

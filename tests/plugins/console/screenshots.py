@@ -1,6 +1,6 @@
 """Pictures of every screen, on a desktop and a phone, light and dark.
 
-python -m tests.plugins.console.screenshots FOLDER
+python -m tests.plugins.console.screenshots FOLDER [NAME ...]
 """
 
 import asyncio
@@ -19,7 +19,7 @@ from dormio_active_memory import ActiveMemories
 from dormio_reminders import Reminders
 from dormio_server import JwtVerifier, create_app
 
-SIZES = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 390, "height": 800}}
+SIZES = {"desktop": {"width": 1280, "height": 840}, "phone": {"width": 390, "height": 800}}
 CONFIG = {
     "enable": ["budgets", "traces", "ask_user"],
     "interrupt_before_tools": ["book_table"],
@@ -118,7 +118,7 @@ async def tour(console, model, picture):
     await picture("active-edit")
 
 
-async def main(folder):
+async def main(folder, names):
     model, clock = ScriptedModel("A reply. " * 60), Clock()
     with tempfile.TemporaryDirectory() as temporary:
         tools = [sample.booking_tool([])]
@@ -127,6 +127,8 @@ async def main(folder):
             page = await browser.new_page(viewport=SIZES["desktop"], reduced_motion="reduce")
 
             async def picture(name):
+                if names and name not in names:
+                    return
                 for size in ("phone", "desktop"):
                     await page.set_viewport_size(SIZES[size])
                     await page.wait_for_timeout(700)
@@ -140,4 +142,4 @@ async def main(folder):
 
 
 if __name__ == "__main__":
-    asyncio.run(main(Path(sys.argv[1])))
+    asyncio.run(main(Path(sys.argv[1]), sys.argv[2:]))

@@ -6,12 +6,19 @@ const policy = globalThis.trustedTypes?.createPolicy("layout", { createScriptURL
 const LIBRARIES = ["graphology/graphology.umd.min.js", "sigma/sigma.min.js"];
 // Up to FEW nodes, edges are named. Past MANY, everything is drawn finer.
 const FEW = 30;
-const MANY = 500;
+const MANY = 200;
 
 let loading;
 
 /** The libraries are large, so only this screen runs them. */
 export const loadLibraries = () => (loading ??= Promise.all(LIBRARIES.map((file) => import(`../../vendor/${file}`))));
+
+/** Points and hairlines are one draw call each. The usual shapes are instanced, which is very slow without a GPU. */
+const plainShapes = () => ({
+  nodeProgramClasses: { circle: Sigma.rendering.NodePointProgram },
+  edgeProgramClasses: { line: Sigma.rendering.EdgeLineProgram },
+  hideEdgesOnMove: true,
+});
 
 export class Drawing {
   #graph = new graphology.MultiDirectedGraph();
@@ -31,7 +38,7 @@ export class Drawing {
       allowInvalidContainer: true,
       defaultEdgeType: few ? "arrow" : "line",
       renderEdgeLabels: few,
-      hideEdgesOnMove: nodes.length > MANY,
+      ...(nodes.length > MANY && plainShapes()),
       labelFont: getComputedStyle(container).fontFamily,
       edgeLabelFont: getComputedStyle(container).fontFamily,
       labelSize: 12,
@@ -41,7 +48,7 @@ export class Drawing {
       labelGridCellSize: 100_000,
       labelDensity: nodes.length > MANY ? 24 : 80,
       labelRenderedSizeThreshold: 0,
-      minEdgeThickness: nodes.length > MANY ? 1 : 2,
+      minEdgeThickness: 2,
       minCameraRatio: 0.02,
       maxCameraRatio: 3,
       stagePadding: few ? 70 : 36,
@@ -95,7 +102,7 @@ export class Drawing {
       graph.addNode(id, { label: excerpt(text, 32), x: radius * Math.cos(angle), y: radius * Math.sin(angle) });
     });
     for (const { source, target, relation } of edges) {
-      graph.addEdge(source, target, { label: relation.toLowerCase().replaceAll("_", " ") });
+      graph.addEdge(source, target, { size: 1.5, label: relation.toLowerCase().replaceAll("_", " ") });
     }
     const room = Math.min(this.#container.clientWidth, this.#container.clientHeight) / Math.sqrt(nodes.length);
     const unit = Math.max(0.6, Math.min(room / 24, 3.2));
@@ -123,10 +130,9 @@ export class Drawing {
 
   #edge(id, edge) {
     const { lit } = this.#look;
-    const size = this.#graph.order > MANY ? 0.5 : 1.5;
-    if (!lit) return { ...edge, size, color: this.#color("edge") };
-    if (this.#graph.extremities(id).every((end) => lit.has(end))) return { ...edge, size, color: this.#color("muted") };
-    return { ...edge, size, color: this.#color("line"), label: null };
+    if (!lit) return { ...edge, color: this.#color(this.#graph.size > 10 * MANY ? "line" : "edge") };
+    if (this.#graph.extremities(id).every((end) => lit.has(end))) return { ...edge, color: this.#color("muted") };
+    return { ...edge, color: this.#color("line"), label: null, hidden: this.#graph.order > MANY };
   }
 
   #label(context, { x, y, size, label }, { labelFont, labelSize, labelWeight }, strong = false) {

@@ -1,8 +1,8 @@
 // A worker that places the nodes, so that the page stays responsive meanwhile.
 importScripts(...["dispatch", "quadtree", "timer", "force"].map((name) => `../../vendor/d3-${name}/d3-${name}.min.js`));
 
-const TICKS = 200;
-const REPORT_MS = 400;
+const TICKS = 150;
+const REPORT_MS = 1000;
 
 onmessage = ({ data: { ids, links } }) => {
   const nodes = ids.map((id) => ({ id }));
