@@ -85,7 +85,8 @@ def test_schemathesis_finds_no_server_error(store):
         Path("schemathesis.toml").write_text(
             f'[parameters]\n"query.scope" = "{ANA}"\n"header.x-dormio-scope" = "{ANA}"'
         )
-        options = "--checks not_a_server_error --phases examples,fuzzing --max-examples 12 --seed 1 --suppress-health-check all"
+        options = "--checks not_a_server_error --phases examples,fuzzing --max-examples 12 --seed 1"
+        options += " --suppress-health-check all"
         header = f"Authorization: {bearer(ORG, role='admin')['Authorization']}"
         command = [Path(sys.executable).with_name("schemathesis"), "run", f"{url}/openapi.json", "-H", header]
         result = subprocess.run([*command, *options.split()], capture_output=True, text=True)
