@@ -57,7 +57,7 @@ def init(
 
 
 def _install(folder: Path) -> None:
-    print("Setting up .venv, which takes a minute or two.", flush=True)
+    print("Setting up .venv, which may take a few minutes.", flush=True)
     python = folder / ".venv" / ("Scripts/python.exe" if _WINDOWS else "bin/python")
     for command in (
         [sys.executable, "-I", "-m", "venv", ".venv"],
