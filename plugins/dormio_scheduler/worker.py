@@ -46,6 +46,8 @@ class QueueWorker:
         manager = QueueManager(self._queue.queries, self._queue.channel)
         for name in (SLEEP, NAP):
             manager.entrypoint(name, on_failure="hold", accepts_context=False)(self._handle)
+        # pgqueuer sends its first health probe while it starts to listen, and loses it if LISTEN is not yet in force.
+        await self._queue.queries.driver.add_listener(self._queue.channel, lambda payload: None)
         stopping = asyncio.create_task(self._stop.wait())
         stopping.add_done_callback(lambda _: manager.shutdown.set())
         try:
