@@ -6,7 +6,6 @@ import asyncio
 import logging
 import threading
 from functools import lru_cache
-from importlib.util import find_spec
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -35,23 +34,15 @@ class Reranker:
         self._host = host
         self._warned = False
 
-    async def __aenter__(self) -> None:
-        model = self._host.settings.model
-        if isinstance(model, str) and not find_spec("sentence_transformers"):
-            raise ConfigError('the cross-encoder needs a package: pip install "dormio[rerank]"')
-        if not isinstance(model, str) and not hasattr(model, "predict"):
-            raise ConfigError('"model" is the name or folder of a cross-encoder, or an object with a `predict` method')
-
-    async def __aexit__(self, *error: object) -> None:
-        """The model stays loaded for the process's other memories."""
-
     async def retrieve(self, search: Search, hits: list[Hit]) -> list[Hit]:
         settings = self._host.settings_for(search.scope)
         best = [hit for hit in hits[: settings.candidates] if not hit.outdated]
         if len(best) < 2:
             return hits
         try:
-            scores = await asyncio.to_thread(_predict, settings.model, [(search.text, _text(hit)) for hit in best])
+            scores = await asyncio.to_thread(
+                _predict, settings.model, [(search.text[-1000:], _text(hit)) for hit in best]
+            )
             reranked = _reorder(best, scores, settings.weight)
         except Exception as error:  # a model that cannot be fetched or run must not cost the recall
             if not self._warned:
@@ -93,11 +84,13 @@ def _predict(model: Any, pairs: list[tuple[str, str]]) -> list[float]:
 
 @lru_cache(maxsize=2)
 def _load(name: str) -> Any:
-    from sentence_transformers import CrossEncoder
+    from .bert import CrossEncoder
 
     return CrossEncoder(name)
 
 
 @hookimpl
 def dormio_retrievers(host: Host[Settings]) -> list[Reranker]:
+    if not (isinstance(host.settings.model, str) or hasattr(host.settings.model, "predict")):
+        raise ConfigError('"model" is the name or folder of a cross-encoder, or an object with a `predict` method')
     return [Reranker(host)]

@@ -12,6 +12,8 @@ from pydantic import BaseModel, Field
 
 from dormio import Edge, Event, Hit, Host, Query, Reason, Record, Search, hookimpl
 
+from .bridges import bridged
+
 __all__ = ["Activation", "Settings", "Spread"]
 
 _SEEDS = 5
@@ -50,8 +52,10 @@ class Spreading:
 
     async def retrieve(self, search: Search, hits: list[Hit]) -> list[Hit]:
         seeds = {hit.record.id: Activation((hit.record.id,), hit.score) for hit in hits[:_SEEDS] if not hit.outdated}
-        if not (seeds and (log := await self._spread(search, seeds))):
+        log, edges = await self._spread(search, seeds)
+        if not log:
             return hits
+        hits = bridged(search.text, hits, edges)
         self._host.emit(Spread(tuple(activation for _, activation in log), scope=search.scope))
         wanted = [(r, activation) for r, activation in log if r.searchable and search.query.matches(r)]
         stale = await self._outdated(search, [record for record, _ in wanted])
@@ -62,12 +66,17 @@ class Spreading:
         when = search.query.as_of
         return [edge for edge in edges if when is None or edge.at <= when]
 
-    async def _spread(self, search: Search, frontier: dict[str, Activation]) -> list[tuple[Record, Activation]]:
+    async def _spread(
+        self, search: Search, frontier: dict[str, Activation]
+    ) -> tuple[list[tuple[Record, Activation]], list[Edge]]:
+        """What the frontier activates, and the edges that were read on the way."""
         settings = self._host.settings_for(search.scope)
         levels = {id: seed.level for id, seed in frontier.items()}
         log: list[tuple[Record, Activation]] = []
+        met: list[Edge] = []
         for _ in range(settings.hops):
             edges = await self._edges(search, list(frontier)) if frontier else []
+            met += edges
             if not (reached := _hop(frontier, edges, levels, settings)):
                 break
             # The path may cross records that the filter leaves out, but not those that are no longer true.
@@ -76,7 +85,7 @@ class Spreading:
             frontier = {record.id: reached[record.id] for record in records}
             levels |= {id: activation.level for id, activation in frontier.items()}
             log += [(record, reached[record.id]) for record in records]
-        return log
+        return log, met
 
     async def _outdated(self, search: Search, records: list[Record]) -> set[str]:
         """The ids of messages that stated a fact which has since changed."""

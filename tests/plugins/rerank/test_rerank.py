@@ -1,11 +1,10 @@
-from importlib.util import find_spec
-
 import pytest
 
-from dormio import ConfigError, Memory
+from dormio import Memory, PluginError
+from dormio_rerank import Settings
+from dormio_rerank.bert import CrossEncoder
 
 ANA = "user:ana"
-installed = find_spec("sentence_transformers") is not None
 
 
 class Prefers:
@@ -36,14 +35,29 @@ async def test_a_model_that_fails_leaves_the_order_as_it_was(parts, caplog):
     assert "The reranker failed (TypeError)" in caplog.text
 
 
-@pytest.mark.skipif(installed, reason="sentence-transformers is installed")
-async def test_a_missing_package_is_named(parts):
-    with pytest.raises(ConfigError, match=r"dormio\[rerank\]"):
-        await recalled(parts)
+def test_a_model_that_cannot_predict_is_refused():
+    with pytest.raises(PluginError, match="`predict`"):
+        Memory.open(config={"enable": ["rerank"], "plugins": {"rerank": {"model": 3}}})
 
 
-@pytest.mark.skipif(not installed, reason='needs pip install "dormio[rerank]"')
-async def test_the_real_cross_encoder_prefers_the_text_that_answers(parts):
+@pytest.fixture(scope="module")
+def real():
+    try:
+        return CrossEncoder(Settings().model)
+    except Exception as error:
+        pytest.skip(f"the cross-encoder cannot be downloaded: {type(error).__name__}")
+
+
+def test_the_real_cross_encoder_gives_the_scores_on_its_model_card(real):
+    texts = [
+        "Berlin had a population of 3,520,031 registered inhabitants in an area of 891.82 square kilometers.",
+        "Berlin is well known for its museums.",
+    ]
+    scores = real.predict([("How many people live in Berlin?", text) for text in texts])
+    assert scores == pytest.approx([8.607, -4.320], abs=0.02)
+
+
+async def test_the_default_model_prefers_the_text_that_answers(parts, real):
     hits = await recalled(parts, "Where is the kayak?", weight=1)
     assert "shed" in hits[0].record.text
     assert hits[0].why[-1].signal == "rerank"

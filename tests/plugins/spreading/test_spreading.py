@@ -72,3 +72,14 @@ async def test_it_never_follows_an_edge_into_another_tenant(opened):
     async with opened() as memory:
         await memory.commit("user:bo", Changes(add=CHAIN[1:]))
         assert list(await found(memory, CHAIN[:1])) == ["a"]
+
+
+async def test_a_hit_that_shares_a_name_with_the_best_and_answers_the_rest_is_raised(opened):
+    texts = {"a": "My dentist is Noor", "b": "Noor grew up in Quito", "c": "Bo grew up in Perth"}
+    name = Record(id="noor", text="Noor", kind="entity", searchable=False)
+    async with opened() as memory:
+        await memory.commit(ANA, Changes(add=[name, *(Record(id=id, text=text) for id, text in texts.items())]))
+        before = [hit.record.id for hit in await memory.recall(ANA, "Where did my dentist grow up?")]
+        await memory.commit(ANA, Changes(link=[Edge(source=id, relation="MENTIONS", target="noor") for id in "ab"]))
+        after = [hit.record.id for hit in await memory.recall(ANA, "Where did my dentist grow up?")]
+    assert (before.index("b"), after[-1]) == (2, "c")

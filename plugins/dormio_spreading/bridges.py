@@ -1,0 +1,45 @@
+"""Questions whose answer is split between two records that name the same person or thing."""
+
+import math
+from collections import defaultdict
+
+from dormio import Edge, Hit, Reason
+from dormio.text import query_terms, terms
+
+_BRIDGES = 3
+# A name ties records together fully if this few mention it, and not at all if more than this many do.
+_FEW_MENTIONS, _RARE_NAME = 3, 12
+_MAX_READ = 2000
+
+
+def bridged(query: str, hits: list[Hit], edges: list[Edge]) -> list[Hit]:
+    """Raise a hit that shares a rare name with one of the best, and has words of the query which that one lacks.
+
+    "My dentist is Noor" and "Noor grew up in Quito" each answer half of "Where did my dentist grow up?".
+    """
+    naming: defaultdict[str, set[str]] = defaultdict(set)
+    for edge in edges:
+        if edge.relation == "MENTIONS":
+            naming[edge.target].add(edge.source)
+    rare = [ids for ids in naming.values() if 1 < len(ids) <= _RARE_NAME]
+    if not rare:
+        return hits
+    asked = set(query_terms(query)) - set(terms(" ".join({hit.record.speaker or "" for hit in hits})))
+    lifts: dict[str, float] = {}
+    for first in hits[:_BRIDGES]:
+        linked = {id: min(1, _FEW_MENTIONS / len(ids)) for ids in rare if first.record.id in ids for id in ids}
+        open_terms = asked - set(terms(first.record.text[:_MAX_READ])) if linked else set()
+        for hit in hits:
+            id = hit.record.id
+            if id in linked and not hit.outdated and open_terms.intersection(terms(hit.record.text[:_MAX_READ])):
+                lifts[id] = max(lifts.get(id, 0), 1.5 * linked[id] * min(1, _odds(first) / _odds(hits[0])))
+    return [_raised(hit, lifts[hit.record.id]) if hit.record.id in lifts else hit for hit in hits]
+
+
+def _odds(hit: Hit) -> float:
+    return max(hit.score, 1e-9) / max(1 - hit.score, 1e-9)
+
+
+def _raised(hit: Hit, lift: float) -> Hit:
+    odds, reason = _odds(hit) * math.exp(lift), Reason(signal="shared_name", score=round(lift, 3))
+    return hit.model_copy(update={"score": odds / (1 + odds), "why": (*hit.why, reason)})
