@@ -170,6 +170,9 @@ class StoreBench(Bench):
             print(f"one call at {size:,} records, ms   SQLite  Postgres   load {os.getloadavg()[0]:.1f}")
             for name, sides in times.items():
                 print(f"  {name:28} {median(sides[0]):7.2f} {median(sides[1]):9.2f}", flush=True)
+            erasing = [await milliseconds(store.erase(Scope("user:another"))) for store in (sqlite, postgres)]
+            megabytes = locations[0].stat().st_size / 2**20
+            print(f"  {'erase another scope':28} {erasing[0]:7.0f} {erasing[1]:9.0f}   the file: {megabytes:.0f} MB")
 
     async def hnsw(self, size):
         """How much of the exact top 10 the index keeps, on the default embedder's vectors of real text."""
