@@ -1,14 +1,15 @@
 """A sentence encoder that runs on the CPU."""
 
 import threading
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import onnxruntime
+import tokenizers
 from numpy.typing import NDArray
-from tokenizers import Tokenizer, Truncation
 
 from .download import fetch
 
@@ -27,14 +28,13 @@ class Encoder:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
         self._inputs = [given.name for given in self._session.get_inputs()]
-        self._tokenizer = Tokenizer.from_file(str(tokenizer)).compile()
+        self._tokenize = _tokenizer(tokenizer)
 
     def encode(self, texts: list[str], pooling: Literal["mean", "cls"]) -> NDArray[np.float32]:
         if not texts:
             return np.zeros((0, 0), np.float32)
         readable = [text[: MAX_TOKENS * 16].encode(errors="replace").decode() for text in texts]
-        encodings = self._tokenizer.encode_batch(readable, padding=None, truncation=Truncation(MAX_TOKENS))
-        tokens = [encoding.ids for encoding in encodings]
+        tokens = [encoding.ids for encoding in self._tokenize(readable)]
         longest_first = sorted(range(len(tokens)), key=lambda index: -len(tokens[index]))
         parts, done = [], 0
         while done < len(tokens):
@@ -56,6 +56,16 @@ class Encoder:
             shares = (mask / mask.sum(axis=1, keepdims=True)).astype(np.float32)
             states = states[:, 0] if pooling == "cls" else np.einsum("bt,btd->bd", shares, states)
         return np.asarray(states, np.float32)
+
+
+def _tokenizer(path: Path) -> Callable[[list[str]], list[Any]]:
+    """A function that encodes a batch, cut to MAX_TOKENS and unpadded, with `tokenizers` before or after 1.0."""
+    tokenizer: Any = tokenizers.Tokenizer.from_file(str(path))
+    if hasattr(tokenizer, "compile"):
+        return partial(tokenizer.compile().encode_batch, padding=None, truncation=tokenizers.Truncation(MAX_TOKENS))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(MAX_TOKENS)
+    return partial(tokenizer.encode_batch)
 
 
 _shared = lru_cache(maxsize=4)(Encoder)

@@ -1,12 +1,14 @@
-"""A BERT cross-encoder in NumPy. The libraries that run one need PyTorch and an older `tokenizers` than Dormio's."""
+"""A BERT cross-encoder in NumPy. The libraries that run one would bring in PyTorch."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import tokenizers
 from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
-from tokenizers import Tokenizer, Truncation
 
 from dormio import ModelError, Vectors
 
@@ -21,11 +23,10 @@ class CrossEncoder:
             raise ModelError(f"{model} is not a BERT cross-encoder")
         self._layers, self._heads = config["num_hidden_layers"], config["num_attention_heads"]
         self._weights = _read_safetensors(_fetch(model, "model.safetensors"))
-        self._tokenizer = Tokenizer.from_file(str(_fetch(model, "tokenizer.json"))).compile()
+        self._tokenize = _tokenizer(_fetch(model, "tokenizer.json"))
 
     def predict(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        encodings = self._tokenizer.encode_batch(list(pairs), padding=None, truncation=Truncation(MAX_TOKENS))
-        return [self._score(encoding.ids, encoding.type_ids) for encoding in encodings]
+        return [self._score(encoding.ids, encoding.type_ids) for encoding in self._tokenize(list(pairs))]
 
     def _score(self, ids: Sequence[int], segments: Sequence[int]) -> float:
         places = {"word": list(ids), "token_type": list(segments), "position": list(range(len(ids)))}
@@ -55,6 +56,16 @@ class CrossEncoder:
         centred = states - states.mean(axis=-1, keepdims=True)
         standard: Vectors = centred / np.sqrt(centred.var(axis=-1, keepdims=True) + 1e-12)
         return standard * self._weights[f"{name}.LayerNorm.weight"] + self._weights[f"{name}.LayerNorm.bias"]
+
+
+def _tokenizer(path: Path) -> Callable[[list[tuple[str, str]]], list[Any]]:
+    """A function that encodes a batch, cut to MAX_TOKENS and unpadded, with `tokenizers` before or after 1.0."""
+    tokenizer: Any = tokenizers.Tokenizer.from_file(str(path))
+    if hasattr(tokenizer, "compile"):
+        return partial(tokenizer.compile().encode_batch, padding=None, truncation=tokenizers.Truncation(MAX_TOKENS))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(MAX_TOKENS)
+    return partial(tokenizer.encode_batch)
 
 
 def _gelu(x: Vectors) -> Vectors:
