@@ -155,10 +155,10 @@ class Database:
             self._failed.pop(key, None)
             self._chores[key] = asyncio.create_task(attempt())
 
-    async def _connect(self, url: str, **options: Any) -> asyncpg.Connection:
+    async def _connect(self, *url: Any, **options: Any) -> asyncpg.Connection:
         options["timeout"] = min(self.settings.timeout, _CONNECT_SECONDS)
         if not self._behind_pooler:
-            connection: asyncpg.Connection = await asyncpg.connect(url, statement_cache_size=256, **options)
+            connection: asyncpg.Connection = await asyncpg.connect(*url, statement_cache_size=256, **options)
             try:
                 if await connection.execute(self.sql["keep_plans"].format(connection.get_server_pid())) == "SELECT 1":
                     return connection
@@ -167,7 +167,7 @@ class Database:
             except BaseException:
                 connection.terminate()
                 raise
-        pooled: asyncpg.Connection = await asyncpg.connect(url, statement_cache_size=0, **options)
+        pooled: asyncpg.Connection = await asyncpg.connect(*url, statement_cache_size=0, **options)
         return pooled
 
     async def _acquire(self, pool: asyncpg.Pool) -> PoolConnectionProxy:
