@@ -178,7 +178,7 @@ async def test_a_monitor_raises_one_event_for_each_crossing_whichever_replica_se
 
 
 async def test_a_monitor_runs_on_its_interval_and_outlives_a_failing_metric(parts):
-    readings, log = iter([RuntimeError(), "text", 1, 99]), Log()
+    readings, log = iter([RuntimeError(), "text", 10**400, 1, 99]), Log()
 
     async def metric(scope):
         if isinstance(reading := next(readings, 99), Exception):
@@ -190,6 +190,13 @@ async def test_a_monitor_runs_on_its_interval_and_outlives_a_failing_metric(part
         while not log:
             await asyncio.sleep(0.02)
     assert [(event.scope, event.value) for event in log] == [(ANA, 99)]
+
+
+async def test_a_process_where_nobody_listens_leaves_a_crossing_to_others(parts):
+    monitor = Monitor("queue", lambda scope: 99, threshold=10, interval=0.01, scopes=[ANA])
+    async with Memory.open(**parts, **shop(monitors=[monitor])) as memory:
+        await asyncio.sleep(0.3)
+        assert len(await Domains(memory).check_monitors()) == 1
 
 
 def test_the_command_says_when_no_domain_wants_anything():
