@@ -10,7 +10,7 @@ from dormio_active_memory.templating import Template
 from dormio_active_memory.tools import OfferActiveMemories
 from dormio_active_memory.values import ActiveMemory, Found, Section, SectionUpdate
 
-__all__ = ["ActiveMemories", "ActiveMemory", "Found", "Section", "SectionUpdate", "Settings", "Template"]
+__all__ = ["ActiveMemories", "ActiveMemory", "Found", "Section", "SectionUpdate", "Template"]
 
 
 @hookimpl

@@ -67,7 +67,7 @@ def available(host: Host[Settings], scope: Scope | str | None) -> dict[str, Temp
     """By name. A plugin's template replaces one that ships, and the folder's replaces both."""
     found = list(_shipped())
     for domain in host.memory.registry["domains"]:
-        for source in getattr(domain, "templates", ()):
+        for source in domain.templates:
             found += [_given(source)] if isinstance(source, Mapping) else _at(Path(source))
     if folder := (host.settings_for(scope) if scope else host.settings).templates:
         found += _at(folder.expanduser())

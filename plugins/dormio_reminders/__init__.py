@@ -9,7 +9,7 @@ from dormio_reminders.prompting import BringUpReminders
 from dormio_reminders.reminder import Reminder, ReminderDue
 from dormio_reminders.settings import Settings
 
-__all__ = ["Reminder", "ReminderDue", "Reminders", "Settings"]
+__all__ = ["Reminder", "ReminderDue", "Reminders"]
 
 
 @hookimpl

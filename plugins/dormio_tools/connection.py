@@ -34,7 +34,7 @@ class Connection:
         self._retry_at = 0.0
 
     async def tools(self) -> list[mcp_types.Tool]:
-        """None while the server cannot be reached."""
+        """Empty while the server cannot be reached."""
         return self._tools if await self._connect() else []
 
     async def call(self, name: str, args: dict[str, Any], progress: Any) -> mcp_types.CallToolResult:

@@ -163,3 +163,12 @@ async def test_no_schema_can_stall_the_other_tenants(schema, input, cause):
         with pytest.raises(InputError, match=cause):
             await Agents(agent).register(ACME, "slow", input_schema=schema)
             await Agents(agent).call(ACME, "slow", input)
+
+
+async def test_an_answer_that_the_fabrication_check_withholds_is_not_blamed_on_the_input(parts):
+    model = ScriptedModel(json.dumps({"urgency": "low", "note": "Done. I have refunded your order ORD-58213."}))
+    config = {"plugins": {"grounding": {"mode": "refuse"}}}
+    async with Agent(model, **parts, tools=[refund], config=config) as agent:
+        await Agents(agent).register(ACME, "clerk", output_schema=GRADE)
+        with pytest.raises(OutputError, match="refused"):
+            await Agents(agent).call(ANA, "clerk", "Refund me")

@@ -4,7 +4,7 @@ from dormio import Host, hookimpl
 from dormio_mongodb.mirror import Mirror
 from dormio_mongodb.settings import Settings
 
-__all__ = ["Settings"]
+__all__: list[str] = []
 
 
 @hookimpl
