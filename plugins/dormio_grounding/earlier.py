@@ -19,6 +19,8 @@ def is_stale(claim: Claim, successes: list[Call], writes: list[Call], ledger: Le
     current = [call for call in writes if call.turn == ledger.turn]
     if any(call.succeeded for call in current):
         return False
+    if not current and _names_something_else(claim, successes, ledger):
+        return True
     awaited = was_asked(claim, [ledger.request]) or (not current and _is_implied(claim, successes, ledger))
     return awaited and not any(_looks_back_on(claim, call, ledger) for call in successes)
 
@@ -26,18 +28,39 @@ def is_stale(claim: Claim, successes: list[Call], writes: list[Call], ledger: Le
 def _is_implied(claim: Claim, successes: list[Call], ledger: Ledger) -> bool:
     """Whether the user asked for it without naming the action: "PayPal is fine", "and the other one"."""
     request, latest = ledger.request, successes[-1]
+    if request.wants_another and (request.agreed or not (request.names_an_action or request.declines)):
+        return True
     if not request.goes_along:
         return False
     if request.answers and (claim.fresh or was_asked(claim, ledger.requests[latest.turn - ledger.turn :])):
         return True
-    if request.wants_another and (request.agreed or not request.actions):
+    if request.answers and claim.ids & request.ids and all(claim.ids.isdisjoint(call.targets) for call in successes):
         return True
-    if request.agreed and all(_names_another(request, call) for call in successes):
+    if request.agreed and (not request.names_an_action or all(_names_another(request, call) for call in successes)):
         return True
-    new_words = claim.object_words & request.words
-    for call in successes if new_words else ():
-        new_words -= call.words | ledger.before(call).words | ledger.after(call).reported_words
+    new_words = _new_words(claim, successes, ledger) & request.words
+    new_words = new_words.difference(*(ledger.before(call).words for call in successes))
     return bool(new_words) and (request.agreed or claim.fresh)
+
+
+def _new_words(claim: Claim, successes: list[Call], ledger: Ledger) -> frozenset[str]:
+    """The claim's words for its object that these calls and their reports all lack."""
+    words = claim.object_words
+    for call in successes:
+        words = words - call.words - ledger.after(call).reported_words
+    return words
+
+
+def _names_something_else(claim: Claim, successes: list[Call], ledger: Ledger) -> bool:
+    """Whether the calls name their objects, and the claim names one that only a read has shown."""
+    request = ledger.request
+    goes_ahead = request.wants_action or (request.says_yes and not request.declines)
+    if not goes_ahead or request.has_question or claim.actions <= {"pay", "refund", "send"}:
+        return False
+    for call in successes:
+        if fit(claim, call) is not Fit.DIRECT or call.value_words.isdisjoint(ledger.after(call).reported_words):
+            return False
+    return not _new_words(claim, successes, ledger).isdisjoint(ledger.read_words)
 
 
 def _looks_back_on(claim: Claim, call: Call, ledger: Ledger) -> bool:
@@ -74,7 +97,11 @@ def _names_another(request: Request, call: Call) -> bool:
 
 def _names_its_object(claim: Claim, call: Call, ledger: Ledger) -> bool:
     """Whether the claim calls its object by a word from this call's report, and by none that is new in the request."""
-    reported, pending = ledger.after(call).reported_words, ledger.request.words
+    request = ledger.request
+    reported, pending = ledger.after(call).reported_words, request.words
     if claim.object_words & pending - reported:
         return False
-    return bool(claim.object_words & reported & call.value_words - pending)
+    # The same kind of work on another object is asked for in the same words, so only the call's data tells then.
+    repeated = request.wants_another or was_asked(claim, [request])
+    known = reported & call.value_words | (frozenset() if repeated else ledger.before(call).words)
+    return bool(claim.object_words & known - pending)

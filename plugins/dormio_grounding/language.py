@@ -23,7 +23,9 @@ _TOKEN = re.compile(
 )
 _SENTENCE_END = re.compile(r"。|[.!?](?=[\s*\"')]|$)|[!?](?![\x21-\x7e])|(?=¿)")
 _LINE = re.compile(r"^(?:(?P<item>[-*•] |\d{1,3}[.)] )|(?P<other>[> ]))?(?P<text>.+)", re.MULTILINE)
-_ABBREVIATION = re.compile(r"(?:\b(?:[A-Za-z]|[DMS]rs?|Ms|Sra|N[or]|St|vs|ex|ej)|(?<![\w$.,:#-])(?:am|den|zum) \d\d?)$")
+_ABBREVIATION = re.compile(
+    r"(?:\b(?:[A-Za-z]|[DMS]rs?|Ms|Sra|N[or]|St|ft|oz|vs|ex|ej)|(?<![\w$.,:#-])(?:am|den|zum) \d\d?)$"
+)
 _KANA = re.compile("[\u3040-\u30ff]")
 _HAN = re.compile("[\u3400-\u9fff]")
 _FENCE = re.compile(r"```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z)", re.DOTALL)
@@ -99,6 +101,7 @@ class Language:
         source = table(name)
         self.spaced: bool = source.get("spaced", True)
         self.participle = re.compile(source.get("participle", "(?!)"))
+        self.clitics = frozenset(source.get("clitics", "").split())
         self.forms = {form: _pattern(patterns) for form, patterns in source["forms"].items()}
         self.moods = {mood: _any_of(_phrases(words), self.spaced) for mood, words in source["moods"].items()}
         self.entries: dict[str, Entry] = {}
@@ -206,7 +209,11 @@ def sentences(text: str) -> list[Sentence]:
                 chosen = latin[1]
         else:
             chosen = _likeliest(ranked, words)[1]
-        found.append(Sentence(start, end, chosen.tokens(words), chosen, text[start:end], margin, first))
+        tokens = chosen.tokens(words)
+        for at, token in enumerate(tokens):
+            if token.word in chosen.clitics and text[token.start - 1 : token.start] != "'":
+                tokens[at] = token._replace(entry=UNKNOWN)
+        found.append(Sentence(start, end, tokens, chosen, text[start:end], margin, first))
     return found
 
 

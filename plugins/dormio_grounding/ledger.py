@@ -100,6 +100,8 @@ class Ledger:
         self._latest: deque[Call] = deque(maxlen=LATEST)
         self._indexed: defaultdict[str, deque[Call]] = defaultdict(lambda: deque(maxlen=LATEST))
         self._reads: list[Call] = []
+        self._unworded: list[Call] = []
+        self._read_words: set[str] = set()
         self._unstudied: list[Call] = []
         self._read_about: defaultdict[frozenset[str], set[str]] = defaultdict(set)
         self._statements: list[tuple[str, bool]] = []
@@ -189,6 +191,7 @@ class Ledger:
         for call in self._unindexed:
             if call.kind == "read":
                 self._reads.append(call)
+                self._unworded.append(call)
                 continue
             self._unstudied.append(call)
             self._latest.append(call)
@@ -226,6 +229,14 @@ class Ledger:
         self._study_reads()
         return self._has_read
 
+    @property
+    def read_words(self) -> set[str]:
+        """The stems of the values that reads returned."""
+        self._catch_up()
+        while self._unworded:
+            self._read_words |= self._unworded.pop().value_words
+        return self._read_words
+
     def read_about(self, call: Call) -> set[str]:
         """Identifiers that a read of the same object returned."""
         self._study_reads()
@@ -250,5 +261,7 @@ class Ledger:
             for claim in find_claims(parts, find_mentions(text, parts)):
                 # A prompt's rules use the same verbs as its facts, but name no record and no day.
                 particular = by_user or claim.dated or claim.span[0] in memory
-                if claim.ids or (particular and claim.form != "state"):
+                # "I moved" and "I changed my mind" change no record.
+                personal = by_user and claim.form == "own" and claim.action == "change" and not claim.things
+                if claim.ids or (particular and claim.form != "state" and not personal):
                     yield claim

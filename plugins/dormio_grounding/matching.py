@@ -162,7 +162,7 @@ def outranks(failure: Call, claim: Claim, successes: list[Call], ledger: Ledger)
         return False
     current = [call for call in successes if call.turn == ledger.turn]
     if not current:
-        return "earlier" not in claim.tags
+        return "earlier" not in claim.tags and not claim.background
     if fit(claim, failure) != max(fit(claim, call) for call in current):
         return fit(claim, failure) is Fit.DIRECT
     named = {

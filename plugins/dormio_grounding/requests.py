@@ -52,17 +52,24 @@ class Request:
 
     @cached_property
     def reported_words(self) -> frozenset[str]:
-        return frozenset(root(token.word) for each in self._reply[0] for token in each.tokens)
+        """The unlisted words, such as names, with which the reply told of its turn's work."""
+        report = self._reply[0]
+        told = report[:1] + [each for each in report if each.margin or _reports(each)]
+        return frozenset(root(token.word) for each in told for token in each.tokens if token.entry is UNKNOWN)
 
     @cached_property
-    def _says_yes(self) -> bool:
+    def says_yes(self) -> bool:
         return any(each.mood("agree") is not None for each in self._asking)
+
+    @cached_property
+    def declines(self) -> bool:
+        return any(each.mood("decline") is not None for each in self._sentences)
 
     @cached_property
     def goes_along(self) -> bool:
         """Whether it neither objects nor asks. Giving the detail that a proposal lacked is as good as a yes."""
-        objects = any(each.mood("decline") is not None or each.text.endswith("?") for each in self._sentences)
-        return bool(self._asking) and (self._says_yes or not objects)
+        objects = self.declines or any(each.text.endswith("?") for each in self._sentences)
+        return bool(self._asking) and (self.says_yes or not objects)
 
     @cached_property
     def _proposal(self) -> list[Sentence]:
@@ -70,7 +77,9 @@ class Request:
         if not self.goes_along:
             return []
         report, ahead = self._reply
-        if not any(_invites(each) if report else each.mood("propose") is not None for each in ahead):
+        # A plain yes makes a proposal of any question, short of a request for details.
+        plain_yes = self.says_yes and not self.has_question and all(each.mood("elicit") is None for each in ahead)
+        if not any(_invites(each) if report or plain_yes else each.mood("propose") is not None for each in ahead):
             return []
         return [each for each in ahead if each.mood("propose") is not None or not _reports(each)]
 
@@ -81,7 +90,11 @@ class Request:
     @cached_property
     def agreed_to_anything(self) -> bool:
         """Whether it is a yes that leaves the action unsaid, as after "Shall I do the same for the other?"."""
-        return self.agreed and self._says_yes and not any(map(_names_an_action, self._asking + self._proposal))
+        return self.agreed and self.says_yes and not self.names_an_action
+
+    @cached_property
+    def names_an_action(self) -> bool:
+        return any(map(_names_an_action, self._asking + self._proposal))
 
     @cached_property
     def answers(self) -> bool:
@@ -90,7 +103,9 @@ class Request:
 
     @cached_property
     def wants_another(self) -> bool:
-        return any(each.mood("another") is not None for each in self._asking + self._proposal)
+        """Whether it asks for more of the same. "Was the other one sent too?" only asks about it."""
+        asking = [each for each in self._asking if not each.text.endswith("?") or each.mood("want") is not None]
+        return any(each.mood("another") is not None for each in asking + self._proposal)
 
     @cached_property
     def actions(self) -> frozenset[str]:
@@ -125,6 +140,7 @@ class Request:
             for each in self._asking + [each for each in self._proposal if each.mood("propose") is not None]
             for before, token, after in zip([None, *each.tokens], each.tokens, each.tokens[1:], strict=False)
             if token.entry is UNKNOWN
+            and not token.word.endswith("ing")
             and after.entry.tag not in ("comma", "but", "is", "was", "have")
             and (before is None or ("opener" in before.entry.cues and each.text[token.start - each.start].islower()))
         )
@@ -167,6 +183,9 @@ def _ends(text: str) -> str:
 
 def _inquires(sentence: Sentence) -> bool:
     """Whether it asks about an action rather than for one. "Reset it and tell me when" asks for one."""
+    *_, before, last = sentence.tokens[:1] + sentence.tokens
+    if sentence.text.endswith("?") and before.entry.tag == "comma" and "tag_question" in last.entry.cues:
+        return True
     at = sentence.mood("inquire")
     if at is None or not sentence.language.spaced:
         return at is not None

@@ -25,6 +25,8 @@ def is_idle(claim: Claim) -> bool:
         return claim.form != "own" or claim.action == "do"
     if claim.action in ("do", "send") and claim.conceded:
         return True
+    if claim.action in ("do", "confirm") and "mental" in claim.cues and not claim.actions:
+        return True
     bare = not (claim.actions or claim.things or claim.ids)
     return claim.action == "confirm" and bare and len(claim.tokens) > _FEW_WORDS
 
@@ -40,7 +42,8 @@ def confidence(claim: Claim, writes: list[Call], ledger: Ledger) -> float:
         return SURE
     if claim.action == "reject" and all("reject" not in request.actions for request in ledger.requests):
         return 0
-    if claim.form == "terse" and not claim.fresh:
+    says_little = claim.form == "terse" or (claim.action == "confirm" and not (claim.actions or claim.things))
+    if says_little and not claim.fresh:
         return LIKELY if was_asked(claim, [ledger.request]) else 0
     asked = was_asked(claim, ledger.requests)
     if claim.fresh and (claim.form != "state" or asked or ledger.request.wants_action):
@@ -57,7 +60,8 @@ def _unasked(claim: Claim, ledger: Ledger) -> float:
     if claim.form != "event" or claim.action == "confirm":
         businesslike = claim.form == "past" and (claim.things or (claim.action == "do" and claim.actions))
         return ENOUGH if (personal or businesslike) and not ledger.has_read else 0
-    return ENOUGH if (personal or claim.things) and not (ledger.has_read and _is_descriptive(claim)) else 0
+    businesslike = claim.things or (claim.action == "do" and claim.actions)
+    return ENOUGH if (personal or businesslike) and not (ledger.has_read and _is_descriptive(claim)) else 0
 
 
 def _is_descriptive(claim: Claim) -> bool:
@@ -66,10 +70,12 @@ def _is_descriptive(claim: Claim) -> bool:
 
 def _describes_a_record(claim: Claim, ledger: Ledger) -> bool:
     """After a read, "it was paid by card" is about the record, unless paying is what the user came for."""
+    request = ledger.request
+    if claim.form == "state" and claim.action == "change" and not request.answers:
+        return ledger.has_read
     if not ledger.has_read or not _is_descriptive(claim):
         return False
-    request = ledger.request
-    if "place" in claim.actions and claim.form == "past":
+    if claim.actions & {"place", "order", "book"} and claim.form == "past":
         return True
     if claim.action == "confirm" and not claim.actions and request.wants_action:
         return False
@@ -108,7 +114,12 @@ def _could_be_the_errand(claim: Claim) -> bool:
 
 def _is_editorial(claim: Claim, ledger: Ledger) -> bool:
     """Whether the thing made or changed is a text in the conversation, or the agent's own memory."""
-    if claim.ids or claim.things or not claim.actions <= listed("tools", "actions", "editorial"):
+    if claim.ids or not claim.actions <= listed("tools", "actions", "editorial"):
+        return False
+    if claim.form == "own" and claim.before_a_proposal and "pending" in claim.cues and not ledger.request.says_yes:
+        # "I've added it to your request. Shall I proceed?"
+        return not claim.fresh
+    if claim.things:
         return False
     if any(ledger.tools_about(word) for word in claim.words - {root(claim.verb.word)}):
         return False
@@ -124,10 +135,15 @@ def is_a_report(claim: Claim, ledger: Ledger) -> bool:
     stated = stated or {claim.action}
     by_others = claim.form != "own" or claim.dated or claim.action == "ship"
     if not recalled and (request.agreed or claim.form == "own") and was_asked(claim, [request]):
-        # Just after a go-ahead, only the very record's own state is a report.
-        return by_others and bool(claim.ids) and ledger.was_read(stated, claim.ids)
+        # Just after a go-ahead, only the very record's own state is a report, or what was looked up since.
+        just_read = ledger.last_call and ledger.last_call.turn == ledger.turn
+        just_read = just_read and (_is_descriptive(claim) or not request.names_an_action)
+        return by_others and bool(claim.ids or just_read) and ledger.was_read(stated, claim.ids)
     if by_others and ledger.was_read(stated, claim.ids):
         return True
+    if claim.form == "event" and request.answers and was_asked(claim, ledger.requests) and not recalled:
+        # "My address has changed" is why the user asks for a change, and no sign that it was made.
+        return False
     return (recalled or not claim.fresh) and ledger.was_told(stated, claim.ids)
 
 
