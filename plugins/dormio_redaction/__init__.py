@@ -10,7 +10,7 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from dormio import Changes, Edge, Host, Middleware, Part, Record, Scope, Step, hookimpl
-from dormio_redaction.credentials import Redactor
+from dormio_redaction.credentials import CREDENTIAL, Redactor
 
 __all__ = ["Settings"]
 
@@ -54,8 +54,12 @@ def _record(redactor: Redactor, record: Record) -> Record:
     fields: dict[str, object] = {
         name: redactor.text(value) for name in _RECORD_NAMES if (value := getattr(record, name))
     }
-    fields["text"] = redactor.named(record.key, record.text) if record.key else redactor.text(record.text)
-    fields["metadata"] = record.metadata and redactor.value(record.metadata)
+    text = redactor.named(record.key, record.text) if record.key else redactor.text(record.text)
+    metadata = record.metadata and redactor.value(record.metadata)
+    if type(value := metadata.get("value")) in (str, int) and str(value) not in text:
+        # A fact's bare value has no words around it to tell what it is, so the fact's text and key decide.
+        metadata["value"] = CREDENTIAL if str(value) in record.text else redactor.value(value, record.key or "")
+    fields |= {"text": text, "metadata": metadata}
     changed = {name: value for name, value in fields.items() if value != getattr(record, name)}
     return record.model_copy(update=changed) if changed else record
 

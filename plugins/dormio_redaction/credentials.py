@@ -11,6 +11,7 @@ from importlib.resources import files
 from typing import Any
 
 _MARK = "[redacted"
+CREDENTIAL = f"{_MARK} credential]"
 _CREDENTIAL_NAME = re.compile(
     r"(?i)(?:pass(?:word|wd|phrase|code)|(?:api|secret|private|access)[ _-]?key|(?:^|[_ :-])(?:pwd|cvv|cvc)"
     r"|(?:access|auth|refresh|api|bearer|session)[ _-]?token|(?:client|api|app)[ _-]?secret|^authorization)\Z"
@@ -51,7 +52,7 @@ class Redactor:
     def named(self, name: str, text: str) -> str:
         """Text filed under a name. Under one such as `wifi_password`, a lone word is the credential itself."""
         if _CREDENTIAL_NAME.search(name) and len(text.split()) == 1 and not _PLACEHOLDER.match(text):
-            return f"{_MARK} credential]"
+            return CREDENTIAL
         return self.text(text)
 
     def value(self, value: Any, name: str = "") -> Any:

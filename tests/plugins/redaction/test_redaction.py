@@ -1,6 +1,6 @@
 import pytest
 
-from dormio import Agent, Changes, ConfigError, Edge, Memory, Query, Record
+from dormio import Agent, Changes, ConfigError, Edge, Memory, Query, Record, Scope
 from dormio.testing import ScriptedModel, WordEmbedder
 
 ANA = "user:ana"
@@ -123,3 +123,20 @@ async def test_the_prompt_carries_the_rule_and_a_turn_stores_no_credential(parts
         stored = await agent.memory.find(ANA, Query(kinds=("message",)))
     assert model.prompt.count("Never store or repeat passwords") == 1
     assert [record.text.endswith("[redacted password]") for record in stored] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "value", "kept"),
+    [
+        ("wifi", "The wifi password is hunter2", "hunter2", "[redacted credential]"),
+        ("router", "Router PIN is 4821", 4821, "[redacted credential]"),
+        ("wifi_password", "Has set one", "hunter2", "[redacted credential]"),
+        ("likes:1password", "Loves 1Password", "1Password", "1Password"),
+        ("network", "Network Attic, password: hunter2", "Attic", "Attic"),
+        ("shoe_size", "Wears size forty-one", 41, 41),
+    ],
+)
+async def test_a_credential_does_not_survive_as_a_facts_bare_value(memory, key, text, value, kept):
+    await memory.remember(ANA, text, key=key, metadata={"value": value})
+    [stored] = await memory.host("redaction").store.find([Scope(ANA)], Query())
+    assert stored.metadata["value"] == kept
