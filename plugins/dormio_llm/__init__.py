@@ -78,7 +78,8 @@ def _proposal(item: Item | str) -> Proposal:
     if item.kind == "reminder":
         metadata = {"condition": item.when or item.text}
         with suppress(InputError):
-            metadata = {"due": as_time(item.when or "").isoformat()}
+            as_time(item.when or "")
+            metadata = {"due": item.when or ""}  # as written: a time with no offset is in the user's zone
     return Proposal(kind=item.kind, text=item.text, key=item.key, metadata=metadata)
 
 

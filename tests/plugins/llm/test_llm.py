@@ -11,7 +11,7 @@ async def test_a_second_call_files_facts_and_reminders_and_retracts(parts):
     memories = [
         {"text": "Wears size 41", "key": "shoe_size", "value": "41"},
         {"text": "Is probably a runner"},
-        {"text": "Order the shoes", "kind": "reminder", "when": "2031-05-01T09:00:00+02:00"},
+        {"text": "Order the shoes", "kind": "reminder", "when": "2031-05-01T09:00"},
     ]
     model = ScriptedModel("Noted.", calls(("Memories", {"memories": memories, "no_longer_true": ["sport"]})))
     async with Agent(model, config=CONFIG, **parts) as agent:
@@ -23,7 +23,7 @@ async def test_a_second_call_files_facts_and_reminders_and_retracts(parts):
         ("Wears size 41", "user"),
         ("Is probably a runner", "assistant"),
     ]
-    assert reminder.metadata["due"] == "2031-05-01T07:00:00+00:00"
+    assert reminder.metadata["due"] == "2031-05-01T09:00"
     assert "Order shoes in 41" in model.prompt
 
 
