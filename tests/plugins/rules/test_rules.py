@@ -204,3 +204,8 @@ async def test_a_turn_files_facts_with_no_second_model_call(parts):
         await agent.run("I no longer work at Acme.", scope=ANA)
         assert await current(agent.memory) == {"employer": "No longer works at Acme"}
     assert len(model.requests) == 2
+
+
+async def test_only_being_employed_by_something_names_an_employer(memory):
+    await memory.add_messages(ANA, [said("I am employed by Acme.", 1), said("I work by hand.", 2)])
+    assert await current(memory) == {"employer": "Works at Acme"}
