@@ -60,6 +60,8 @@ def time_of(value: object) -> datetime | None:
 
 
 def _parse(written: str) -> datetime:
+    if re.fullmatch(r"(?:19|20)\d{10}(?:\d\d)?", written):  # 20240301090000; as Unix time it would be in 2611
+        written = f"{written[:8]}T{written[8:]}"
     if re.fullmatch(r"\d{9,19}(?:\.\d*)?|0(?:\.0)?", written):
         seconds = float(written)
         while seconds > 1e11:
@@ -74,7 +76,7 @@ def _parse(written: str) -> datetime:
 def _parse_loosely(written: str) -> datetime:
     from dateutil import parser
 
-    if (match := _DAY_OR_MONTH_FIRST.match(written)) and 1 <= int(match[1]) != int(match[2]) <= 12 >= int(match[1]):
+    if _is_ambiguous(written):
         raise InputError(f"in {written[:40]!r} the day and month could be either way round; write it year first")
     day_first = bool(re.match(r"\d\d?\.", written))
     # "GMT+0100 (CET)" is how JavaScript writes +0100; dateutil would take the sign the POSIX way round.
@@ -86,6 +88,12 @@ def _parse_loosely(written: str) -> datetime:
     if one != other:
         raise ValueError("the year, month or day is missing")
     return one
+
+
+def _is_ambiguous(written: str) -> bool:
+    match = _DAY_OR_MONTH_FIRST.match(written)
+    numbers = {int(number) for number in match.groups()} if match else set()
+    return len(numbers) == 2 and all(1 <= number <= 12 for number in numbers)
 
 
 def _zone(name: str | None, offset: int | None) -> int:

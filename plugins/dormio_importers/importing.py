@@ -53,11 +53,13 @@ async def import_file(
     scope, path, report = Scope(scope), Path(path), ImportReport(dry_run=dry_run)
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder")
-    plan = await _plan(memory, path, format, report)
+    plan, options = await _plan(memory, path, format, report), options or {}
+    if (options.get("user") or options.get("merge_users")) and all(importer.name != "mem0" for _, importer in plan):
+        raise InputError(f"{path.name} is not a Mem0 file, so it has no users to pick or merge; set the scope instead")
     async with memory.fence(scope):
         for index, (file, importer) in enumerate(plan):
             report.format = importer.name if report.format in (None, importer.name) else "mixed"
-            async for portion in importer.read(file, scope, options or {}):
+            async for portion in importer.read(file, scope, options):
                 try:
                     await _commit(memory, scope, portion, report)
                 except InputError as error:

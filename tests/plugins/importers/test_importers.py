@@ -156,7 +156,16 @@ async def test_the_encoding_and_line_ends_change_nothing(memory, encoding):
 
 @pytest.mark.parametrize(
     "time",
-    [1709283600, 1709283600000, "1709283600.0", "2024-03-01 09:00", "2024/03/01 10:00 +0100", "1 March 2024 9am"],
+    [
+        1709283600,
+        1709283600000,
+        "1709283600.0",
+        "2024-03-01 09:00",
+        "2024/03/01 10:00 +0100",
+        "1 March 2024 9am",
+        "20240301090000",
+        202403010900,
+    ],
 )
 @pytest.mark.parametrize("role", [" Human ", "USER"])
 async def test_other_spellings_of_roles_and_times_change_nothing(memory, role, time):
@@ -249,3 +258,9 @@ async def test_a_plugin_adds_a_format(parts):
     async with Memory.open(**parts, plugins=[plugin(importers=[Lines()])]) as memory:
         assert (await import_file(memory, ANA, "a.txt")).format == "lines"
         assert await texts(memory, kind="fact") == ["one", "two"]
+
+
+async def test_picking_a_user_of_a_file_that_has_none_is_refused_and_stores_nothing(memory):
+    with pytest.raises(InputError, match="not a Mem0 file"):
+        await import_file(memory, ANA, saved(chat("I grow figs.")), options={"user": "ben"})
+    assert await texts(memory) == []
