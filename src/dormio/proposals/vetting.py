@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import Field
@@ -12,7 +11,7 @@ from dormio.errors import InputError
 from dormio.limits import MAX_NAME
 from dormio.proposals.attribution import says_the_same, supporter, words_of
 from dormio.protocols import Exchange
-from dormio.records import Changes, Edge, Layer, Query, Record, Source, Value, stable_id
+from dormio.records import Changes, Edge, Layer, Query, Record, Source, Time, Value, stable_id
 from dormio.turn import Turn
 
 _LAYERS: dict[str, Layer] = {"event": "episodic", "note": "working", "reminder": "prospective", "skill": "procedural"}
@@ -27,7 +26,7 @@ class Proposal(Value):
     key: str | None = Field(default=None, max_length=MAX_NAME)
     label: str | None = Field(default=None, max_length=MAX_NAME)
     subject: str | None = Field(default=None, max_length=MAX_NAME)
-    at: datetime | None = None
+    at: Time | None = None
     ends: tuple[str, str] | None = None
     """An edge's source and target, each a key or an entity's name."""
     metadata: dict[str, Any] = Field(default_factory=dict)
@@ -71,12 +70,14 @@ class _Vetting:
     def consider(self, proposal: Proposal) -> None:
         if proposal.kind == "retraction":
             self._retract(proposal)
+        elif not proposal.text.strip():
+            self.changes.refused.append(f"a proposed {proposal.kind} has no text")
         elif proposal.ends:
             source, target = (self._end(name) for name in proposal.ends)
             edge = Edge(source=source, relation=proposal.text, target=target, derived_from=(self._said[-1].id,))
             self.changes.link.append(edge)
-        elif not proposal.text.strip():
-            self.changes.refused.append(f"a proposed {proposal.kind} has no text")
+        elif proposal.kind == "edge":
+            self.changes.refused.append("a proposed edge has no ends")
         elif proposal.kind == "fact":
             self._file_fact(self._record(proposal))
         else:
@@ -141,7 +142,8 @@ class _Vetting:
 
     def _retract(self, proposal: Proposal) -> None:
         subject = (proposal.subject or "").casefold()
-        named = [r for r in self._current if r.key == proposal.key and (r.subject or "").casefold() == subject]
+        keyed = [r for r in self._current if r.key and r.key == proposal.key]
+        named = [r for r in keyed if (r.subject or "").casefold() == subject]
         if not named:
             self.changes.refused.append("a retraction names nothing that is current")
         said = words_of(" ".join(message.text for message in self._said))
