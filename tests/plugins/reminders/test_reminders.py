@@ -83,6 +83,14 @@ def shown(agent, model):
         ("Friday morning", "2030-03-29T09:00:00+01:00"),
         ("on Monday at 14:00", "2030-04-01T14:00:00+02:00"),
         ("June 3 at 7", "2030-06-03T07:00:00+02:00"),
+        ("tonight", "2030-03-27T19:00:00+01:00"),
+        ("tonight at 8", "2030-03-27T20:00:00+01:00"),
+        ("tomorrow at 7 in the evening", "2030-03-28T19:00:00+01:00"),
+        ("tomorrow morning at 7", "2030-03-28T07:00:00+01:00"),
+        ("Wednesday at 9am", "2030-04-03T09:00:00+02:00"),
+        ("Wednesday at 5pm", "2030-03-27T17:00:00+01:00"),
+        ("in 2 months", "2030-05-27T13:00:00+02:00"),
+        ("2030-04-01 5PM", "2030-04-01T17:00:00+02:00"),
         ("12am", "2030-03-28T00:00:00+01:00"),
         (timedelta(hours=1), "2030-03-27T14:00:00+01:00"),
     ],
@@ -98,6 +106,9 @@ async def test_a_time_is_read_in_the_users_zone(agent, reminders, due, expected)
         ({}, "needs a time"),
         ({"due": "soonish"}, "not a time"),
         ({"due": "25:00"}, "not a time"),
+        ({"due": "at 25pm"}, "not a time"),
+        ({"due": "tonight at 1"}, "not a time"),
+        ({"due": "in 999999 years"}, "not a time"),
         ({"due": "9999-12-31T23:00"}, "not a time"),
         ({"due": "1h", "timezone": "Mars/Base"}, "not a time zone"),
         ({"repeat": "often"}, "repeat is"),
@@ -211,6 +222,12 @@ async def test_each_occurrence_raises_an_event_and_missed_ones_raise_one(reminde
         clock.wait(days=days)
         raised.append([f"{each.due:%m-%d}" for each in await reminders.raise_due()])
     assert raised == [[], ["03-28"], [], ["03-29"], ["10-15"], []]
+
+
+async def test_a_reminder_repeats_on_a_named_day(reminders):
+    made = await reminders.create(ANA, "Bins out", due="tomorrow at 7am", repeat="every Monday")
+    assert f"{made.due:%a %m-%d %H:%M}" == "Mon 04-01 07:00"
+    assert f"{(await reminders.complete(ANA, made.id)).due:%a %m-%d %H:%M}" == "Mon 04-08 07:00"
 
 
 async def test_a_snoozed_reminder_is_quiet_and_then_acts_again(reminders, clock, shown):
