@@ -67,14 +67,14 @@ async def measure(browser, url, size):
 
 async def main():
     with tempfile.TemporaryDirectory() as folder:
-        agent = Agent(None, store=f"{folder}/memory.db", embedder="off")
+        agent = Agent(None, store=f"{folder}/memory.db", embedder="off", config={"disable": ["scheduler"]})
         async with serving(create_app(agent, JwtVerifier(SECRET))) as url, chromium() as browser:
             edges = {size: await fill(agent.memory, f"size:{size}", size) for size in SIZES}
             rounds = [{size: await measure(browser, url, size) for size in SIZES} for _ in range(ROUNDS)]
     for size in SIZES:
         settled, gap, work = map(statistics.median, zip(*(each[size] for each in rounds), strict=True))
         print(
-            f"{size} nodes, {edges[size]} edges: laid out in {settled:.1f} s; {gap:.0f} ms a frame, {work:.1f} ms CPU"
+            f"{size} nodes, {edges[size]} edges: ready in {settled:.1f} s; {gap:.0f} ms a frame, {work:.1f} ms CPU"
         )
     print(f"load average {os.getloadavg()[0]:.1f}")
 

@@ -26,6 +26,7 @@ async def start(browser, tmp_path):
     async with AsyncExitStack() as stack:
 
         async def start(*script, tools=(), app=create_app, prefix="", page=None, signed_in=True, **config):
+            config["disable"] = ["scheduler"]  # or memory would sleep by itself in the middle of a test
             model = ScriptedModel(*script) if script else None
             agent = Agent(model, tools=tools, store=tmp_path / "memory.db", embedder=WordEmbedder(), config=config)
             url = await stack.enter_async_context(serving(app(agent, JwtVerifier(SECRET))))

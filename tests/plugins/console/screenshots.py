@@ -22,6 +22,7 @@ from dormio_server import JwtVerifier, create_app
 SIZES = {"desktop": {"width": 1280, "height": 840}, "phone": {"width": 390, "height": 800}}
 CONFIG = {
     "enable": ["budgets", "traces", "ask_user"],
+    "disable": ["scheduler"],
     "interrupt_before_tools": ["book_table"],
     "plugins": {"budgets": {"monthly_cost": 0.5, "prices": {"scripted": {"input": 3, "output": 15}}}},
 }

@@ -83,6 +83,7 @@ async def test_two_waiting_calls_each_get_their_own_answer(start):
     await console.say("Book a table")
     await console.click("Outside")
     await expect(console.role("region", "An answer is needed")).to_have_count(0)
+    await expect(console.role("button", "Edit")).to_have_count(0)
     await console.click("Approve")
     await console.shows("Heard: Booked for 2. / Outside")
     assert booked == [("Horta", 2)]

@@ -54,7 +54,7 @@ function Approval({ pause, answer }) {
         Approve
       <//>
       <${Button} icon="x" onClick=${() => answer("reject")}>Reject<//>
-      ${me.trust_edits !== false &&
+      ${me.trust_edits &&
       html`<${Button} kind="quiet" icon="pencil" onClick=${() => setEdited(editing ? null : shown(pause.args))}>
         ${editing ? "Discard edits" : "Edit"}
       <//>`}

@@ -143,6 +143,8 @@ export class Drawing {
     const [ink, paper] = (strong ? ["surface", "text"] : ["text", "surface"]).map((name) => this.#color(name));
     const below = y + size + 12;
     const width = context.measureText(label).width + 14;
+    const edge = context.canvas.clientWidth;
+    if (x > 0 && x < edge) x = Math.max(width / 2, Math.min(x, edge - width / 2));
     const overlaps = (other) => Math.abs(other.below - below) < 15 && Math.abs(other.x - x) < (other.width + width) / 2;
     context.fillStyle = context.strokeStyle = paper;
     if (strong) {
