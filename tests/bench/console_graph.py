@@ -1,11 +1,12 @@
 """How smoothly the console's graph pans at 2,000 nodes, beside the same screen at 20.
 
-python -m tests.bench.console_graph
+python -m tests.bench.console_graph [ROUNDS]
 """
 
 import asyncio
 import os
 import statistics
+import sys
 import tempfile
 import time
 
@@ -16,7 +17,7 @@ from dormio import Agent, Changes, Edge, Record
 from dormio_server import JwtVerifier, create_app
 
 SIZES = (20, 2000)
-ROUNDS = 3
+ROUNDS = int(sys.argv[1]) if sys.argv[1:] else 1
 FRAMES = 40
 # Drags the stage by a step in each frame, and returns the time between frames.
 DRAG = """async (frames) => {
@@ -73,9 +74,7 @@ async def main():
             rounds = [{size: await measure(browser, url, size) for size in SIZES} for _ in range(ROUNDS)]
     for size in SIZES:
         settled, gap, work = map(statistics.median, zip(*(each[size] for each in rounds), strict=True))
-        print(
-            f"{size} nodes, {edges[size]} edges: ready in {settled:.1f} s; {gap:.0f} ms a frame, {work:.1f} ms CPU"
-        )
+        print(f"{size} nodes, {edges[size]} edges: ready in {settled:.1f} s; {gap:.0f} ms a frame, {work:.1f} ms CPU")
     print(f"load average {os.getloadavg()[0]:.1f}")
 
 
