@@ -16,7 +16,6 @@ from dormio import Event, Host, Memory, Scope, events, hookimpl
 
 __all__ = ["Audit", "AuditEntry", "Settings", "acting_as"]
 
-MAX_IDS = 20
 _PAGE = 500
 _WORD = re.compile(r"[a-z_.]{1,40}")
 _KINDS = ("added", "updated", "deleted", "forgotten", "linked", "unlinked")
@@ -35,14 +34,14 @@ class AuditEntry(BaseModel):
     action: str
     actor: str | None = None
     run: str | None = None
-    details: dict[str, str | int | float | list[str] | None] = {}
+    details: dict[str, str | int | float | None] = {}
 
 
 @contextmanager
 def acting_as(actor: str) -> Iterator[None]:
     """Name who is behind everything done in this block."""
     outer = _actor.get()
-    _actor.set(actor)
+    _actor.set(str(actor))
     try:
         yield
     finally:
@@ -90,9 +89,8 @@ class _Auditor:
         details: dict[str, object]
         match event:
             case events.Changed(reason=reason) if reason != "turn":  # a conversation is its own log
-                ids = {kind: getattr(event, kind) for kind in _KINDS if getattr(event, kind)}
-                details = {kind: len(each) for kind, each in ids.items()}
-                details["ids"] = [id for each in ids.values() for id in each[:MAX_IDS]][:MAX_IDS]
+                # Counts, and no ids: a fact's id is a hash of its text, against which a guess could be tested.
+                details = {kind: len(ids) for kind in _KINDS if (ids := getattr(event, kind))}
                 # A plugin's reason is free text, so only a bare word is known to hold no content.
                 action = reason if _WORD.fullmatch(reason) else "change"
             case events.Answered():

@@ -22,6 +22,7 @@ LIKELY_OUTPUT = 1000
 
 class Meter(Middleware):
     name = "budgets"
+    innermost = True
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host

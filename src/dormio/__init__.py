@@ -24,7 +24,7 @@ from dormio.hookspecs import hookimpl
 from dormio.host import Host
 from dormio.indexing import passages_of
 from dormio.memory import Memory
-from dormio.messages import to_message, to_records
+from dormio.messages import to_records
 from dormio.models import ModelCall
 from dormio.proposals import Proposal, vet
 from dormio.protocols import Command, Draft, Embedder, Exchange, Middleware, Policy, Portion, Search, Step
@@ -116,7 +116,6 @@ __all__ = [
     "installed",
     "passages_of",
     "stable_id",
-    "to_message",
     "to_records",
     "tool",
     "vet",

@@ -212,8 +212,11 @@ class Agent:
         async with AsyncExitStack() as held:
             try:
                 runtime.require_model(turn.scope)
+                runtime.background.enclose()
+                # Read at once, so that a turn still waiting for its place when the scope is erased goes too.
+                heads = runtime.background.spawn(runtime.store.heads(turn.scope.lineage))
                 await held.enter_async_context(self._conversations.lock(turn.scope, stable_id(turn.conversation)))
-                await held.enter_async_context(runtime.fence(turn.scope))
+                await held.enter_async_context(runtime.fence(turn.scope, heads))
                 await runtime.background.settle(turn.scope)
                 await begin()
                 turn.now = runtime.clock()

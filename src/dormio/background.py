@@ -13,6 +13,7 @@ from dormio.scope import Scope
 
 log = logging.getLogger("dormio")
 _behind: ContextVar[bool] = ContextVar("behind", default=False)
+_enclosing: ContextVar[frozenset[object]] = ContextVar("enclosing", default=frozenset())
 
 
 def describe(error: BaseException) -> str:
@@ -41,8 +42,12 @@ class Background:
         if not _behind.get() and (tasks := [t for s in scope.lineage for t in self._awaited.get(s, ())]):
             await asyncio.wait(tasks)
 
+    def enclose(self) -> None:
+        """Let what the current task starts, such as a tool, flush without waiting for this task in turn."""
+        _enclosing.set(_enclosing.get() | {asyncio.current_task()})
+
     async def flush(self) -> None:
-        while tasks := self._tasks - {asyncio.current_task()}:
+        while tasks := self._tasks - {asyncio.current_task()} - _enclosing.get():
             await asyncio.wait(tasks)
 
     def _finish(self, task: asyncio.Task[Any], scope: Scope | None) -> None:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 BATCH = 256
 RECHECK_SECONDS = 30
+PATIENCE_SECONDS = 120  # and one more for each text; the first call may download a model
 TRACKED_SCOPES = 10_000
 
 
@@ -41,7 +42,8 @@ class Embedding:
         import numpy as np
 
         try:
-            rows = np.asarray(await self._embedder.embed(texts, query=query), dtype=np.float32)
+            async with asyncio.timeout(PATIENCE_SECONDS + len(texts)):
+                rows = np.asarray(await self._embedder.embed(texts, query=query), dtype=np.float32)
             if rows.ndim != 2 or len(rows) != len(texts) or not np.isfinite(rows).all():
                 raise ModelError("it did not return one finite vector for each text")
         except Exception as error:

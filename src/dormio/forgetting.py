@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 
 from dormio import text
-from dormio.plan import EVERYTHING, Plan
+from dormio.plan import EVERYTHING, Plan, paced
 from dormio.records import Record
 
 CUT = "[forgotten]"
@@ -64,7 +64,9 @@ async def _cut_from_messages(plan: Plan, fact: Record) -> dict[str, Record]:
     replies = EVERYTHING.model_copy(update={"kinds": ("message",), "sources": ("assistant",)})
     matches = await plan.store.matching([plan.scope], dict.fromkeys(words, 1.0), replies, MAX_ECHOES) if words else []
     await plan.load(match.id for match in matches)
-    for id in {match.id for match in matches} - cut.keys():
+    # Tool results and replies that are kept out of recall are in no index, but they are in the conversation.
+    unindexed = [m.id for m in await plan.find(kinds=("message",), sources=("assistant", "tool")) if not m.searchable]
+    async for id in paced({*unindexed, *(match.id for match in matches)} - cut.keys() if words else ()):
         if (echo := plan.get(id)) and (changed := _without(echo, words, len(words) * ECHO_SHARE)):
             cut[id] = changed
     return {id: plan.put(message) for id, message in cut.items()}

@@ -15,7 +15,7 @@ from dormio.events import Erased, Exported, Recalled
 from dormio.host import Host
 from dormio.limits import clean_name, clean_text
 from dormio.messages import to_records
-from dormio.plan import EVERYTHING
+from dormio.plan import EVERYTHING, slot
 from dormio.protocols import Search
 from dormio.records import LAYERS, Changes, Committed, Edge, Hit, Layer, Query, Record, as_time, utcnow
 from dormio.runtime import Runtime
@@ -302,8 +302,8 @@ class Memory:
         keys = tuple({record.key for record in records if record.key and record.scope != scope})
         if keys and not query.history:
             rivals = await self._runtime.store.find(scope.lineage, Query(keys=keys, as_of=query.as_of, now=query.now))
-            nearest = {(r.layer, r.subject, r.key): r.scope for r in sorted(rivals, key=lambda r: len(r.scope))}
-            records = [r for r in records if nearest.get((r.layer, r.subject, r.key), r.scope) == r.scope]
+            nearest = {slot(r): r.scope for r in sorted(rivals, key=lambda r: len(r.scope))}
+            records = [r for r in records if nearest.get(slot(r), r.scope) == r.scope]
         return await door.release(self._runtime, scope, records)
 
     async def _search(

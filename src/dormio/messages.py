@@ -120,7 +120,7 @@ def _call(call: Mapping[str, Any]) -> dict[str, Any]:
         except (ValueError, RecursionError):
             args = {"arguments": args}
     return {
-        "id": call.get("id"),
+        "id": str(call.get("id") or f"call_{stable_id(function['name'], args)}"),
         "name": function["name"],
         "args": args if isinstance(args, dict) else {"arguments": args},
     }

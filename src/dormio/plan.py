@@ -69,7 +69,8 @@ def _wording(record: Record) -> str:
     return " ".join(record.text.casefold().split()).rstrip(".!。")
 
 
-def _slot(record: Record) -> tuple[str, str, str | None]:
+def slot(record: Record) -> tuple[str, str, str | None]:
+    """What a keyed fact is a value of."""
     return record.layer, (record.subject or "").casefold(), record.key
 
 
@@ -177,7 +178,7 @@ class Plan:
     def _id_for(self, record: Record) -> str:
         if record.kind != "fact" or record.key or "id" in record.model_fields_set:
             return record.id
-        return stable_id(*_slot(record), record.label, _wording(record))
+        return stable_id(*slot(record), record.label, _wording(record))
 
     async def _load_chains(self, records: Sequence[Record]) -> None:
         if keys := tuple({record.key for record in records if record.key and record.kind == "fact"}):
@@ -185,7 +186,7 @@ class Plan:
             # Another writer's new value for one of these keys is in no version that was read, so ask for its absence.
             self.batch.absent.append(EVERYTHING.model_copy(update={"keys": keys, "since": head.revision}))
             for record in await self.find(keys=keys, kinds=("fact",)):
-                self._chains.setdefault(_slot(record), []).append(record.id)
+                self._chains.setdefault(slot(record), []).append(record.id)
 
     async def _add(self, record: Record, coming: set[str]) -> None:
         sources = tuple(id for id in record.derived_from if id in coming or self._is_intact(id))
@@ -244,7 +245,7 @@ class Plan:
 
     def _place(self, new: Record) -> Record:
         """Put a keyed fact into its history by event time, so that the order of arrival does not matter."""
-        ids = self._chains.setdefault(_slot(new), [])
+        ids = self._chains.setdefault(slot(new), [])
         chain = sorted(filter(None, map(self.get, ids)), key=lambda record: record.at)
         earlier = next((record for record in reversed(chain) if record.at <= new.at), None)
         later = next((record for record in chain if record.at > new.at), None)

@@ -175,6 +175,8 @@ class Middleware:
     """Subclass this and override what you need. The first plugin enabled is the outermost."""
 
     name: str
+    innermost = False
+    """True goes inside all the rest, and so sees each call as it is really made: retried, or to another model."""
 
     async def step(self, step: Step, proceed: Callable[[], Awaitable[T]]) -> T:
         return await proceed()

@@ -108,7 +108,9 @@ def _candidates(
                 yield name, point
     classes: list[str] = []
     for plugin in given:
-        if not isinstance(plugin, ModuleType) or plugin.__name__ not in loaded:
+        # Disabling an installed plugin makes room for a given one of the same name.
+        disabled = name_of(plugin) in settings.disable and name_of(plugin) not in available
+        if not disabled and (not isinstance(plugin, ModuleType) or plugin.__name__ not in loaded):
             name = name_of(plugin)
             if name == type(plugin).__name__:
                 classes.append(name)

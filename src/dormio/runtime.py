@@ -15,11 +15,11 @@ from dormio.background import Background, describe, log
 from dormio.config import Settings
 from dormio.embedding import Embedding
 from dormio.errors import ConfigError, DormioError, ErasedError
-from dormio.events import Erased, Event
+from dormio.events import Answered, Changed, Erased, Event, Exported
 from dormio.hookspecs import PROTOCOLS
 from dormio.protocols import Middleware, Observer, Step
 from dormio.scope import Scope
-from dormio.store import Fence, Store
+from dormio.store import Fence, Head, Store
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -57,6 +57,7 @@ class Runtime:
         self._models: dict[int, BaseChatModel] = {}
         self._queues: dict[str, asyncio.Lock] = {}
         self._backlog: dict[str, int] = {}
+        self._chains: dict[str, list[Middleware]] = {}
 
     @property
     def store(self) -> Store:
@@ -106,9 +107,10 @@ class Runtime:
         return model
 
     @asynccontextmanager
-    async def fence(self, scope: Scope) -> AsyncIterator[None]:
+    async def fence(self, scope: Scope, reading: Awaitable[list[Head]] | None = None) -> AsyncIterator[None]:
+        """`reading` is the lineage's heads, for work that began before it could enter here."""
         outer = begun.get()
-        heads = await self.store.heads(scope.lineage)
+        heads = await (reading or self.store.heads(scope.lineage))
         fence = Fence(scope, sum(head.erasures for head in heads))
         if outer and outer.runtime is self and outer.fence.scope.covers(scope):
             if sum(head.erasures for head in heads[: len(outer.fence.scope.lineage)]) != outer.fence.erasures:
@@ -137,7 +139,9 @@ class Runtime:
 
     def emit(self, event: Event) -> None:
         for observer in self.registry["observers"]:
-            if self._backlog.get(observer.name, 0) < OBSERVER_BACKLOG:
+            if self._backlog.get(observer.name, 0) < OBSERVER_BACKLOG or isinstance(
+                event, Answered | Changed | Exported
+            ):
                 self._send(observer, event)
 
     async def erased(self, event: Erased) -> None:
@@ -164,7 +168,12 @@ class Runtime:
             self._backlog[observer.name] -= 1
 
     def _middleware(self, method: str) -> list[Middleware]:
-        return [m for m in self.registry["middleware"] if getattr(type(m), method) is not getattr(Middleware, method)]
+        if method not in self._chains:
+            own = (
+                m for m in self.registry["middleware"] if getattr(type(m), method) is not getattr(Middleware, method)
+            )
+            self._chains[method] = sorted(own, key=lambda middleware: middleware.innermost)
+        return self._chains[method]
 
     def _open(self, kind: str, name: str, setting: object, *, optional: bool = False) -> Any:
         for opener in reversed(self.registry[kind]):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import uuid
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -14,9 +15,11 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, messag
 from dormio import actions, door, verify
 from dormio.errors import ConfigError, ConflictError, InputError, suggest
 from dormio.events import Finding, Pause, RawChunk, Reasoning, Remembered, Text, ToolEnd, ToolStart
+from dormio.forgetting import CUT
 from dormio.limits import MAX_TEXT, clean_json
 from dormio.models import ModelCall, call_model
 from dormio.pauses import Pauses, Pending, Saved
+from dormio.plan import EVERYTHING
 from dormio.protocols import ContextStrategy, Exchange, Extractor
 from dormio.records import Changes, Record, Source
 from dormio.request import assemble, to_langchain
@@ -81,6 +84,8 @@ class Steps:
     async def hydrate(self) -> str:
         turn, chosen = self.turn, self.turn.persona.tools if self.turn.persona else None
         strategy = strategy_for(self.runtime, turn.settings.context)
+        for name in set(turn.settings.interrupt_before_tools) - turn.tools.keys():
+            warnings.warn(f'interrupt_before_tools names "{name}", which is no tool', stacklevel=1)
         turn.tools = {
             name: tool
             for name, tool in turn.tools.items()
@@ -225,6 +230,7 @@ class Steps:
         """Keep the calls that wait for an answer, if any do."""
         turn = self.turn
         if calls := [call for call in self.calls if call.kind]:
+            await self._catch_up()
             saved = Saved(
                 run=turn.run,
                 role=turn.role,
@@ -245,6 +251,15 @@ class Steps:
         record = await self._keep("tool", note + result.text, metadata, searchable=False)
         self.live.append(to_langchain(record.model_copy(update={"text": note + result.text})))
         self.turn.emit(ToolEnd(call.name, call.id, result.text, result.status))
+
+    async def _catch_up(self) -> None:
+        """Let go of whatever was forgotten while the turn ran, before a pause stores it again."""
+        turn, ids = self.turn, tuple(record.id for record in self.turn.messages)
+        stored = {r.id: r for r in await self.runtime.store.find([turn.scope], EVERYTHING.replace(ids=ids))}
+        for index, record in enumerate(turn.messages):
+            if record.version and (now := stored.get(record.id)) != record:
+                turn.messages[index] = now or record.model_copy(update={"text": CUT})
+                self.native.pop(record.id, None)
 
     async def _perform(self, call: Pending) -> None:
         self.turn.emit(ToolStart(call.name, call.id, call.args))

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from dormio import Agent, Changes, ErasedError, Memory, NotFoundError, Query, Record, Scope, ScopeError
+from dormio import Agent, Changes, ErasedError, Memory, NotFoundError, Query, Record, Scope, ScopeError, ToolCall
 from dormio.testing import ScriptedModel, WordEmbedder, calls, plugin
 
 ORG, ANA, BEN = "org:acme", "org:acme/user:ana", "org:acme/user:ben"
@@ -140,3 +140,41 @@ async def test_a_summary_written_while_its_source_is_forgotten_is_left_out(parts
         await memory.sleep(ANA, phases=["summarise"])
         assert "oslo" not in await everything(memory, ANA)
         assert "hello there" in await everything(memory, ANA)
+
+
+async def test_a_forgotten_fact_is_gone_from_tool_results_in_recent_turns(parts):
+    model = ScriptedModel(calls(("hydrate_context", {"query": "peanuts"})), "I see.")
+    async with Agent(model, **parts, config={"context": "jit"}) as agent:
+        fact = await agent.memory.remember(ANA, "Allergic to peanuts")
+        await agent.run("Anything to know?", scope=ANA)
+        assert "Allergic to peanuts" in model.prompt
+        await agent.memory.forget(ANA, fact.id)
+        await agent.run("And now?", scope=ANA)
+        assert "allergic" not in model.prompt.casefold() + await everything(agent.memory, ANA)
+
+
+async def test_a_turn_that_waits_for_its_place_does_not_outlive_an_erasure(parts):
+    async def leave(call: ToolCall):
+        """Erase."""
+        await call.memory.erase(ANA)
+
+    async with Agent(ScriptedModel(calls("leave"), "OK."), tools=[leave], **parts) as agent:
+        turns = (agent.run(text, scope=ANA) for text in ("Erase me", "I live in Oslo."))
+        assert [type(end) for end in await asyncio.gather(*turns, return_exceptions=True)] == [ErasedError] * 2
+        assert await agent.memory.scopes() == []
+
+
+async def test_a_pause_does_not_keep_what_was_forgotten_earlier_in_its_turn(parts):
+    async def scrub(call: ToolCall):
+        """Forget this message."""
+        await call.memory.forget(ANA, call.turn.messages[0].id)
+        await call.memory.flush()
+
+    def book():
+        """Book."""
+
+    model = ScriptedModel(calls("scrub"), calls("book"), "OK.")
+    async with Agent(model, tools=[scrub, book], **parts, config={"interrupt_before_tools": ["book"]}) as agent:
+        reply = await agent.run("My quokka bites", scope=ANA)
+        await agent.resume(reply.pauses[0].token, "approve", scope=ANA)
+    assert "quokka" not in model.prompt

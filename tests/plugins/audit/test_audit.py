@@ -23,7 +23,7 @@ async def test_changes_approvals_exports_and_erasures_are_logged_without_content
         await memory.erase(ORG)
         entries = (await Audit(memory).entries(ORG))[::-1]
     assert [entry.action for entry in entries] == ["remember", "change", "approve", "forget", "export", "erase"]
-    assert (entries[0].actor, entries[0].details["ids"], entries[1].actor) == ("ana", [record.id], None)
+    assert (entries[0].actor, entries[0].details, entries[1].actor) == ("ana", {"added": 1}, None)
     assert "quokka" not in repr(entries).lower()
 
 
