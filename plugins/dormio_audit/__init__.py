@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
 import time
 import uuid
@@ -81,6 +82,7 @@ class Audit:
 
 class _Auditor:
     name = "audit"
+    types = ("changed", "answered", "exported", "erased")
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host
@@ -101,7 +103,10 @@ class _Auditor:
                 action, details = "erase", dict(event.counts)
             case _:
                 return
-        await Audit(self._host.memory).add(event.scope, action, details, run=event.run)
+        # Shielded, so that the observers' time limit cannot lose an entry that waits behind a long write.
+        await asyncio.shield(
+            self._host.spawn(Audit(self._host.memory).add(event.scope, action, details, run=event.run))
+        )
 
 
 @hookimpl

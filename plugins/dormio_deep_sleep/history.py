@@ -28,6 +28,7 @@ class Page(NamedTuple):
 
 class History(Middleware):
     name = "sleep_history"
+    types = ("changed",)
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host

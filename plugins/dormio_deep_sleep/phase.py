@@ -44,6 +44,7 @@ class BuiltIn:
 
 class Forgotten:
     name = "sleep_forgotten"
+    types = ("changed",)
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host

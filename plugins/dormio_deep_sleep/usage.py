@@ -36,6 +36,7 @@ class Usage:
     """Gathers recalls in memory and writes them in batches, so that recalling costs no write of its own."""
 
     name = "recall_counts"
+    types = ("recalled", "erased")
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host

@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from dormio import SYSTEM, ConflictError, DormioError, Event, Host, Middleware, Monitor, Scope, installed, stable_id
+from dormio import SYSTEM, ConflictError, DormioError, Event, Host, Middleware, Monitor, Scope, stable_id
 from dormio_domains.calling import attempt, log
 
 METRIC_SECONDS = 30
@@ -76,7 +76,7 @@ class Monitors(Middleware):
 
     async def _watch(self, domain: str, monitor: Monitor) -> None:
         await asyncio.sleep(min(monitor.interval, FIRST_READING_SECONDS))
-        if not self._heard():
+        if not self._host.heard:
             return
         while True:
             try:
@@ -85,9 +85,3 @@ class Monitors(Middleware):
                 cause = error if isinstance(error, DormioError) else type(error).__name__
                 log.warning('the monitor "%s" could not be read: %s', monitor.name, cause)
             await asyncio.sleep(monitor.interval)
-
-    def _heard(self) -> bool:
-        """A crossing is raised once, so a process with only Dormio's own observers leaves it to one that listens."""
-        own = {name for name, points in installed().items() if getattr(points[0].dist, "name", "") == "dormio"}
-        plugins = self._host.memory.registry.plugins
-        return any(plugin.provides["observers"] for name, plugin in plugins.items() if name not in own)

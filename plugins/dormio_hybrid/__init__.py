@@ -46,6 +46,7 @@ class CacheCleaner:
     """Drops the cached text of what was erased or forgotten, without waiting for a search to notice."""
 
     name = "hybrid"
+    types = ("changed", "erased")
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host

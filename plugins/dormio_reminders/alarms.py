@@ -23,7 +23,6 @@ from dormio import (
     Query,
     Record,
     Scope,
-    installed,
     stable_id,
 )
 from dormio_reminders.reminder import KIND, Reminder, ReminderDue, Schedule
@@ -108,7 +107,7 @@ class Alarms:
         ]
 
     async def _poll(self) -> None:
-        if not (seconds := self._host.settings.poll_seconds) or not await self._pause(seconds) or not self._heard():
+        if not (seconds := self._host.settings.poll_seconds) or not await self._pause(seconds) or not self._host.heard:
             return
         failing = False
         while True:
@@ -128,9 +127,3 @@ class Alarms:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._closing.wait(), seconds)
         return not self._closing.is_set()
-
-    def _heard(self) -> bool:
-        """Whether an observer beyond Dormio's own listens here. If none does, the event is left to another process."""
-        own = {name for name, points in installed().items() if getattr(points[0].dist, "name", "") == "dormio"}
-        plugins = self._host.memory.registry.plugins
-        return any(plugin.provides["observers"] for name, plugin in plugins.items() if name not in own)

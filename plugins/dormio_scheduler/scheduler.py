@@ -17,6 +17,7 @@ TRACKED_SCOPES = 100_000
 
 class Scheduler:
     name = "scheduler"
+    types = ("slept", "done")
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host

@@ -12,6 +12,7 @@ class Gate:
     """Keeps all but active skills out of recall, and rejected ones from being proposed again."""
 
     name = "skill_gate"
+    types = ("changed",)
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host

@@ -25,6 +25,7 @@ class Checkpoints:
     """
 
     name = "checkpointer"
+    types = ("changed", "erased")
 
     def __init__(self, saver: Any) -> None:
         if not all(hasattr(saver, method) for method in ("aput", "aget_tuple", "adelete_thread")):

@@ -99,6 +99,12 @@ class Host(Generic[S]):
         """Tell the observers. Within a turn, `turn.emit` also reaches its stream."""
         self._runtime.emit(event)
 
+    @property
+    def heard(self) -> bool:
+        """Whether a user's own observer listens here. If not, leave a once-only event to a process where one does."""
+        plugins = self.memory.registry.plugins.values()
+        return any(plugin.provides["observers"] for plugin in plugins if not plugin.built_in)
+
     def spawn(self, work: Coroutine[Any, Any, Any], scope: Scope | None = None) -> asyncio.Task[Any]:
         """Run finite work in the background; closing waits for it. With `scope`, so does that scope's next read."""
         return self._runtime.background.spawn(work, scope)

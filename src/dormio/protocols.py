@@ -149,7 +149,10 @@ class Importer(Named, Protocol):
 
 
 class Observer(Named, Protocol):
-    """Gets every event, in order, behind the work that raised it. What it raises is logged and goes no further."""
+    """Gets every event, in order, behind the work that raised it. What it raises is logged and goes no further.
+
+    It may also have `types`, such as `("usage", "done")`, to get only those.
+    """
 
     async def observe(self, event: Event) -> None: ...
 

@@ -37,6 +37,10 @@ class Plugin:
     provides: Mapping[str, tuple[Any, ...]]
     """Its objects by kind: a hook's name without `dormio_`."""
 
+    @property
+    def built_in(self) -> bool:
+        return self.name in BUILT_IN
+
 
 @dataclass(frozen=True)
 class Registry:

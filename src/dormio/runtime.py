@@ -138,7 +138,7 @@ class Runtime:
         return await last(call)
 
     def emit(self, event: Event) -> None:
-        for observer in self.registry["observers"]:
+        for observer in self._observers(event):
             if self._backlog.get(observer.name, 0) < OBSERVER_BACKLOG or isinstance(
                 event, Answered | Changed | Exported
             ):
@@ -147,10 +147,13 @@ class Runtime:
     async def erased(self, event: Erased) -> None:
         """Tell the observers and wait for them, so that their copies are gone when `erase` returns."""
         token = begun.set(None)
-        deliveries = [self._send(observer, event) for observer in self.registry["observers"]]
+        deliveries = [self._send(observer, event) for observer in self._observers(event)]
         begun.reset(token)
         if deliveries:
             await asyncio.wait(deliveries, timeout=OBSERVER_SECONDS)
+
+    def _observers(self, event: Event) -> list[Observer]:
+        return [each for each in self.registry["observers"] if event.type in getattr(each, "types", (event.type,))]
 
     def _send(self, observer: Observer, event: Event) -> asyncio.Task[None]:
         self._backlog[observer.name] = self._backlog.get(observer.name, 0) + 1
