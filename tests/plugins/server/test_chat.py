@@ -1,4 +1,5 @@
 import asyncio
+from collections import Counter
 
 import openai
 import pytest
@@ -100,7 +101,9 @@ class Stalling(ScriptedModel):
 async def test_a_client_that_leaves_mid_stream_leaks_no_task_or_connection(parts):
     async def settled():
         await client.agent.memory.flush()
-        return {task for task in asyncio.all_tasks() if "shutdown_watcher" not in repr(task)}
+        # By name, because the plugins' timers replace their own tasks as they tick.
+        names = (task.get_coro().__qualname__ for task in asyncio.all_tasks())
+        return Counter(name for name in names if name != "_shutdown_watcher")
 
     async with serving(parts, model=Stalling("Warm", *["Stall"] * 12, "Back.")) as client:
         client.headers["Connection"] = "close"
@@ -113,9 +116,11 @@ async def test_a_client_that_leaves_mid_stream_leaks_no_task_or_connection(parts
         for path, body in [("/stream/typed", {"message": "Hi"}), completion] * 6:
             async with client.stream("POST", path, json=body) as response:
                 await anext(response.aiter_lines())
-        async with asyncio.timeout(30):
-            while await settled() - before or client.server.server_state.connections:
-                await asyncio.sleep(0.05)
+        for _ in range(600):
+            if not (left := [*(await settled() - before), *client.server.server_state.connections]):
+                break
+            await asyncio.sleep(0.05)
+        assert left == []
         assert (await client.post("/chat", json={"message": "Again"})).json()["text"] == "Back."
 
 
