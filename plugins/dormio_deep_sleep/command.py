@@ -49,7 +49,7 @@ def _print(run: Run, as_json: bool) -> None:
         print_json(run)
         return
     for phase in run.phases:
-        print(plain(f"{phase.name:22}{phase.seconds:7.2f} s  {_outcome(phase)}"))
+        print(plain(f"{phase.name:24}{phase.seconds:7.2f} s  {_outcome(phase)}"))
         for change in phase.changes:
             print(plain(f"    {change.description}"))
         if (more := sum(phase.counts.values()) - len(phase.changes)) > 0:

@@ -37,7 +37,7 @@ class _Spans(Middleware):
         try:
             from opentelemetry import trace
         except ImportError:
-            raise ConfigError("OpenTelemetry is missing; install Dormio with its otel extra") from None
+            raise ConfigError('OpenTelemetry needs its extra: pip install "dormio[otel]"') from None
         self._host, self._trace = host, trace
         self._tracer = trace.get_tracer("dormio", tracer_provider=host.settings.tracer_provider)
 

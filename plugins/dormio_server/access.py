@@ -29,7 +29,7 @@ Verifier = Callable[[str], Awaitable[Caller | None]]
 
 def require_extra(*modules: str) -> None:
     if not all(map(find_spec, modules)):
-        raise ConfigError("the HTTP service is not installed; install Dormio with its server extra: dormio[server]")
+        raise ConfigError('the HTTP service needs its extra: pip install "dormio[server]"')
 
 
 def mint(
