@@ -64,3 +64,8 @@ def test_every_setting_is_documented(registry):
     assert [field for field in dormio.Settings.model_fields if f"`{field}`" not in reference] == []
     fields = [(p.name, field) for p in registry.plugins.values() for field in type(p.host.settings).model_fields]
     assert [(plugin, field) for plugin, field in fields if f"`{field}`" not in MANUAL] == []
+
+
+def test_every_public_name_is_documented():
+    reference = (ROOT / "docs/api.md").read_text()
+    assert [name for name in dormio.__all__ if f"`{name}`" not in reference] == []

@@ -15,7 +15,7 @@ from pydantic import BaseModel, PositiveFloat
 
 from dormio import Event, Host, Memory, Scope, events, hookimpl
 
-__all__ = ["Audit", "AuditEntry", "Settings", "acting_as"]
+__all__ = ["Audit", "AuditEntry", "acting_as"]
 
 _PAGE = 500
 _WORD = re.compile(r"[a-z_.]{1,40}")

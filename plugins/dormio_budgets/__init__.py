@@ -6,7 +6,7 @@ from dormio_budgets.ledger import Limits, Totals
 from dormio_budgets.meter import Meter
 from dormio_budgets.settings import Settings
 
-__all__ = ["BudgetError", "Budgets", "Limits", "Settings", "Spending", "Totals"]
+__all__ = ["BudgetError", "Budgets", "Limits", "Spending", "Totals"]
 
 
 @hookimpl

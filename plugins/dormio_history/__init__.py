@@ -4,7 +4,7 @@ from dormio import Host, hookimpl
 from dormio_history.history import History
 from dormio_history.window import Settings
 
-__all__ = ["Settings"]
+__all__: list[str] = []
 
 
 @hookimpl

@@ -3,7 +3,7 @@
 from dormio import Host, hookimpl
 from dormio_inline.inline import Inline, Settings
 
-__all__ = ["Settings"]
+__all__: list[str] = []
 
 
 @hookimpl

@@ -7,7 +7,7 @@ from pydantic import BaseModel, NonNegativeInt
 from dormio import Host, Prompt, ToolCall, Turn, hookimpl, tool
 from dormio.text import count_tokens, cut
 
-__all__ = ["Settings"]
+__all__: list[str] = []
 
 RULES = files(__name__).joinpath("rules.txt").read_text("utf-8").strip()
 # The roles, separators and ids that a request adds around its texts.

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from langchain_core.messages import AIMessage, BaseMessage
     from opentelemetry.trace import Span
 
-__all__ = ["Settings"]
+__all__: list[str] = []
 
 T = TypeVar("T")
 

@@ -14,7 +14,7 @@ from dormio_reasoning.splitter import Splitter
 if TYPE_CHECKING:
     from langchain_core.messages import AIMessage
 
-__all__ = ["Settings"]
+__all__: list[str] = []
 
 
 class Settings(BaseModel):

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from dormio import Changes, Edge, Host, Middleware, Part, Record, Scope, Step, hookimpl
 from dormio_redaction.credentials import CREDENTIAL, Redactor
 
-__all__ = ["Settings"]
+__all__: list[str] = []
 
 T = TypeVar("T")
 

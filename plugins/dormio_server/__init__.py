@@ -6,12 +6,12 @@ from dormio import Command, Middleware, hookimpl
 from dormio_server.access import Caller, JwtVerifier, mint
 from dormio_server.client_turn import ClientTurns
 from dormio_server.commands import serve, token
-from dormio_server.settings import Settings
+from dormio_server.settings import Settings as Settings
 
 if TYPE_CHECKING:
     from dormio_server.app import create_app, create_router
 
-__all__ = ["Caller", "JwtVerifier", "Settings", "create_app", "create_router", "mint"]
+__all__ = ["Caller", "JwtVerifier", "create_app", "create_router", "mint"]
 
 
 @hookimpl

@@ -12,7 +12,7 @@ from pydantic import BaseModel, PositiveFloat
 
 from dormio import Event, Host, Memory, Middleware, Query, Reason, Record, Scope, Step, Turn, events, hookimpl
 
-__all__ = ["Settings", "Trace", "Traces"]
+__all__ = ["Trace", "Traces"]
 
 T = TypeVar("T")
 
