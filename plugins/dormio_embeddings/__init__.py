@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from dormio import Vectors
 
-__all__ = ["Settings"]
+__all__: list[str] = []
 
 
 class Settings(BaseModel):

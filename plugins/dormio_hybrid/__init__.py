@@ -13,7 +13,7 @@ from .settings import Settings
 if TYPE_CHECKING:
     from .searcher import Searcher
 
-__all__ = ["Settings"]
+__all__: list[str] = []
 
 
 class Hybrid:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from .encoder import Encoder
 
-__all__ = ["DEFAULT_MODEL", "OnnxEmbedder", "Settings"]
+__all__: list[str] = []
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _SHORT_NAMES = {"onnx": DEFAULT_MODEL, "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from dormio_postgres.store import PostgresStore
 
-__all__ = ["Settings"]
+__all__: list[str] = []
 
 _SCHEME = re.compile(r"\s*postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from dormio import ConfigError, Hit, Host, Reason, Search, hookimpl
 
-__all__ = ["Settings"]
+__all__: list[str] = []
 
 _log = logging.getLogger("dormio")
 _loading = threading.Lock()

@@ -14,7 +14,7 @@ from dormio import Edge, Event, Hit, Host, Query, Reason, Record, Search, hookim
 
 from .bridges import bridged
 
-__all__ = ["Activation", "Settings", "Spread"]
+__all__ = ["Spread"]
 
 _SEEDS = 5
 _MAX_EDGES = 500

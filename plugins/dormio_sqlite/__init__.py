@@ -16,7 +16,7 @@ from dormio import Host, hookimpl
 if TYPE_CHECKING:
     from dormio_sqlite.store import SQLiteStore
 
-__all__ = ["Settings"]
+__all__: list[str] = []
 
 # A URL or a connection string is meant for another store, and its password must not become a file's name.
 _CONNECTION = re.compile(r"\s*([a-z][\w+.-]+://|(host|dbname|user|password)\s*=)", re.IGNORECASE)
