@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 __all__: list[str] = []
 
 # A URL or a connection string is meant for another store, and its password must not become a file's name.
-_CONNECTION = re.compile(r"\s*([a-z][\w+.-]+://|(host|dbname|user|password)\s*=)", re.IGNORECASE)
+# It may have come with quotes or a prefix, so it is looked for anywhere in the setting.
+_CONNECTION = re.compile(r"[\w+.-]{2}://|(^|[\s;\"'])(host|dbname|user|password)\s*=", re.IGNORECASE)
 
 
 class Settings(BaseModel):
@@ -40,7 +41,7 @@ class SQLite:
 
     def accepts(self, setting: object) -> bool:
         if isinstance(setting, str):
-            return setting.startswith("sqlite:///") or not _CONNECTION.match(setting)
+            return setting.startswith("sqlite:///") or not _CONNECTION.search(setting)
         return setting is None or isinstance(setting, os.PathLike)
 
     def open(self, setting: str | os.PathLike[str] | None) -> SQLiteStore:

@@ -193,3 +193,28 @@ async def test_expired_state_is_swept_by_later_writes():
         await asyncio.sleep(0.05)
         await store.state.put(BEN, "notes", "d", 1)
     assert sql("SELECT key FROM state") == [("d",)]
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        '"postgresql://ana:hunter2@db/app"',
+        "jdbc:postgresql://db/app?password=hunter2",
+        "DATABASE_URL=postgresql://ana:hunter2@db/app",
+        "port=5432 password=hunter2",
+        "Server=db;Password=hunter2",
+    ],
+)
+async def test_a_mistyped_connection_string_does_not_become_a_file(setting, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    before = set(tmp_path.iterdir())
+    with pytest.raises(ConfigError) as refusal:
+        async with Memory.open(store=setting, embedder="off"):
+            pass
+    assert "hunter2" not in str(refusal.value)
+    assert set(tmp_path.iterdir()) == before
+
+
+@pytest.mark.parametrize("setting", ["data/user=ana/memory.db", "C://data/memory.db", "my memory.db"])
+def test_an_unusual_path_is_still_a_file(setting):
+    assert SQLite(Settings()).accepts(setting)
