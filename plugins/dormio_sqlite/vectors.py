@@ -108,6 +108,8 @@ class VectorCache:
                 size += block.size
                 self._resize(key, shelf, size)
                 shelf.add(block)
+                # This read may have begun before another's, and so have added vectors that have since been dropped.
+                shelf.dropped = scope.dropped_vectors
             self._resize(key, shelf, size)
             cached = list(shelf.blocks)
         yield from cached
