@@ -5,12 +5,13 @@ from __future__ import annotations
 import asyncio
 import logging
 import threading
+import time
 from functools import lru_cache
 from typing import Any
 
 from pydantic import BaseModel, Field
 
-from dormio import ConfigError, Hit, Host, Reason, Search, hookimpl
+from dormio import ConfigError, Hit, Host, ModelError, Reason, Search, hookimpl
 
 __all__: list[str] = []
 
@@ -18,6 +19,8 @@ _log = logging.getLogger("dormio")
 _loading = threading.Lock()
 # As in reciprocal rank fusion: the higher this is, the less a first place outweighs a second.
 _RANK_OFFSET = 5
+# With no network, each try at fetching a model holds up a recall for seconds.
+_RETRY_SECONDS = 60
 
 
 class Settings(BaseModel):
@@ -33,6 +36,7 @@ class Reranker:
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host
         self._warned = False
+        self._retry_at: dict[str, float] = {}
 
     async def retrieve(self, search: Search, hits: list[Hit]) -> list[Hit]:
         settings = self._host.settings_for(search.scope)
@@ -41,7 +45,7 @@ class Reranker:
             return hits
         try:
             scores = await asyncio.to_thread(
-                _predict, settings.model, [(search.text[-1000:], _text(hit)) for hit in best]
+                self._predict, settings.model, [(search.text[-1000:], _text(hit)) for hit in best]
             )
             reranked = _reorder(best, scores, settings.weight)
         except Exception as error:  # a model that cannot be fetched or run must not cost the recall
@@ -52,6 +56,20 @@ class Reranker:
         # An outdated message may read like the best answer, so it follows all that were reranked.
         rest = [hit for hit in hits[: settings.candidates] if hit.outdated] + hits[settings.candidates :]
         return reranked + [hit.model_copy(update={"score": min(hit.score, best[-1].score)}) for hit in rest]
+
+    def _predict(self, model: Any, pairs: list[tuple[str, str]]) -> list[float]:
+        encoder = self._encoder(model) if isinstance(model, str) else model
+        return [float(score) for score in encoder.predict(pairs)]
+
+    def _encoder(self, name: str) -> Any:
+        with _loading:
+            if name in self._retry_at and time.monotonic() < self._retry_at[name]:
+                raise ModelError(f"{name} could not be loaded a moment ago")
+            try:
+                return _load(name)
+            except Exception:
+                self._retry_at[name] = time.monotonic() + _RETRY_SECONDS
+                raise
 
 
 def _text(hit: Hit) -> str:
@@ -73,13 +91,6 @@ def _reorder(hits: list[Hit], scores: list[float], weight: float) -> list[Hit]:
         why = (*hits[index].why, Reason(signal="rerank", score=round(scores[index], 3)))
         reordered.append(hits[index].model_copy(update={"score": hits[place].score, "why": why}))
     return reordered
-
-
-def _predict(model: Any, pairs: list[tuple[str, str]]) -> list[float]:
-    if isinstance(model, str):
-        with _loading:
-            model = _load(model)
-    return [float(score) for score in model.predict(pairs)]
 
 
 @lru_cache(maxsize=2)

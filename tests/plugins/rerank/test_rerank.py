@@ -61,3 +61,20 @@ async def test_the_default_model_prefers_the_text_that_answers(parts, real):
     hits = await recalled(parts, "Where is the kayak?", weight=1)
     assert "shed" in hits[0].record.text
     assert hits[0].why[-1].signal == "rerank"
+
+
+async def test_a_model_that_cannot_be_loaded_is_not_tried_on_every_recall(parts, monkeypatch):
+    tries = []
+
+    def unreachable(name):
+        tries.append(name)
+        raise TimeoutError
+
+    monkeypatch.setattr("dormio_rerank.bert.CrossEncoder", unreachable)
+    config = {"enable": ["rerank"], "plugins": {"rerank": {"model": "absent"}}}
+    async with Memory.open(**parts, config=config) as memory:
+        await memory.remember(ANA, "The kayak is red")
+        await memory.remember(ANA, "Sold a kayak paddle to Bo")
+        for _ in range(3):
+            assert len(await memory.recall(ANA, "kayak")) == 2
+    assert tries == ["absent"]
