@@ -79,6 +79,8 @@ class Shelf:
                 if known and known.version >= record.version:
                     continue
                 self.records[record.id] = record
+                if known:
+                    self._unfile(known, record)
                 if record.kind == "fact":
                     for origin in record.derived_from:
                         self.derived[origin].add(record.id)
@@ -124,6 +126,13 @@ class Shelf:
 
     def rows(self, id: str) -> range:
         return self._rows.get(id, range(0))
+
+    def _unfile(self, old: Record, new: Record) -> None:
+        """An edit may give a fact another key, subject or origin."""
+        for origin in set(old.derived_from) - set(new.derived_from):
+            self.derived.get(origin, set()).discard(old.id)
+        if slot(old) != slot(new):
+            self.keyed.get(slot(old), set()).discard(old.id)
 
     def _grow(self, width: int) -> None:
         grown = np.zeros((len(self) + len(self) // 4, width), np.float32)

@@ -89,3 +89,13 @@ async def test_a_scope_too_large_to_hold_is_searched_through_the_store(memory, s
     assert "Welsh." in (await texts(memory, "What language is Ana studying?"))[:2]
     assert [hit.outdated for hit in await memory.recall(ANA, "Oslo") if "Oslo" in hit.record.text] == [True]
     assert held("Filler number") < 100
+
+
+async def test_a_fact_that_is_given_another_origin_no_longer_outdates_the_first(memory):
+    message = Record(id="said", text="The kayak is red", kind="message", layer="episodic")
+    times = {"at": "2020-01-01T00:00:00Z", "until": "2021-01-01T00:00:00Z"}
+    fact = Record(id="fact", text="Owns a canoe", derived_from=("said",), **times)
+    await memory.commit(ANA, Changes(add=[message, fact]))
+    assert [hit.outdated for hit in await memory.recall(ANA, "kayak")] == [True]
+    await memory.commit(ANA, Changes(update=[(await memory.get(ANA, "fact")).replace(derived_from=())]))
+    assert [hit.outdated for hit in await memory.recall(ANA, "kayak")] == [False]
