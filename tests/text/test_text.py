@@ -73,3 +73,8 @@ def test_a_cut_text_fits_and_is_the_start_of_the_original(text, budget):
     assert count_tokens(shorter) <= budget
     assert text.startswith(shorter.removesuffix("…"))
     assert shorter == text or count_tokens(text) > budget
+
+
+def test_passages_of_no_length_are_refused():
+    with pytest.raises(ValueError, match="at least 1"):
+        passages("Keeps bees", 0)

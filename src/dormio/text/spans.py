@@ -27,6 +27,8 @@ def sentences(text: str) -> list[tuple[int, int]]:
 
 def passages(text: str, length: int = PASSAGE_LENGTH) -> list[tuple[int, int]]:
     """Spans of at most `length` characters that cover a text, parted at paragraphs or sentences where possible."""
+    if length < 1:
+        raise ValueError("a passage's length must be at least 1")
     if len(text) <= length:
         return _trimmed(text, 0, len(text))
     spans: list[tuple[int, int]] = []
