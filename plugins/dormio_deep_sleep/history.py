@@ -70,10 +70,12 @@ class History(Middleware):
     async def _drop_forgotten(self, scope: Scope, committed: Committed, about: dict[str, list[str]]) -> None:
         """A record forgotten between the commit and the writing of its page was purged too early to take the page."""
         held = {id for ids in about.values() for id in ids}
-        if written := tuple(held.intersection(after.id for _, after in committed.updated)):
-            left = await self._host.store.find([scope], Query(ids=written, history=True, hidden=True))
-            gone = set(written).difference(record.id for record in left)
-            for key in [key for key, ids in about.items() if not gone.isdisjoint(ids)]:
+        quoted = {id: r.version for r in committed.deleted if r.kind == "summary" for id in r.derived_from}
+        if ids := tuple(held.intersection([*quoted, *(after.id for _, after in committed.updated)])):
+            left = await self._host.store.find([scope], Query(ids=ids, history=True, hidden=True))
+            cut = {r.id for r in left if r.id in quoted and r.metadata.get("cut") and r.version > quoted[r.id]}
+            gone = cut | set(ids).difference(record.id for record in left)
+            for key in [key for key, each in about.items() if not gone.isdisjoint(each)]:
                 await self._host.state.delete(scope, key)
 
 

@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Sequence, Set
 from datetime import timedelta
 
-from dormio import Changes, Host, Query, Record, Sleep, stable_id
+from dormio import Changes, ConflictError, Host, Query, Record, Sleep, stable_id
 from dormio_skills.requests import MASK, request_for, shared_terms
 from dormio_skills.sequences import Steps, Success, recurring, sittings, words_of
 from dormio_skills.skill import MAX_REQUESTS, SKILLS, Settings, identities, merge_duplicates
@@ -31,7 +31,12 @@ class ProceduralPromotion:
         skills += [record for record in await sleep.memory.find(sleep.scope, SKILLS) if record.scope != sleep.scope]
         known = {steps for record in skills for steps in identities(record)}
         read_only = {name for name, tool in sleep.memory.registry.tools.items() if tool.read_only}
-        drafts = await asyncio.to_thread(_drafts, await sleep.find(recent), read_only, known, settings.successes)
+        messages = await sleep.find(recent)
+        drafts = await asyncio.to_thread(_drafts, messages, read_only, known, settings.successes)
+        if quoted := {id for draft in drafts for id in draft.derived_from}:
+            current = await sleep.find(recent.replace(ids=tuple(quoted)))
+            if {(m.id, m.text) for m in current} != {(m.id, m.text) for m in messages if m.id in quoted}:
+                raise ConflictError("a message that a draft quotes has been changed or forgotten")
         return Changes(add=drafts, reason=f"worked {settings.successes} times in {settings.window_days:g} days")
 
     async def duplicates(self, sleep: Sleep) -> Changes:

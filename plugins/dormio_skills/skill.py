@@ -96,9 +96,23 @@ def merge_duplicates(records: Iterable[Record]) -> Changes:
             requests = list(dict.fromkeys(request for skill in skills for request in skill.requests))[:MAX_REQUESTS]
             successes = max(skill.successes for skill in skills)
             origins = {request: id for request, id in origins.items() if request in requests}
-            updates.append(amended(kept, requests=requests, successes=successes, origins=origins))
-            updates += [amended(record, merged_into=kept.id).replace(archived=True) for record in copies]
+            joined = amended(kept, requests=requests, successes=successes, origins=origins)
+            updates += [_also_from(joined, origins.values()), *(_retired(record, kept) for record in copies)]
     return Changes(update=updates, reason="skills with the same steps" if updates else "")
+
+
+def _also_from(record: Record, messages: Iterable[str]) -> Record:
+    """Naming the messages that it now quotes lets forgetting reach the log of the merge too."""
+    sources = tuple(dict.fromkeys([*record.derived_from, *messages]))
+    if sources and not record.derived_from:
+        record = amended(record, direct=True)
+    return record.replace(derived_from=sources)
+
+
+def _retired(copy: Record, kept: Record) -> Record:
+    """The copy, archived and derived from the kept skill alone, so that forgetting that one forgets both."""
+    metadata = {name: value for name, value in amended(copy, merged_into=kept.id).metadata.items() if name != "direct"}
+    return copy.replace(archived=True, derived_from=(kept.id,), metadata=metadata)
 
 
 def _is_redundant(record: Record, kept: Record) -> bool:

@@ -80,6 +80,24 @@ async def test_a_forgotten_fact_leaves_summaries_and_logs_and_undo_does_not_rest
     assert not any(b"zeppelin" in file.read_bytes() for file in Path().glob("memory.db*"))
 
 
+async def test_a_fact_forgotten_just_as_its_summary_is_replaced_does_not_return_with_undo(memory, monkeypatch):
+    secret, tea, _ = [await memory.remember(ANA, text) for text in ("Keeps a zeppelin", "Likes tea", "Plays chess")]
+    await sleep(memory)
+    await memory.update(ANA, tea.id, text="Likes coffee")
+    commit = memory.commit
+
+    async def commit_then_forget(scope, changes):
+        committed = await commit(scope, changes)
+        await commit(scope, Changes(forget=[secret]))
+        return committed
+
+    with monkeypatch.context() as patch:
+        patch.setattr(memory, "commit", commit_then_forget)
+        report = await sleep(memory, "meta_nodes")
+    await Runs(memory).undo(ANA, report.run)
+    assert "zeppelin" not in str(await contents(memory)) + str(await memory.host("deep_sleep").state.scan(None))
+
+
 async def test_undoing_a_merge_does_not_revive_the_fact_of_a_forgotten_message(memory):
     [message] = (await memory.add_messages(ANA, said("A word in passing"))).added
     await memory.remember(ANA, "Keeps bees")

@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from dormio import Agent, Changes, InputError, Memory, NotFoundError, Query, Record, ScopeError
-from dormio.testing import ScriptedModel, calls
+from dormio.testing import ScriptedModel, calls, plugin
+from dormio_deep_sleep import Runs
 from dormio_skills import Skills
 
 SHOP = "org:shop"
@@ -139,6 +140,56 @@ async def test_forgetting_a_message_takes_its_request_out_of_the_skill(memory):
         await memory.forget(SHOP, message.id)
     await memory.flush()
     assert (await Skills(memory).get(SHOP, skill.id)).requests == ()
+
+
+async def written_by_hand(memory):
+    return await memory.remember(SHOP, "Look before refunding", layer="procedural", metadata={"steps": list(STEPS)})
+
+
+async def test_deleting_a_skill_deletes_the_copies_that_were_folded_into_it(memory):
+    await drafted(memory)
+    kept = await written_by_hand(memory)
+    assert await Skills(memory).deduplicate(SHOP) == 1
+    await Skills(memory).delete(SHOP, kept.id)
+    assert await memory.find(SHOP, Query(kinds=("skill",), hidden=True)) == []
+
+
+async def test_a_forgotten_request_leaves_the_log_of_a_merge_and_the_skill_stays(memory):
+    await drafted(memory)
+    kept = await written_by_hand(memory)
+    report = await memory.sleep(SHOP, phases=["merge"])
+    assert "Please refund" in (await Runs(memory).get(SHOP, report.run)).model_dump_json()
+    for message in await memory.find(SHOP, Query(kinds=("message",), sources=("user",))):
+        await memory.forget(SHOP, message.id)
+    await memory.flush()
+    assert "Please refund" not in (await Runs(memory).get(SHOP, report.run)).model_dump_json()
+    skill = await Skills(memory).get(SHOP, kept.id)
+    assert (skill.status, skill.requests) == ("approved", ())
+
+
+async def test_a_message_forgotten_while_a_skill_is_drafted_is_not_quoted(parts):
+    doomed = []
+
+    class ForgetOnceRead:
+        name = "forget_once_read"
+
+        async def incoming(self, scope, changes):
+            return changes
+
+        async def outgoing(self, scope, records):
+            if doomed and doomed[0] in records:
+                await memory.forget(SHOP, doomed.pop().id)
+            return records
+
+    config = {"plugins": {"skills": {"successes": 2}}}
+    async with Memory.open(**parts, config=config, plugins=[plugin(filters=[ForgetOnceRead()])]) as memory:
+        for n, request in enumerate(REQUESTS):
+            await memory.add_messages(SHOP, run_of(request, *STEPS), conversation=f"c{n}")
+        doomed += await memory.find(SHOP, Query(kinds=("message",), sources=("user",), conversation="c0"))
+        await memory.sleep(SHOP, phases=["procedural_promotion"])
+        await memory.flush()
+        [skill] = await Skills(memory).list(SHOP)
+    assert len(skill.requests) == 2 and not any("Please refund" in request for request in skill.requests)
 
 
 async def test_mistakes_are_refused(memory):
