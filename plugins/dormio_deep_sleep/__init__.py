@@ -17,7 +17,7 @@ from dormio_deep_sleep.soul import SoulCorrections
 from dormio_deep_sleep.summaries import CurrentSummaries, EpisodicSummary, MetaNodes
 from dormio_deep_sleep.usage import Usage
 
-__all__ = ["Run", "Runs", "Settings", "Undone"]
+__all__ = ["Run", "Runs", "Undone"]
 
 # What changes the records comes before what builds on them, so that one run leaves nothing for a second.
 _ROSTER = (

@@ -27,8 +27,7 @@ class Cooccurrence(BuiltIn):
     async def run(self, sleep: Sleep) -> Changes:
         settings, facts = self.settings(sleep), await read(sleep, FACTS.replace(since=sleep.since))
         if facts and sleep.since:  # what was learned just before the last run may belong with what followed it
-            latest = await sleep.find(FACTS.replace(order="-position", limit=len(facts) + settings.links_per_fact))
-            facts = latest
+            facts = await sleep.find(FACTS.replace(order="-position", limit=len(facts) + settings.links_per_fact))
         edges = await edges_of(sleep, facts)
         pairs = await asyncio.to_thread(_learned_together, facts, settings)
         links = await asyncio.to_thread(_link, pairs, edges, CO_OCCURS, 0.3, settings.links_per_fact)

@@ -1,4 +1,4 @@
-"""Three ways to find the names in texts: rules, spaCy and a chat model."""
+"""Finds the names in texts, by rules or with spaCy."""
 
 from __future__ import annotations
 

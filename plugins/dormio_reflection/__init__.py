@@ -5,7 +5,7 @@ from dormio_reflection.critic import Critic
 from dormio_reflection.insights import Insights
 from dormio_reflection.settings import Settings
 
-__all__ = ["Settings"]
+__all__: list[str] = []
 
 
 @hookimpl

@@ -5,7 +5,7 @@ from dormio_scheduler.scheduler import Scheduler
 from dormio_scheduler.settings import Settings
 from dormio_scheduler.status import FailedJob, Worker, failed_jobs, workers
 
-__all__ = ["FailedJob", "Settings", "Worker", "failed_jobs", "workers"]
+__all__ = ["FailedJob", "Worker", "failed_jobs", "workers"]
 
 
 @hookimpl

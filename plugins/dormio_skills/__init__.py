@@ -7,7 +7,7 @@ from dormio_skills.prompt import SkillPrompt
 from dormio_skills.skill import Settings, Skill
 from dormio_skills.skills import Skills
 
-__all__ = ["Settings", "Skill", "Skills"]
+__all__ = ["Skill", "Skills"]
 
 
 @hookimpl
