@@ -89,7 +89,10 @@ class _Thread:
                 if not self._open:
                     await self._memory.__aenter__()
                     self._open = True
-            return await work
+            result = await work
+            # The program may end without closing, and by then no thread could finish what was left behind.
+            await self._memory.flush()
+            return result
         finally:
             work.close()
 
