@@ -10,7 +10,7 @@ from dormio.background import describe, log
 from dormio.errors import ConflictError
 from dormio.events import Changed
 from dormio.forgetting import forget
-from dormio.plan import Plan, check
+from dormio.plan import PACE, Plan, check
 from dormio.protocols import Exchange, Extractor
 from dormio.records import Changes, Committed, Record
 from dormio.runtime import Runtime, begun
@@ -18,17 +18,16 @@ from dormio.scope import Scope
 from dormio.state import back_off
 
 ATTEMPTS = 50
-PAGE = 200
 
 
 async def admit(runtime: Runtime, scope: Scope, changes: Changes) -> Changes:
     """The changes within the limits and the scope, through every filter, less additions to a layer that is off."""
-    if len(changes.link) > PAGE or len(changes.update) > PAGE:  # in pieces, so that turns can go on between them
+    if len(changes.link) > PACE or len(changes.update) > PACE:  # in pieces, so that turns can go on between them
         pieces = [await admit(runtime, scope, changes.model_copy(update={"link": [], "update": []}))]
         for name in ("link", "update"):
-            for start in range(0, len(items := getattr(changes, name)), PAGE):
+            for start in range(0, len(items := getattr(changes, name)), PACE):
                 await asyncio.sleep(0.002)
-                piece = {name: items[start : start + PAGE], "reason": changes.reason}
+                piece = {name: items[start : start + PACE], "reason": changes.reason}
                 pieces.append(await admit(runtime, scope, Changes().model_copy(update=piece)))
         return sum(pieces, Changes()).model_copy(update={"reason": changes.reason})
     now = runtime.clock()

@@ -10,6 +10,7 @@ from typing import Any, Self
 from dormio import door, registry
 from dormio.briefing import brief
 from dormio.config import Settings, load
+from dormio.embedding import BATCH
 from dormio.errors import ConfigError, ConflictError, InputError, NotFoundError, ScopeError
 from dormio.events import Erased, Exported, Recalled
 from dormio.host import Host
@@ -118,7 +119,7 @@ class Memory:
                 if len(admitted) > 1 and not dry_run:
                     runtime.background.spawn(runtime.embedding.fill(scope))
         if total.added and not dry_run:
-            await runtime.embedding.fill(scope, 1 + len(total.added) // 256)
+            await runtime.embedding.fill(scope, 1 + len(total.added) // BATCH)
         return total
 
     async def commit(self, scope: Scope | str, changes: Changes, *, dry_run: bool = False) -> Committed:
@@ -128,7 +129,7 @@ class Memory:
             await runtime.background.settle(scope)
         result = await door.apply(runtime, scope, await door.admit(runtime, scope, changes), dry_run=dry_run)
         if not dry_run and (written := len(result.added) + len(result.updated) + len(result.forgotten)):
-            await runtime.embedding.fill(scope, 1 + written // 256)
+            await runtime.embedding.fill(scope, 1 + written // BATCH)
         return result
 
     async def recall(
