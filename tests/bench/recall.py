@@ -44,12 +44,13 @@ def stands_in(block, message):
     return attributed and any(text[start : start + width] in block for start in range(len(text) - width + 1))
 
 
-async def measure(memory, history):
+async def measure(memory, history, *, sleep=True):
     """Each question's score, and the contexts of the unrelated questions."""
     scope, scores = f"bench:{history['name']}", []
     messages = {message["id"]: message for message in history["messages"]}
     await memory.add_messages(scope, history["messages"])
-    await memory.sleep(scope)
+    if sleep:
+        await memory.sleep(scope)
     for question in history["questions"]:
         found = {hit.record.message_id for hit in await memory.recall(scope, question["question"], limit=10)}
         block = await memory.context(scope, question["question"], max_tokens=1000)
@@ -68,6 +69,7 @@ async def main():
     parser.add_argument("histories", type=Path, nargs="?")
     parser.add_argument("--embedder", help='such as "off"')
     parser.add_argument("--enable", nargs="+", default=[], help='plugins, such as "rerank"')
+    parser.add_argument("--no-sleep", action="store_true", help="score the histories as they were added")
     arguments = parser.parse_args()
     histories = [assistant_history.history()]
     if arguments.histories:
@@ -77,7 +79,7 @@ async def main():
         config = {"embedder": arguments.embedder} if arguments.embedder else {}
         async with Memory.open(store=f"{folder}/memory.db", config=config | {"enable": arguments.enable}) as memory:
             for history in histories:
-                own, blocks = await measure(memory, history)
+                own, blocks = await measure(memory, history, sleep=not arguments.no_sleep)
                 report(history["name"], own)
                 scores, unrelated = scores + own, unrelated + blocks
     for kind in sorted({score.kind for score in scores}):
