@@ -21,11 +21,15 @@ def conform(schema: Mapping[str, Any], value: Any) -> None:
     from referencing import Registry
     from referencing.exceptions import Unresolvable
 
-    deadline = time.thread_time() + MAX_SECONDS
+    start = last = time.thread_time()
+    longest = 0.0
 
     def timed(check: Callable[..., Any]) -> Callable[..., Any]:
         def run(*arguments: Any) -> Any:
-            if time.thread_time() > deadline:
+            nonlocal last, longest
+            # The longest stretch is not counted: in a large process, one garbage collection can outlast the limit.
+            longest, last = max(longest, (now := time.thread_time()) - last), now
+            if now - start - longest > MAX_SECONDS:
                 raise InputError(f"checking it against the schema takes more than {MAX_SECONDS} second")
             return check(*arguments)
 
