@@ -39,26 +39,29 @@ async def denial(runtime: Runtime, call: ToolCall) -> ToolResult | None:
     if not (guards := {domain.name: domain.guard for domain in runtime.registry["domains"] if domain.guard}):
         return None
     seconds = runtime.settings.for_scope(call.scope).guard_timeout
-    deadline = time.monotonic() + seconds
+    deadline, late = time.monotonic() + seconds, set[str]()
+    tool = (call.turn.tools if call.turn else runtime.registry.tools).get(call.name)
+    args = (tool.defaults if tool else {}) | call.args
 
     async def allows(name: str) -> bool:
         try:
-            verdict = await invoke(guards[name], call.name, replace(call, args=copy.deepcopy(call.args)))
+            verdict = await invoke(guards[name], call.name, replace(call, args=copy.deepcopy(args)))
         except (Exception, SystemExit, Interrupted) as error:
             log.warning('the guard of "%s" failed, which denies "%s": %s', name, call.name, describe(error))
             return False
-        return verdict is True and time.monotonic() < deadline
+        if time.monotonic() >= deadline:
+            late.add(name)
+        return verdict is True
 
     # Tasks, not `asyncio.timeout`: a guard can swallow its cancellation, or block the loop until it is too late.
     asked = {name: asyncio.create_task(allows(name)) for name in guards}
     try:
-        done, late = await asyncio.wait(asked.values(), timeout=seconds)
+        await asyncio.wait(asked.values(), timeout=seconds)
     finally:
-        for task in asked.values():
-            task.cancel()
+        late |= {name for name, task in asked.items() if task.cancel()}
     if late:
         log.warning('a guard took over %g seconds, which denies "%s"', seconds, call.name)
-    if against := [name for name, task in asked.items() if task not in done or task.cancelled() or not task.result()]:
+    if against := [name for name, task in asked.items() if name in late or task.cancelled() or not task.result()]:
         return ToolResult(f"Error: denied by the {' and '.join(against)} policy. The tool did not run.", "denied")
     return None
 

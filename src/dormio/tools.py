@@ -91,6 +91,14 @@ class Tool:
             raise PluginError(f'tool "{self.name}": roles and triggers are lists of strings')
 
     @property
+    def defaults(self) -> dict[str, Any]:
+        """What the tool takes for the arguments that are left out, less those that are None."""
+        rules = self.parameters.get("properties", {}).items()
+        return {
+            name: rule["default"] for name, rule in rules if isinstance(rule, dict) and rule.get("default") is not None
+        }
+
+    @property
     def spec(self) -> dict[str, Any]:
         """The tool as a model is told of it, OpenAI style."""
         function = {"name": self.name, "description": self.description, "parameters": dict(self.parameters)}

@@ -9,7 +9,7 @@ from langchain_core import tools as langchain
 from langchain_core.runnables import RunnableConfig
 from pydantic import BaseModel
 
-from dormio import Agent, Domain, Middleware, PluginError, Scope, ToolCall, tool
+from dormio import Agent, Domain, InputError, Middleware, PluginError, Scope, ToolCall, conform, tool
 from dormio.events import ToolEnd, ToolProgress
 from dormio.testing import ScriptedModel, calls, plugin
 
@@ -242,3 +242,29 @@ async def test_a_guard_judges_the_arguments_that_the_tool_gets_and_cannot_change
     both = plugin(domains=[Domain(name="shop", guard=guard)], middleware=[Doubles()])
     assert (await result_of(parts, add, {"a": "20"}, plugins=[both])).result == "41"
     assert seen == [("add", {"a": 40}, ANA)]
+
+
+async def test_a_guard_sees_the_defaults_of_arguments_that_were_left_out(parts):
+    def refund(amount: int = 1000, note: str | None = None) -> str:
+        return "refunded"
+
+    async def guard(action, call):
+        return call.args.get("amount", 0) <= 100 and call.args.get("note", "") == ""
+
+    options = {"tools": [refund], "plugins": [plugin(domains=[Domain(name="shop", guard=guard)])]}
+    async with Agent(ScriptedModel(calls("refund"), "No."), **parts, **options) as agent:
+        assert not await agent.validate_action("refund", {}, scope=ANA)
+        assert await agent.validate_action("refund", {"amount": 5}, scope=ANA)
+        assert [e.status async for e in agent.stream("Go", scope=ANA) if isinstance(e, ToolEnd)] == ["denied"]
+
+
+def test_one_long_stall_does_not_count_against_a_schema_check():
+    class Stalls(int):
+        def __lt__(self, other):
+            end = time.thread_time() + 1.1
+            while time.thread_time() < end:
+                pass
+            return False
+
+    with pytest.raises(InputError, match="breaks the rule: maximum"):
+        conform({"minimum": 0, "maximum": 1}, Stalls(2))
