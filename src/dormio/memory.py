@@ -98,16 +98,17 @@ class Memory:
         messages: Iterable[Mapping[str, Any]],
         *,
         conversation: str | None = None,
+        reason: str = "add_messages",
         dry_run: bool = False,
     ) -> Committed:
-        """Store OpenAI-style messages and the facts that they state, with no model call."""
+        """Store OpenAI-style messages and the facts that they state, with no model call. Observers see `reason`."""
         scope, runtime, total = Scope(scope), self._runtime, Committed()
         records = to_records(messages, conversation, runtime.clock())
         if "episodic" not in self.settings.for_scope(scope).layers:
             raise ConfigError('the episodic layer, which holds messages, is switched off by the "layers" setting')
         async with self.fence(scope):
             admitted = [
-                await door.admit(runtime, scope, Changes(add=records[start : start + PAGE], reason="add_messages"))
+                await door.admit(runtime, scope, Changes(add=records[start : start + PAGE], reason=reason))
                 for start in range(0, len(records), PAGE)
             ]
             for changes in admitted:

@@ -241,7 +241,7 @@ async def test_a_guard_judges_the_arguments_that_the_tool_gets_and_cannot_change
 
     both = plugin(domains=[Domain(name="shop", guard=guard)], middleware=[Doubles()])
     assert (await result_of(parts, add, {"a": "20"}, plugins=[both])).result == "41"
-    assert seen == [("add", {"a": 40}, ANA)]
+    assert seen == [("add", {"a": 40, "b": 1}, ANA)]
 
 
 async def test_a_guard_sees_the_defaults_of_arguments_that_were_left_out(parts):
