@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Self
 
-from dormio import Event, Host, Scope, Slept, events
+from dormio import Event, Host, Scope, events
 from dormio_scheduler.nightly import Nightly, log, sleep_once
 from dormio_scheduler.settings import Settings
 from dormio_scheduler.status import has_queue, workers
@@ -36,7 +36,7 @@ class Scheduler:
             await self._watcher
 
     async def observe(self, event: Event) -> None:
-        if isinstance(event, Slept):
+        if isinstance(event, events.Slept):
             mark = {"revision": event.revision, "at": self._host.now()}
             await self._host.state.put(Scope(event.scope), "slept", mark)
         elif isinstance(event, events.Done) and event.reply.status == "done":

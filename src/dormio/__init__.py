@@ -32,7 +32,7 @@ from dormio.records import LAYERS, Changes, Committed, Edge, Hit, Layer, Query, 
 from dormio.registry import installed
 from dormio.schemas import conform
 from dormio.scope import Scope
-from dormio.sleep import PhaseReport, Sleep, SleepReport, Slept
+from dormio.sleep import PhaseReport, Sleep, SleepReport
 from dormio.state import SYSTEM
 from dormio.store import Batch, Entry, Fence, Head, Match, Passage, StateStore, Store, Vectors
 from dormio.tools import Tool, ToolCall, ToolResult, tool
@@ -97,7 +97,6 @@ __all__ = [
     "Settings",
     "Sleep",
     "SleepReport",
-    "Slept",
     "StateStore",
     "Step",
     "Store",

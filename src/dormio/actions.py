@@ -5,33 +5,19 @@ from __future__ import annotations
 import asyncio
 import copy
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import Any
 
-from pydantic import ValidationError
 from pydantic_core import to_json
 
 from dormio import text
 from dormio.background import describe, log
-from dormio.errors import InputError, explain
 from dormio.events import ToolProgress
 from dormio.limits import clean_text
 from dormio.runtime import Runtime
-from dormio.schemas import conform
 from dormio.tools import Interrupted, Tool, ToolCall, ToolResult, invoke
 from dormio.turn import Turn
-
-
-def checked_args(tool: Tool, args: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments as the tool will get them, so that a guard never judges "500" where the tool takes 500."""
-    if tool.arguments is None:
-        conform(tool.parameters, args)
-        return dict(args)
-    try:
-        return tool.arguments.model_validate(args).model_dump(mode="json", by_alias=True, exclude_unset=True)
-    except ValidationError as error:
-        raise InputError(explain(error)) from None
 
 
 async def denial(runtime: Runtime, call: ToolCall) -> ToolResult | None:

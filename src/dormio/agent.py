@@ -14,14 +14,12 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from dormio import actions
 from dormio.background import describe
-from dormio.checkpoints import Checkpoints
 from dormio.config import Settings, load
 from dormio.errors import ConfigError, DormioError, ErasedError, InputError, PauseError, StoreError, suggest
 from dormio.events import Answered, Done, Error, Event, Pause, Reply, Text, Usage
 from dormio.graph import graph
-from dormio.limits import clean_name, clean_text
+from dormio.limits import clean_json, clean_name, clean_text
 from dormio.memory import Memory
-from dormio.pauses import USED, Pauses
 from dormio.protocols import Step
 from dormio.records import stable_id, utcnow
 from dormio.scope import Scope
@@ -49,14 +47,15 @@ class Agent:
         checkpointer: BaseCheckpointSaver[Any] | None = None,
         clock: Callable[[], datetime] = utcnow,
     ) -> None:
-        settings = load(config, model=model, store=store, embedder=embedder)
-        checkpoints = None if checkpointer is None else Checkpoints(checkpointer)
-        self.memory = Memory(settings, [*plugins, checkpoints] if checkpoints else plugins, tools, clock)
+        tables = None if checkpointer is None else {"approval": {"checkpointer": checkpointer}}
+        settings = load(config, model=model, store=store, embedder=embedder, plugins=tables)
+        self.memory = Memory(settings, plugins, tools, clock)
         self._runtime = self.memory._runtime
-        self._pauses = Pauses(self._runtime, checkpoints)
         self._conversations = State(self._runtime, "conversations")
         for each in (settings, *map(settings.for_scope, settings.tenants)):
             strategy_for(self._runtime, each.context)
+            if (each.interrupt_before_tools or tables) and not self._runtime.approver:
+                raise ConfigError('pauses need the plugin "approval", which is disabled')
             # A name that matches nothing may be an MCP tool, known only later; a near miss would skip an approval.
             for name in set(each.interrupt_before_tools) - set(known := self.memory.registry.tools):
                 if hint := suggest(name, known, cutoff=0.8):
@@ -126,20 +125,18 @@ class Agent:
         raw: bool = False,
     ) -> Events:
         """`resume` as events."""
-        scope = Scope(scope)
-        conversation, nonce = await self._pauses.read(scope, token)
-        steps = self._steps(scope, conversation, "", raw)
+        if not (approver := self._runtime.approver):
+            raise PauseError('pauses need the plugin "approval", which is disabled')
+        scope, args, result = Scope(scope), clean_json(args, "args"), clean_json(result, "the result")
+        steps = self._steps(scope, await approver.conversation(scope, token), "", raw)
 
         async def claim() -> None:
-            if not (found := await self._pauses.load(scope, conversation)):
-                raise PauseError(USED)
-            call = next((call for call in found[0].calls if call.nonce == nonce), None)
-            self._pauses.answer(scope, found[0], nonce, answer, args, result)
-            await self._pauses.claim(scope, conversation, found[1])
-            steps.restore(found[0])
+            call_id, saved = await approver.claim(scope, token, answer, args, result)
+            steps.restore(saved)
+            [call] = (call for call in steps.calls if call.id == call_id)
+            call.take(answer, args, result)
             await steps.save()
-            if call:
-                self._runtime.emit(Answered(call.name, call.id, answer, scope=scope, run=steps.turn.run))
+            self._runtime.emit(Answered(call.name, call.id, answer, scope=scope, run=steps.turn.run))
 
         async with aclosing(self._events(steps, claim)) as events:
             async for event in events:
@@ -147,9 +144,8 @@ class Agent:
 
     async def pauses(self, scope: Scope | str, conversation: str = "default") -> tuple[Pause, ...]:
         """What this conversation is waiting for, as after a restart."""
-        found = await self._pauses.load(Scope(scope), conversation)
-        waiting = await self._pauses.describe(Scope(scope), conversation, found[0].calls) if found else ()
-        return tuple(pause for pause in waiting if pause.expires_at > self._runtime.clock())
+        approver = self._runtime.approver
+        return tuple(await approver.waiting(Scope(scope), conversation)) if approver else ()
 
     async def validate_action(
         self, action: str, args: Mapping[str, Any] | None = None, *, scope: Scope | str, role: str | None = None
@@ -158,20 +154,19 @@ class Agent:
         given = dict(args or {})
         if tool := self.memory.registry.tools.get(action):
             with suppress(InputError):
-                given = actions.checked_args(tool, given)
+                given = tool.check(given)
         return not await actions.denial(self._runtime, ToolCall(action, given, Scope(scope), self.memory, role=role))
 
     def _steps(self, scope: Scope, conversation: str, text: str, raw: bool) -> Steps:
         settings = self.memory.settings.for_scope(scope)
         turn = Turn(scope, conversation, uuid.uuid4().hex[:16], text, self._runtime.clock(), settings, self.memory)
-        return Steps(self._runtime, self._pauses, turn, raw)
+        return Steps(self._runtime, turn, raw)
 
     async def _withdraw(self, turn: Turn) -> None:
         """A new message rejects whatever the conversation was waiting for."""
-        if found := await self._pauses.load(turn.scope, turn.conversation):
-            await self._pauses.claim(turn.scope, turn.conversation, found[1])
+        if (approver := self._runtime.approver) and (saved := await approver.withdraw(turn.scope, turn.conversation)):
             paused = self._steps(turn.scope, turn.conversation, "", False)
-            paused.restore(found[0])
+            paused.restore(saved)
             paused.turn.listeners = turn.listeners
             for call in list(paused.calls):
                 await paused.finish(call, WITHDRAWN)

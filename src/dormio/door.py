@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from dormio.background import describe, log
@@ -18,6 +19,16 @@ from dormio.scope import Scope
 from dormio.state import back_off
 
 ATTEMPTS = 50
+
+
+async def commit(runtime: Runtime, scope: Scope, changes: Changes, *, dry_run: bool = False) -> Committed:
+    """Admit and apply. If a record that a filter added to the changes has moved on, the filters are asked again."""
+    admitted = await admit(runtime, scope, changes)
+    for _ in range(ATTEMPTS if admitted.update and not changes.update else 0):
+        with suppress(ConflictError):
+            return await apply(runtime, scope, admitted, dry_run=dry_run)
+        admitted = await admit(runtime, scope, changes)
+    return await apply(runtime, scope, admitted, dry_run=dry_run)
 
 
 async def admit(runtime: Runtime, scope: Scope, changes: Changes) -> Changes:
@@ -45,17 +56,20 @@ async def release(runtime: Runtime, scope: Scope, records: list[Record]) -> list
     return records
 
 
+async def work_out(plan: Plan, changes: Changes) -> Plan:
+    await plan.include(changes)
+    if changes.forget:
+        await forget(plan, changes.forget, changes.update)
+    await plan.finish()
+    return plan
+
+
 async def apply(runtime: Runtime, scope: Scope, changes: Changes, *, dry_run: bool = False) -> Committed:
     """Commit admitted changes. A race with another writer is planned again; a stale `update` is the caller's."""
     work = begun.get()
     read_at = work.revision if work and work.runtime is runtime and work.fence.scope == scope else None
     for attempt in range(ATTEMPTS):
-        plan = Plan(runtime.store, scope, runtime.clock(), read_at)
-        await plan.include(changes)
-        if changes.forget:
-            await forget(plan, changes.forget)
-            plan.batch.purge += {record.id for record in changes.update} - set(plan.batch.purge)
-        await plan.finish()
+        plan = await work_out(Plan(runtime.store, scope, runtime.clock(), read_at), changes)
         if dry_run or not plan.result:
             return plan.result
         plan.batch.fence = runtime.fence_for(scope)

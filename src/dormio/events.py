@@ -36,6 +36,8 @@ class Pause:
     name: str | None = None
     payload: Any = None
     ui: Any = None
+    returns: dict[str, Any] | None = None
+    """The JSON Schema of the value that an interrupt asks for."""
 
 
 @dataclass(frozen=True)
@@ -214,3 +216,11 @@ class Erased(Event):
 
     type = "erased"
     counts: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Slept(Event):
+    """A whole run in which no phase failed has dealt with the scope up to this revision. For observers only."""
+
+    type = "slept"
+    revision: int

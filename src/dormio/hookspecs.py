@@ -34,6 +34,7 @@ PROTOCOLS: dict[str, type] = {
     "observers": protocols.Observer,
     "middleware": protocols.Middleware,
     "filters": protocols.Filter,
+    "approvers": protocols.Approver,
     "commands": protocols.Command,
 }
 
@@ -90,6 +91,10 @@ class Hooks(Protocol):
     @hookspec
     def dormio_filters(self, host: Host[Any]) -> Sequence[protocols.Filter]:
         """Views of changes on the way in and records on the way out."""
+
+    @hookspec
+    def dormio_approvers(self, host: Host[Any]) -> Sequence[protocols.Approver]:
+        """Keepers of the turns that wait for a person or a client."""
 
     @hookspec
     def dormio_commands(self, host: Host[Any]) -> Sequence[protocols.Command]:

@@ -128,7 +128,7 @@ class Memory:
         scope, runtime = Scope(scope), self._runtime
         if changes.forget:
             await runtime.background.settle(scope)
-        result = await door.apply(runtime, scope, await door.admit(runtime, scope, changes), dry_run=dry_run)
+        result = await door.commit(runtime, scope, changes, dry_run=dry_run)
         if not dry_run and (written := len(result.added) + len(result.updated) + len(result.forgotten)):
             await runtime.embedding.fill(scope, 1 + written // BATCH)
         return result

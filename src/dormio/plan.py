@@ -113,7 +113,7 @@ class Plan:
     async def include(self, changes: Changes) -> None:
         """Work in everything but `forget`."""
         self.result.refused += changes.refused
-        named = [*changes.add, *changes.update, *changes.close, *changes.delete, *changes.restore]
+        named = [*changes.add, *changes.update, *changes.close, *changes.delete, *changes.forget, *changes.restore]
         ids = [id for record in changes.add for id in (self._id_for(record), *record.derived_from)]
         await self.load([*ids, *(record.id for record in named)])
         for record in changes.restore:

@@ -11,7 +11,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
-from dormio.events import Event, Finding
+from dormio.events import Event, Finding, Pause
 from dormio.records import Changes, Hit, Query, Record
 from dormio.scope import Scope
 
@@ -114,6 +114,23 @@ class Detector(Named, Protocol):
     """It may also have `policy(turn) -> Policy`; without one it only observes."""
 
     async def check(self, draft: Draft) -> list[Finding]: ...
+
+
+class Approver(Named, Protocol):
+    """Keeps paused turns, and decides which answers they take. The last one enabled is used."""
+
+    async def hold(self, turn: Turn, pauses: Sequence[Pause], saved: Any) -> Sequence[Pause]:
+        """Keep the turn, `saved` as JSON. Each pause has a random token; return them with the ones to hand out."""
+
+    async def waiting(self, scope: Scope, conversation: str) -> Sequence[Pause]: ...
+
+    async def conversation(self, scope: Scope, token: str) -> str: ...
+
+    async def claim(self, scope: Scope, token: str, answer: str, args: Any, result: Any) -> tuple[str, Any]:
+        """Give up the answered call's id and the saved turn, once; or raise `PauseError` and keep them."""
+
+    async def withdraw(self, scope: Scope, conversation: str) -> Any:
+        """Give up the conversation's saved turn, if it has one."""
 
 
 class ContextStrategy(Named, Protocol):

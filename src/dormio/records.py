@@ -187,9 +187,9 @@ class Changes(Value):
     delete: list[Record] = Field(default_factory=list)
     """Records to remove with their edges, and nothing else."""
     forget: list[Record] = Field(default_factory=list)
-    """Records to remove for good, with what was derived from them alone and the sentences that stated them.
+    """Records to remove for good, with what was derived from them alone.
 
-    Records updated in the same changes count as cut: their earlier text is purged too.
+    Records updated in the same changes count as cut: their earlier text is purged, and summaries of cut messages go.
     """
     restore: list[Record] = Field(default_factory=list)
     """Records to write exactly as given, unless their id is taken: for imports of an export, and for undo."""

@@ -22,8 +22,8 @@ from dormio.tools import Tool, as_tool
 BUILT_IN = """
     chat commands
     sqlite postgres onnx embeddings otel audit traces budgets redaction hybrid spreading knowledge rerank synthesis
-    rules history domains tools ask_user agents routing skills active_memory reminders stratified jit
-    inline llm reasoning providers grounding reflection deep_sleep scheduler importers
+    rules history domains tools approval ask_user agents routing skills active_memory forgetting reminders
+    stratified jit inline llm reasoning providers grounding reflection deep_sleep scheduler importers
     mcp_server server starter doctor
 """.split()  # noqa: SIM905
 OPT_IN = frozenset({"otel", "traces", "budgets", "rerank", "ask_user", "llm", "reflection"})

@@ -17,7 +17,7 @@ from dormio.embedding import Embedding
 from dormio.errors import ConfigError, DormioError, ErasedError
 from dormio.events import Answered, Changed, Erased, Event, Exported
 from dormio.hookspecs import PROTOCOLS
-from dormio.protocols import Middleware, Observer, Step
+from dormio.protocols import Approver, Middleware, Observer, Step
 from dormio.scope import Scope
 from dormio.store import Fence, Head, Store
 
@@ -64,6 +64,10 @@ class Runtime:
         if self._store is None:
             raise DormioError("the memory is not open; use `async with Memory.open(...)` or `async with Agent(...)`")
         return self._store
+
+    @property
+    def approver(self) -> Approver | None:
+        return next(reversed(self.registry["approvers"]), None)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

@@ -10,17 +10,15 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
-from operator import attrgetter
 from typing import TYPE_CHECKING, cast
 
 from dormio import door
 from dormio.background import describe, log
 from dormio.errors import ConfigError, ConflictError, ErasedError, PluginError, suggest
-from dormio.events import Event
-from dormio.forgetting import forget
-from dormio.plan import Plan
+from dormio.events import Slept
 from dormio.protocols import Phase, Step
 from dormio.records import Changes, Committed, Edge, Query, Record
+from dormio.rehearsal import Rehearsal
 from dormio.runtime import Runtime
 from dormio.scope import Scope
 from dormio.state import State
@@ -73,66 +71,6 @@ class SleepReport:
     dry_run: bool
     nap: bool
     phases: list[PhaseReport]
-
-
-@dataclass(frozen=True)
-class Slept(Event):
-    """A whole run in which no phase failed has dealt with the scope up to this revision. For observers only."""
-
-    type = "slept"
-    revision: int
-
-
-class Rehearsal:
-    """The store as it would read if a dry run's changes had been made."""
-
-    def __init__(self, store: Store, revision: int) -> None:
-        self.heads, self.matching = store.heads, store.matching
-        self._store, self._revision = store, revision
-        self._records: dict[str, Record | None] = {}
-        self._edges: dict[str, Edge | None] = {}
-        self._touching: dict[str, list[str]] = {}
-
-    async def commit(self, runtime: Runtime, scope: Scope, changes: Changes) -> Committed:
-        changes = await door.admit(runtime, scope, changes)
-        plan = Plan(cast(Store, self), scope, runtime.clock())
-        await plan.include(changes)
-        if changes.forget:
-            await forget(plan, changes.forget)
-        await plan.finish()
-        self._records |= dict.fromkeys(record.id for record in plan.batch.delete)
-        for record, _ in plan.batch.put:
-            self._revision += 1
-            place = {"version": self._revision, "position": record.position or self._revision}
-            self._records[record.id] = record.model_copy(update=place)
-        self._edges |= dict.fromkeys(edge.id for edge in (*plan.result.unlinked, *plan.batch.unlink))
-        for edge in plan.batch.link:
-            self._edges[id := edge.id] = edge
-            for end in (edge.source, edge.target):
-                self._touching.setdefault(end, []).append(id)
-        return plan.result
-
-    async def find(self, scopes: Sequence[Scope], query: Query) -> list[Record]:
-        wanted = limit = None if query.limit is None else query.offset + query.limit
-        while True:  # rehearsed records replace stored ones, so a page may need topping up
-            stored = await self._store.find(scopes, query.model_copy(update={"offset": 0, "limit": limit}))
-            found = [r for r in stored if r.id not in self._records]
-            if not (wanted and limit) or len(found) >= wanted or len(stored) < limit:
-                break
-            limit *= 2
-        ids, rest = self._records if query.ids is None else set(query.ids), query.model_copy(update={"ids": None})
-        found += [r for id in ids if (r := self._records.get(id)) and r.scope in scopes and rest.matches(r)]
-        found.sort(key=attrgetter(query.order.lstrip("-"), "position"), reverse=query.order.startswith("-"))
-        return found[query.offset :][: query.limit]
-
-    async def edges(
-        self, scopes: Sequence[Scope], *, touching: Sequence[str] | None = None, pending: bool | None = None
-    ) -> list[Edge]:
-        stored = await self._store.edges(scopes, touching=touching, pending=pending)
-        edges = {edge.id: edge for edge in stored}
-        new = self._edges if touching is None else (id for end in touching for id in self._touching.get(end, ()))
-        found = (self._edges.get(id, edges.get(id)) for id in sorted({*edges, *new}))
-        return [edge for edge in found if edge and pending in (None, edge.pending)]
 
 
 def in_order(phases: Sequence[Phase]) -> list[Phase]:

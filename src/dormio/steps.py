@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import secrets
 import uuid
 import warnings
 from collections.abc import Sequence
@@ -15,10 +16,9 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, messag
 from dormio import actions, door, verify
 from dormio.errors import ConfigError, ConflictError, InputError, suggest
 from dormio.events import Finding, Pause, RawChunk, Reasoning, Remembered, Text, ToolEnd, ToolStart
-from dormio.forgetting import CUT
 from dormio.limits import MAX_TEXT, clean_json
 from dormio.models import ModelCall, call_model
-from dormio.pauses import Pauses, Pending, Saved
+from dormio.pauses import Pending, Saved
 from dormio.plan import EVERYTHING
 from dormio.protocols import ContextStrategy, Exchange, Extractor
 from dormio.records import Changes, Record, Source
@@ -50,7 +50,6 @@ def _undoubted(changes: Changes, findings: Sequence[Finding]) -> Changes:
 @dataclass
 class Steps:
     runtime: Runtime
-    pauses: Pauses
     turn: Turn
     raw: bool = False
     prompt: Prompt = field(default_factory=lambda: Prompt(""))
@@ -69,8 +68,8 @@ class Steps:
     stopped: Literal["step_limit", "refused"] | None = None
     waiting: tuple[Pause, ...] = ()
 
-    def restore(self, saved: Saved) -> None:
-        turn = self.turn
+    def restore(self, held: Any) -> None:
+        turn, saved = self.turn, Saved.model_validate(held)
         turn.run, turn.role, turn.persona, turn.resumed = saved.run, saved.role, saved.persona, True
         turn.messages, turn.text = saved.messages, saved.messages[0].text
         self.count, self.revised, self.calls, self.native = saved.steps, saved.revised, saved.calls, saved.native
@@ -167,7 +166,7 @@ class Steps:
     async def approve(self) -> None:
         """Settle the calls that cannot run, and mark those that must wait for someone."""
         turn = self.turn
-        for call in [call for call in self.calls if call.kind is None]:
+        for call in [call for call in self.calls if not call.pause]:
             tool = turn.tools.get(call.name)
             if call.answer == "reject":
                 why = f" Their reason: {call.result}" if isinstance(call.result, str) and call.result else ""
@@ -178,7 +177,7 @@ class Steps:
             try:
                 if tool is None or call.fault:
                     raise InputError(call.fault or f"there is no such tool{suggest(call.name, turn.tools)}")
-                call.args = actions.checked_args(tool, call.args)
+                call.args = tool.check(call.args)
             except InputError as error:
                 await self.finish(call, ToolResult(f"Error: the call did not run: {error}", "error"))
                 continue
@@ -186,11 +185,10 @@ class Steps:
                 if denied := await actions.denial(self.runtime, self._tool_call(call)):
                     await self.finish(call, denied)
                 else:
-                    call.ui = tool.ui
-                    self._wait(call, "client" if tool.client else "approval")
+                    await self._wait(call, "client" if tool.client else "approval", ui=tool.ui)
 
     async def tools(self) -> str:
-        turn, free = self.turn, [call for call in self.calls if call.kind is None]
+        turn, free = self.turn, [call for call in self.calls if not call.pause]
         try:
             if len(free) > 1 and all(turn.tools[call.name].read_only for call in free):
                 await asyncio.gather(*map(self._perform, free))
@@ -202,7 +200,6 @@ class Steps:
         if not self.calls:
             return "model"
         self.announce_revision(None)
-        self.waiting = await self.pauses.describe(turn.scope, turn.conversation, self.calls)
         return "remember"
 
     async def remember(self) -> None:
@@ -228,8 +225,9 @@ class Steps:
 
     async def save(self) -> None:
         """Keep the calls that wait for an answer, if any do."""
-        turn = self.turn
-        if calls := [call for call in self.calls if call.kind]:
+        turn, calls = self.turn, [call for call in self.calls if call.pause]
+        self.waiting = ()
+        if calls and (approver := self.runtime.approver):
             await self._catch_up()
             saved = Saved(
                 run=turn.run,
@@ -241,7 +239,8 @@ class Steps:
                 messages=turn.messages,
                 native=self.native,
             )
-            await self.pauses.save(turn.scope, turn.conversation, saved)
+            pauses = [call.pause for call in calls if call.pause]
+            self.waiting = tuple(await approver.hold(turn, pauses, saved.model_dump(mode="json")))
 
     async def finish(self, call: Pending, result: ToolResult) -> None:
         self.calls.remove(call)
@@ -258,7 +257,7 @@ class Steps:
         stored = {r.id: r for r in await self.runtime.store.find([turn.scope], EVERYTHING.replace(ids=ids))}
         for index, record in enumerate(turn.messages):
             if record.version and (now := stored.get(record.id)) != record:
-                turn.messages[index] = now or record.model_copy(update={"text": CUT})
+                turn.messages[index] = now or record.model_copy(update={"text": "[forgotten]"})
                 self.native.pop(record.id, None)
 
     async def _perform(self, call: Pending) -> None:
@@ -267,13 +266,7 @@ class Steps:
         try:
             result = await actions.perform(self.runtime, self.turn, self._tool_call(call), provided)
         except Interrupted as asked:
-            call.interrupt, call.payload, call.result_schema, call.ui = (
-                asked.name,
-                asked.payload,
-                asked.schema,
-                asked.ui,
-            )
-            self._wait(call, "interrupt")
+            await self._wait(call, "interrupt", **asked.fields)
         else:
             await self.finish(call, result)
 
@@ -309,8 +302,8 @@ class Steps:
             searchable=lasts and searchable and bool(text.strip()),
             metadata=metadata,
         )
-        changes = await door.admit(self.runtime, turn.scope, Changes(add=[record], reason="turn"))
-        turn.messages.append(next(iter((await door.apply(self.runtime, turn.scope, changes)).added), record))
+        stored = await door.commit(self.runtime, turn.scope, Changes(add=[record], reason="turn"))
+        turn.messages.append(next(iter(stored.added), record))
         return turn.messages[-1]
 
     def announce_revision(self, replacement: str | None) -> None:
@@ -336,8 +329,12 @@ class Steps:
         turn = self.turn
         return ToolCall(call.name, dict(call.args), turn.scope, turn.memory, call.id, turn.role, turn, call.answers)
 
-    def _wait(self, call: Pending, kind: Literal["approval", "client", "interrupt"]) -> None:
-        call.wait(kind, self.runtime.clock() + timedelta(seconds=self.turn.settings.pause_timeout))
+    async def _wait(self, call: Pending, kind: Literal["approval", "client", "interrupt"], **fields: Any) -> None:
+        if self.runtime.approver:
+            until = self.runtime.clock() + timedelta(seconds=self.turn.settings.pause_timeout)
+            call.pause = Pause(secrets.token_urlsafe(12), kind, call.name, call.id, call.args, until, **fields)
+        else:
+            await self.finish(call, ToolResult("Error: the call needs an answer, and no one can be asked.", "denied"))
 
     def _say(self, piece: str, first: bool) -> None:
         self.turn.emit(Text("\n\n" + piece if first and self.spoke else piece))

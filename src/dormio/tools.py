@@ -10,9 +10,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin, get_type_hints, overload
 
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
-from dormio.errors import PluginError, suggest
+from dormio.errors import InputError, PluginError, explain, suggest
+from dormio.schemas import conform
 from dormio.scope import Scope
 
 if TYPE_CHECKING:
@@ -25,8 +26,8 @@ _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 class Interrupted(BaseException):
     """Stops a tool to ask something. It is no `Exception`, so that the tool's own handlers let it through."""
 
-    def __init__(self, name: str, payload: Any, schema: dict[str, Any] | None, ui: Any) -> None:
-        self.name, self.payload, self.schema, self.ui = name, payload, schema, ui
+    def __init__(self, **fields: Any) -> None:
+        self.fields = fields  # of the `Pause`
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,8 @@ class ToolCall:
         The answer is an instance of `returns`, or without one True for approval.
         """
         if name not in self.answers:
-            raise Interrupted(
-                name, payload.model_dump(mode="json"), returns.model_json_schema() if returns else None, ui
-            )
+            schema = returns.model_json_schema() if returns else None
+            raise Interrupted(name=name, payload=payload.model_dump(mode="json"), ui=ui, returns=schema)
         return returns.model_validate(self.answers[name]) if returns else self.answers[name]
 
 
@@ -89,6 +89,16 @@ class Tool:
             raise PluginError(f"tool name {self.name!r}: use at most 64 letters, digits, '_' and '-', a letter first")
         if isinstance(self.roles, str) or isinstance(self.triggers, str):
             raise PluginError(f'tool "{self.name}": roles and triggers are lists of strings')
+
+    def check(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        """The arguments as the tool will get them, so that a guard never judges "500" where the tool takes 500."""
+        if self.arguments is None:
+            conform(self.parameters, args)
+            return dict(args)
+        try:
+            return self.arguments.model_validate(args).model_dump(mode="json", by_alias=True, exclude_unset=True)
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
 
     @property
     def defaults(self) -> dict[str, Any]:

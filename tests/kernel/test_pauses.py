@@ -1,5 +1,6 @@
 import asyncio
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -289,3 +290,43 @@ async def test_an_erase_by_a_process_with_no_checkpointer_is_finished_at_the_nex
 def test_what_is_no_checkpointer_is_refused(parts):
     with pytest.raises(ConfigError, match="checkpoint saver"):
         Agent(ScriptedModel(), checkpointer="sqlite", **parts)
+
+
+async def test_with_no_approver_a_call_that_must_wait_never_runs(parts):
+    shop = Shop(parts)
+    with pytest.raises(ConfigError, match='"approval"'):
+        async with shop.agent(disable=["approval"]):
+            pass
+    async with shop.agent(
+        calls("pick_colour", "book"), "No.", disable=["approval"], interrupt_before_tools=[]
+    ) as agent:
+        assert (await agent.run("Go", scope=ANA)).status == "done"
+    assert shop.ran == [] and all("no one can be asked" in told for told in shop.told) and len(shop.told) == 2
+
+
+async def test_an_approver_of_ones_own_replaces_the_built_in_one(parts):
+    class Desk:
+        name, held = "desk", None
+
+        async def hold(self, turn, pauses, saved):
+            self.held = pauses[0].call_id, saved
+            return [replace(pause, token="TICKET-1") for pause in pauses]
+
+        async def waiting(self, scope, conversation):
+            return ()
+
+        async def conversation(self, scope, token):
+            return "default"
+
+        async def claim(self, scope, token, answer, args, result):
+            return self.held
+
+        async def withdraw(self, scope, conversation):
+            return None
+
+    model, pay = ScriptedModel(calls("pay"), "Paid."), tool(lambda: "paid", name="pay")
+    options = {"plugins": [plugin(approvers=[Desk()])], "config": {"interrupt_before_tools": ["pay"]}}
+    async with Agent(model, tools=[pay], **options, **parts) as agent:
+        assert (await pause_of(agent)).token == "TICKET-1"
+        assert (await agent.resume("TICKET-1", "approve", scope=ANA)).text == "Paid."
+    assert model.requests[-1][-1].text == "paid"

@@ -3,39 +3,36 @@
 from __future__ import annotations
 
 import asyncio
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any
 
-from dormio.errors import ConfigError
-from dormio.events import Changed, Erased, Event
-from dormio.hookspecs import hookimpl
-from dormio.records import stable_id
-from dormio.scope import Scope
-from dormio.state import State
+from pydantic import BaseModel, field_validator
 
-if TYPE_CHECKING:
-    from dormio.host import Host
+from dormio import Event, Host, Scope, events, stable_id
 
 CHANNEL = "paused_turn"
+# State keys: a pause's entry, and for each thread a mark that holds no content, and so outlasts an erasure.
+PAUSE, THREAD = "pause/", "thread/"
+
+
+class Settings(BaseModel):
+    checkpointer: Any = None
+
+    @field_validator("checkpointer")
+    @classmethod
+    def _is_a_saver(cls, saver: Any) -> Any:
+        if saver is not None and not all(hasattr(saver, method) for method in ("aput", "aget_tuple", "adelete_thread")):
+            raise ValueError(f"it must be a LangGraph checkpoint saver, not {type(saver).__name__}")
+        return saver
 
 
 class Checkpoints:
-    """A thread lives as long as its pause's entry in the store's state, which erasing and forgetting remove.
-
-    It is a plugin, so that it hears of both. Its own state lists the threads, and holds no content.
-    """
+    """A thread lives as long as its pause's entry, which erasing and forgetting remove. It observes both."""
 
     name = "checkpointer"
     types = ("changed", "erased")
 
-    def __init__(self, saver: Any) -> None:
-        if not all(hasattr(saver, method) for method in ("aput", "aget_tuple", "adelete_thread")):
-            raise ConfigError(f"checkpointer is a LangGraph checkpoint saver, not {type(saver).__name__}")
-        self._saver = saver
-
-    @hookimpl
-    def dormio_observers(self, host: Host[Any]) -> list[Self]:
-        self._threads, self._pauses = host.state, State(host._runtime, "pauses")
-        return [self]
+    def __init__(self, host: Host[Settings]) -> None:
+        self._saver, self._state = host.settings.checkpointer, host.state
 
     async def __aenter__(self) -> None:
         await self._sweep(None)  # what expired, or was erased by a process that has no checkpointer
@@ -44,9 +41,9 @@ class Checkpoints:
         return None
 
     async def observe(self, event: Event) -> None:
-        if isinstance(event, Erased):
+        if isinstance(event, events.Erased):
             await self._sweep(None)
-        elif isinstance(event, Changed) and event.forgotten:
+        elif isinstance(event, events.Changed) and event.forgotten:
             await self._sweep(Scope(event.scope))
 
     async def put(self, scope: Scope, key: str, value: Any) -> None:
@@ -54,11 +51,10 @@ class Checkpoints:
 
         versions = {CHANNEL: self._saver.get_next_version(None, None)}
         checkpoint = {**empty_checkpoint(), "channel_values": {CHANNEL: value}, "channel_versions": versions}
-        await self._threads.put(scope, key, None, content=False)
+        await self._state.put(scope, THREAD + key, None, content=False)
         await self._call("delete_thread", _thread(scope, key))
         await self._call("put", _config(scope, key), checkpoint, {"source": "update", "step": 0}, versions)
-        if not await self._pauses.get(scope, key):  # erased meanwhile
-            await self.delete(scope, key)
+        await self._delete_if_ended(scope, key)
 
     async def get(self, scope: Scope, key: str) -> Any:
         found = await self._call("get_tuple", _config(scope, key))
@@ -66,12 +62,15 @@ class Checkpoints:
 
     async def delete(self, scope: Scope, key: str) -> None:
         await self._call("delete_thread", _thread(scope, key))
-        await self._threads.delete(scope, key)
+        await self._state.delete(scope, THREAD + key)
 
     async def _sweep(self, scope: Scope | None) -> None:
-        for entry in await self._threads.scan(scope):
-            if not await self._pauses.get(Scope(entry.scope), entry.key):
-                await self.delete(Scope(entry.scope), entry.key)
+        for entry in await self._state.scan(scope, prefix=THREAD):
+            await self._delete_if_ended(Scope(entry.scope), entry.key.removeprefix(THREAD))
+
+    async def _delete_if_ended(self, scope: Scope, key: str) -> None:
+        if not await self._state.get(scope, key):
+            await self.delete(scope, key)
 
     async def _call(self, method: str, *arguments: Any) -> Any:
         try:
