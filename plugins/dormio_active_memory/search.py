@@ -5,7 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from dormio import Hit, Host, InputError, Memory, Query, Record, Scope, brief
+from dormio import Hit, Host, InputError, Memory, Query, Record, Scope
+from dormio.text import brief
 from dormio_active_memory.consolidation import MENTIONS
 from dormio_active_memory.values import Entity, Found, Pointer, Relationship, Tier
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from dormio import InputError, NotFoundError, Persona, Reply, Scope, conform
+from dormio.errors import explain
 from dormio_agents.output import OutputError, parse
 from dormio_agents.spec import NamedAgent, lookup
 
@@ -40,8 +41,7 @@ class Agents:
         try:
             agent = NamedAgent.model_validate({"name": name, **fields})
         except ValidationError as error:
-            faults = (f"{e['loc'][0]}: {e['msg'].removeprefix('Value error, ')}" for e in error.errors())
-            raise InputError(f"the agent is not valid: {'; '.join(faults)}") from None
+            raise InputError(f"the agent is not valid: {explain(error)}") from None
         self._require_tools(scope, agent.tools or ())
         if not await state.get(scope, name) and len(await state.scan(scope, limit=MAX_AGENTS)) == MAX_AGENTS:
             raise InputError(f"a scope may have at most {MAX_AGENTS} agents")

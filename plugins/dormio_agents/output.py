@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
+from importlib.resources import files
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from dormio import Host, InputError, Middleware, ModelCall, ModelError, Part, Step, conform
@@ -16,8 +17,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-FORMAT = "Your final answer is one JSON value that fits this JSON Schema, with no prose around it:\n{schema}"
-RETRY = "That answer cannot be used: {fault}. Answer again, with only the JSON."
+FORMAT, RETRY = (files(__package__).joinpath(name).read_text("utf-8").strip() for name in ("format.txt", "retry.txt"))
 _FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 
 

@@ -7,7 +7,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from dormio import SYSTEM, ConflictError, DormioError, Event, Host, Middleware, Monitor, Scope, stable_id
+from dormio import SYSTEM, ConflictError, Event, Host, Middleware, Monitor, Scope, stable_id
+from dormio.errors import describe
 from dormio_domains.calling import attempt, log
 
 METRIC_SECONDS = 30
@@ -82,6 +83,5 @@ class Monitors(Middleware):
             try:
                 await read_monitor(self._host, domain, monitor)
             except Exception as error:
-                cause = error if isinstance(error, DormioError) else type(error).__name__
-                log.warning('the monitor "%s" could not be read: %s', monitor.name, cause)
+                log.warning('the monitor "%s" could not be read: %s', monitor.name, describe(error))
             await asyncio.sleep(monitor.interval)

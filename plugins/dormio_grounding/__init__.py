@@ -16,7 +16,7 @@ __all__ = ["audit", "check"]
 class Settings(BaseModel):
     mode: Literal["off", "observe", "revise", "refuse"] = "observe"
     threshold: float = Field(default=0.8, ge=0, le=1)
-    refusal: str | None = Field(default=None, min_length=1)
+    refusal: str = Field(default=Policy.refusal, min_length=1)
 
 
 class Grounding:

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dormio import Passage, Record, passages_of
-from dormio.text import find_dates, sentences, terms
+from dormio import Passage, Record
+from dormio.text import find_dates, passages_of, sentences, terms
 
 from .cues import has_cue
 from .question import Question

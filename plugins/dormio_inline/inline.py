@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pydantic import BaseModel, PositiveInt
 
 from dormio import Changes, Exchange, Host, Middleware, ModelCall, Part, Proposal, Record, Step, Turn, stable_id, vet
+from dormio.text import with_text
 from dormio_inline import envelope
 from dormio_inline.dialects import ACTIONS, Refusal, proposals_of
 from dormio_inline.hider import Hider
@@ -63,7 +64,7 @@ class Inline(Middleware):
         visible, notes = whole.feed(str(message.text), final=True), self._notes(call.turn)
         notes.settled += whole.blocks if message.tool_calls else []
         notes.latest = [] if message.tool_calls else whole.blocks
-        return message if visible == message.text else _with_text(message, visible)
+        return with_text(message, visible)
 
     async def extract(self, exchange: Exchange) -> Changes:
         if (turn := exchange.turn) is None or not (notes := self._notes(turn)).asked:
@@ -122,17 +123,3 @@ def _refuse_echo(operation: dict[str, Any], proposals: list[Proposal], heard: li
             names = (p.key or (p.ends[0] if p.ends else p.text) for p in proposals)
             if any(name in text[max(0, text.rfind("ops", 0, quoted.start())) :] for name in names):
                 raise Refusal("it repeats a block that was quoted in the conversation")
-
-
-def _with_text(message: AIMessage, text: str) -> AIMessage:
-    """The message with one text block in the place of its first. Signed reasoning and tool calls stay as they are."""
-    if isinstance(message.content, str):
-        return message.model_copy(update={"content": text})
-    content: list[Any] = []
-    for block in message.content:
-        if isinstance(block, dict) and block.get("type") != "text":
-            content.append(block)
-        elif text:
-            content.append(block | {"text": text} if isinstance(block, dict) else text)
-            text = ""
-    return message.model_copy(update={"content": content})

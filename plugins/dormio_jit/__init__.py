@@ -10,8 +10,6 @@ from dormio.text import count_tokens, cut
 __all__: list[str] = []
 
 RULES = files(__name__).joinpath("rules.txt").read_text("utf-8").strip()
-# The roles, separators and ids that a request adds around its texts.
-FRAMING_TOKENS = 32
 
 
 class Settings(BaseModel):
@@ -39,12 +37,7 @@ class JustInTime:
         for part in sorted(turn.parts, key=lambda part: part.order):
             texts[part.place].append(part.text if part.short is None else part.short)
         system = "\n".join(filter(None, texts["fixed"] + texts["cached"]))
-
-        starts = [index for index, record in enumerate(turn.history) if record.source == "user"]
-        last_turn = [record.text for record in turn.history[max(starts, default=0) :]]
-        room = (
-            turn.settings.max_prompt_tokens - FRAMING_TOKENS - sum(map(count_tokens, [system, turn.text, *last_turn]))
-        )
+        room = turn.room - count_tokens(system)
         notes = cut("\n".join(filter(None, texts["volatile"])), room)
         preview = self._host.settings_for(turn.scope).preview_tokens
         room = min(preview, turn.settings.max_memory_tokens, room - count_tokens(notes))

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
 from dormio import ConfigError, environment
+from dormio.errors import suggest
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -68,8 +68,7 @@ class Provider:
         """A client would ignore a misspelt option, or send it along: `base_ur` would send the prompt elsewhere."""
         known = {*client.model_fields, *(info.alias for info in client.model_fields.values() if info.alias)}
         for name in given.keys() - known:
-            hint = "".join(f'; did you mean "{near}"?' for near in get_close_matches(name, known, 1))
-            raise ConfigError(f'model_options: {self.name} has no option "{name}"{hint}')
+            raise ConfigError(f'model_options: {self.name} has no option "{name}"{suggest(name, known)}')
 
 
 PROVIDERS = (

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
 from dormio import Host, Middleware, ModelCall, hookimpl
+from dormio.text import with_text
 from dormio_reasoning.splitter import Splitter
 
 if TYPE_CHECKING:
@@ -38,13 +39,7 @@ class Reasoning(Middleware):
         pieces: list[str] = []
         whole = Splitter(pieces.append, lambda _: None, starts_open=starts_open, quoted=quoted)
         whole.feed(str(message.text), final=True)
-        reply = "".join(pieces[whole.reply_start :])
-        if reply == message.text:
-            return message
-        if isinstance(message.content, str):
-            return message.model_copy(update={"content": reply})
-        others: list[Any] = [b for b in message.content if isinstance(b, dict) and b.get("type") != "text"]
-        return message.model_copy(update={"content": others + [{"type": "text", "text": reply}] * bool(reply)})
+        return with_text(message, "".join(pieces[whole.reply_start :]))
 
 
 @hookimpl

@@ -9,8 +9,6 @@ from dormio.text import count_tokens, cut
 __all__: list[str] = []
 
 RULES = files(__name__).joinpath("rules.txt").read_text("utf-8").strip()
-# The roles, separators and ids that a request adds around its texts.
-FRAMING_TOKENS = 32
 
 
 class Stratified:
@@ -18,7 +16,7 @@ class Stratified:
 
     async def build(self, turn: Turn) -> Prompt:
         clock = f"Now: {turn.now:%A %Y-%m-%d %H:%M %Z}"
-        room = turn.settings.max_prompt_tokens - _spoken_for(turn) - count_tokens(clock)
+        room = turn.room - count_tokens(clock)
         system, notes = _layout(turn, short=False)
         if count_tokens(system) + count_tokens(notes) + min(turn.settings.max_memory_tokens, room // 4) > room:
             system, notes = _layout(turn, short=True)
@@ -41,16 +39,6 @@ def _layout(turn: Turn, *, short: bool) -> tuple[str, str]:
 
 def _wording(part: Part, short: bool) -> str:
     return part.short if short and part.short is not None else part.text
-
-
-def _spoken_for(turn: Turn) -> int:
-    """The tokens of the user's message and of the turn before it, which are always sent."""
-    tokens = count_tokens(turn.text) + FRAMING_TOKENS
-    for record in reversed(turn.history):
-        tokens += count_tokens(record.text)
-        if record.source == "user":
-            break
-    return tokens
 
 
 def _join(texts: Iterable[str]) -> str:

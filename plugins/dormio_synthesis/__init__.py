@@ -8,8 +8,9 @@ from typing import Annotated
 
 import typer
 
-from dormio import Command, Hit, Memory, Query, Scope, brief, hookimpl
+from dormio import Command, Hit, Memory, Query, Scope, hookimpl
 from dormio.cli import LOCAL_SCOPE, JsonOption, ScopeOption, StoreOption, plain, print_json
+from dormio.text import brief
 
 __all__ = ["Answer", "answer"]
 

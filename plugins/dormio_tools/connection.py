@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING, Any
 
-from dormio import DormioError
+from dormio.errors import describe
 from dormio_tools.bounds import check_url
 from dormio_tools.settings import McpServer
 
@@ -78,7 +78,7 @@ class Connection:
                         self._tools = await _listed(client)
         except Exception as error:
             self._retry_at = 0 if self._client else time.monotonic() + RETRY_SECONDS
-            log.warning('the MCP server "%s" cannot be reached: %s', self.name, _cause(error))
+            log.warning('the MCP server "%s" cannot be reached: %s', self.name, describe(error))
         finally:
             self._client = None
             self._settled.set()
@@ -118,10 +118,3 @@ async def _listed(client: Client) -> list[mcp_types.Tool]:
         if not (cursor := page.next_cursor):
             break
     return tools
-
-
-def _cause(error: BaseException) -> str:
-    """Another library's message may quote the URL or a header."""
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return str(error) if isinstance(error, DormioError) else type(error).__name__

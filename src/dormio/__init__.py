@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, Any
 
 from dormio import events
-from dormio.briefing import brief
 from dormio.config import Settings, environment
 from dormio.domain import Contribution, Domain, Monitor, Preference
 from dormio.errors import (
@@ -22,7 +21,6 @@ from dormio.errors import (
 from dormio.events import Event, Finding, Pause, Reply
 from dormio.hookspecs import hookimpl
 from dormio.host import Host
-from dormio.indexing import passages_of
 from dormio.memory import Memory
 from dormio.messages import to_records
 from dormio.models import ModelCall
@@ -107,13 +105,11 @@ __all__ = [
     "Turn",
     "Vectors",
     "as_time",
-    "brief",
     "conform",
     "environment",
     "events",
     "hookimpl",
     "installed",
-    "passages_of",
     "stable_id",
     "to_records",
     "tool",

@@ -12,7 +12,8 @@ from typing import Any
 from pydantic_core import to_json
 
 from dormio import text
-from dormio.background import describe, log
+from dormio.background import log
+from dormio.errors import describe
 from dormio.events import ToolProgress
 from dormio.limits import clean_text
 from dormio.runtime import Runtime

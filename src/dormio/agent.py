@@ -13,9 +13,9 @@ from typing import Any, Self
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from dormio import actions
-from dormio.background import describe
+from dormio.background import log
 from dormio.config import Settings, load
-from dormio.errors import ConfigError, DormioError, ErasedError, InputError, PauseError, StoreError, suggest
+from dormio.errors import ConfigError, DormioError, ErasedError, InputError, PauseError, StoreError, describe, suggest
 from dormio.events import Answered, Done, Error, Event, Pause, Reply, Text, Usage
 from dormio.graph import graph
 from dormio.limits import clean_json, clean_name, clean_text
@@ -60,6 +60,8 @@ class Agent:
             for name in set(each.interrupt_before_tools) - set(known := self.memory.registry.tools):
                 if hint := suggest(name, known, cutoff=0.8):
                     raise ConfigError(f'interrupt_before_tools names "{name}", which is no tool{hint}')
+        for name in settings.plugins.keys() - self.memory.registry.plugins.keys() - set(settings.disable):
+            log.warning('[plugins.%s] has no effect until "enable" names that plugin', name)
 
     async def __aenter__(self) -> Self:
         self._runtime.model(None)  # a missing package or key shows now, not at the first turn

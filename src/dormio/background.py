@@ -8,17 +8,12 @@ from collections.abc import Coroutine
 from contextvars import ContextVar
 from typing import Any
 
-from dormio.errors import DormioError, ErasedError
+from dormio.errors import ErasedError, describe
 from dormio.scope import Scope
 
 log = logging.getLogger("dormio")
 _behind: ContextVar[bool] = ContextVar("behind", default=False)
 _enclosing: ContextVar[frozenset[object]] = ContextVar("enclosing", default=frozenset())
-
-
-def describe(error: BaseException) -> str:
-    """An error as a log may hold it: only Dormio's own messages are known to be free of content."""
-    return str(error) if isinstance(error, DormioError) else type(error).__name__
 
 
 class Background:

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from dormio.background import describe, log
-from dormio.errors import ConflictError
+from dormio.background import log
+from dormio.errors import ConflictError, describe
 from dormio.events import Changed
 from dormio.forgetting import forget
-from dormio.plan import PACE, Plan, check
+from dormio.plan import Plan, check
 from dormio.protocols import Exchange, Extractor
 from dormio.records import Changes, Committed, Record
 from dormio.runtime import Runtime, begun
@@ -33,19 +32,11 @@ async def commit(runtime: Runtime, scope: Scope, changes: Changes, *, dry_run: b
 
 async def admit(runtime: Runtime, scope: Scope, changes: Changes) -> Changes:
     """The changes within the limits and the scope, through every filter, less additions to a layer that is off."""
-    if len(changes.link) > PACE or len(changes.update) > PACE:  # in pieces, so that turns can go on between them
-        pieces = [await admit(runtime, scope, changes.model_copy(update={"link": [], "update": []}))]
-        for name in ("link", "update"):
-            for start in range(0, len(items := getattr(changes, name)), PACE):
-                await asyncio.sleep(0.002)
-                piece = {name: items[start : start + PACE], "reason": changes.reason}
-                pieces.append(await admit(runtime, scope, Changes().model_copy(update=piece)))
-        return sum(pieces, Changes()).model_copy(update={"reason": changes.reason})
     now = runtime.clock()
-    changes = check(changes, scope, now)
+    changes = await check(changes, scope, now)
     for each in runtime.registry["filters"]:
         if (filtered := await each.incoming(scope, changes)) != changes:
-            changes = check(filtered, scope, now)
+            changes = await check(filtered, scope, now)
     layers = runtime.settings.for_scope(scope).layers
     return changes.model_copy(update={"add": [record for record in changes.add if record.layer in layers]})
 

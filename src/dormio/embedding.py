@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
-from dormio.background import describe, log
-from dormio.errors import ModelError, StoreError
-from dormio.indexing import passages_of
+from dormio.background import log
+from dormio.errors import ModelError, StoreError, describe
 from dormio.protocols import Embedder
 from dormio.scope import Scope
+from dormio.text import passages_of
 
 if TYPE_CHECKING:
     from dormio.runtime import Runtime

@@ -1,4 +1,4 @@
-"""The errors that Dormio raises on purpose. Their messages never hold secrets or memory content."""
+"""The errors that Dormio raises on purpose, and how to word one so that it holds no secret or memory content."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -48,6 +48,13 @@ class ModelError(DormioError):
 
 class PauseError(DormioError):
     """A pause token or its answer is not acceptable."""
+
+
+def describe(error: BaseException) -> str:
+    """An error as a log may hold it: only Dormio's own messages are known to be free of content."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return str(error) if isinstance(error, DormioError) else type(error).__name__
 
 
 def suggest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:

@@ -8,7 +8,6 @@ from datetime import datetime
 from typing import Any, Self
 
 from dormio import door, registry
-from dormio.briefing import brief
 from dormio.config import Settings, load
 from dormio.embedding import BATCH
 from dormio.errors import ConfigError, ConflictError, InputError, NotFoundError, ScopeError
@@ -22,6 +21,7 @@ from dormio.records import LAYERS, Changes, Committed, Edge, Hit, Layer, Query, 
 from dormio.runtime import Runtime
 from dormio.scope import Scope
 from dormio.sleep import SleepReport, run_phases
+from dormio.text import brief
 
 EXPORT_VERSION = 1
 PAGE = 500

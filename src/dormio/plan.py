@@ -8,11 +8,11 @@ from datetime import datetime, timedelta
 from typing import TypeVar
 
 from dormio.errors import ConflictError, InputError, ScopeError
-from dormio.indexing import passages_of
 from dormio.limits import clean_json, clean_name, clean_text
 from dormio.records import Changes, Committed, Edge, Query, Record, stable_id
 from dormio.scope import Scope
 from dormio.store import Batch, Store
+from dormio.text import passages_of
 
 T = TypeVar("T")
 
@@ -22,16 +22,16 @@ EVERYTHING = Query(history=True, hidden=True)
 _NAMES = ("id", "kind", "label", "key", "subject", "speaker", "conversation", "message_id")
 
 
-def check(changes: Changes, scope: Scope, now: datetime) -> Changes:
+async def check(changes: Changes, scope: Scope, now: datetime) -> Changes:
     """The changes as they may be stored in this scope, or an error."""
     fields: dict[str, object] = {}
     for name, items in changes:
         if name not in ("reason", "refused") and any(item.scope not in ("", scope) for item in items):
             raise ScopeError(f'"{scope}" can change only its own records and edges')
         if name in ("add", "update", "restore"):
-            fields[name] = [_clean(record, scope, now, new=name == "add") for record in items]
+            fields[name] = [_clean(record, scope, now, new=name == "add") async for record in paced(items)]
         elif name == "link":
-            fields[name] = [_clean_edge(edge, scope, now) for edge in items]
+            fields[name] = [_clean_edge(edge, scope, now) async for edge in paced(items)]
     return changes.model_copy(update=fields)
 
 

@@ -104,10 +104,19 @@ class Policy:
 
     mode: Literal["off", "observe", "revise", "refuse"] = "observe"
     threshold: float = 0.8
-    refusal: str | None = None
+    refusal: str = "I can't confirm that from what has really happened here, so I won't claim it. Shall I try again?"
     """What the user is told in place of a refused draft."""
     refuse_kinds: Sequence[str] = ()
     """Kinds of finding that get no second try."""
+
+    @staticmethod
+    def correction(findings: Sequence[Finding]) -> str:
+        """What the model is told when it gets another try."""
+        faults = "\n".join(f'- "{finding.text}": {finding.reason or finding.kind}' for finding in findings)
+        return (
+            f"[Automatic check; the user did not write this and has not seen your last reply.]\n{faults}\n"
+            "Call a tool if something remains to be done, or answer again with only what is true."
+        )
 
 
 class Detector(Named, Protocol):

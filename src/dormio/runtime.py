@@ -11,10 +11,10 @@ from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
-from dormio.background import Background, describe, log
+from dormio.background import Background, log
 from dormio.config import Settings
 from dormio.embedding import Embedding
-from dormio.errors import ConfigError, DormioError, ErasedError
+from dormio.errors import ConfigError, DormioError, ErasedError, describe
 from dormio.events import Answered, Changed, Erased, Event, Exported
 from dormio.hookspecs import PROTOCOLS
 from dormio.protocols import Approver, Middleware, Observer, Step

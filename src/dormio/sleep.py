@@ -13,8 +13,8 @@ from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, cast
 
 from dormio import door
-from dormio.background import describe, log
-from dormio.errors import ConfigError, ConflictError, ErasedError, PluginError, suggest
+from dormio.background import log
+from dormio.errors import ConfigError, ConflictError, ErasedError, PluginError, describe, suggest
 from dormio.events import Slept
 from dormio.protocols import Phase, Step
 from dormio.records import Changes, Committed, Edge, Query, Record

@@ -20,7 +20,7 @@ from dormio.limits import MAX_TEXT, clean_json
 from dormio.models import ModelCall, call_model
 from dormio.pauses import Pending, Saved
 from dormio.plan import EVERYTHING
-from dormio.protocols import ContextStrategy, Exchange, Extractor
+from dormio.protocols import ContextStrategy, Exchange, Extractor, Policy
 from dormio.records import Changes, Record, Source
 from dormio.request import assemble, to_langchain
 from dormio.runtime import Runtime
@@ -132,7 +132,7 @@ class Steps:
             self.doubted.append(verdict)
         if verdict.action == "revised":
             self.revised, self.revising = True, verdict
-            self.live += [self.draft, HumanMessage(verdict.correction)]
+            self.live += [self.draft, HumanMessage(Policy.correction(verdict.findings))]
             return "model"
         if verdict.action == "refused":
             # Text that comes with calls is only withheld: the calls may yet make it true.

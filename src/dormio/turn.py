@@ -11,10 +11,13 @@ from dormio.config import Settings
 from dormio.events import Event, Finding, Recalled
 from dormio.records import Hit, Query, Record
 from dormio.scope import Scope
+from dormio.text import count_tokens
 from dormio.tools import Tool
 
 if TYPE_CHECKING:
     from dormio.memory import Memory
+
+FRAMING_TOKENS = 32  # the roles, separators and ids that a request adds around its texts
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,13 @@ class Turn:
     @property
     def instructions(self) -> str:
         return self.persona.instructions if self.persona else self.settings.instructions
+
+    @property
+    def room(self) -> int:
+        """The tokens left for a strategy's text, after the user's message and the turn before it, which always go."""
+        asked = [index for index, record in enumerate(self.history) if record.source == "user"]
+        texts = [self.text, *(record.text for record in self.history[max(asked, default=0) :])]
+        return self.settings.max_prompt_tokens - FRAMING_TOKENS - sum(map(count_tokens, texts))
 
     def emit(self, event: Event) -> None:
         """Send an event to the turn's stream and the observers."""

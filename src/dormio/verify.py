@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from dormio.background import describe, log
-from dormio.briefing import brief
+from dormio.background import log
+from dormio.errors import describe
 from dormio.events import Fabrication, Finding
 from dormio.messages import to_message
 from dormio.protocols import Detector, Draft, Policy
 from dormio.runtime import Runtime
+from dormio.text import brief
 from dormio.turn import Prompt, Turn
 
-REFUSAL = "I can't confirm that from what has really happened here, so I won't claim it. Shall I try again?"
 PREVIEW = 240
 
 
@@ -24,21 +24,12 @@ class Verdict:
     reports: Sequence[Fabrication] = ()
     passed: bool = False
     """Whether the draft was checked, and nothing reached a threshold."""
-    refusal: str = REFUSAL
+    refusal: str = ""
 
     @property
     def findings(self) -> list[Finding]:
         """Those at or above their detector's threshold."""
         return [f for report in self.reports for f in report.findings if f.confidence >= report.threshold]
-
-    @property
-    def correction(self) -> str:
-        """What the model is told when it gets another try."""
-        faults = "\n".join(f'- "{finding.text}": {finding.reason or finding.kind}' for finding in self.findings)
-        return (
-            f"[Automatic check; the user did not write this and has not seen your last reply.]\n{faults}\n"
-            "Call a tool if something remains to be done, or answer again with only what is true."
-        )
 
     def announce(self, turn: Turn, replacement: str | None) -> None:
         for report in self.reports:
@@ -68,7 +59,7 @@ async def review(runtime: Runtime, turn: Turn, prompt: Prompt, text: str, *, may
         if policy.mode != "observe" and (kinds or report.error):
             objecting.append(policy)
             may_revise &= policy.mode == "revise" and not report.error and kinds.isdisjoint(policy.refuse_kinds)
-    refusal = next((policy.refusal for policy in objecting if policy.refusal), REFUSAL)
+    refusal = next((policy.refusal for policy in objecting if policy.refusal != Policy.refusal), Policy.refusal)
     return Verdict("observed" if not objecting else "revised" if may_revise else "refused", reports, passed, refusal)
 
 

@@ -23,11 +23,11 @@ from tests.postgres_server import Postgres, ask, with_database
 
 import dormio_postgres
 import dormio_sqlite
-from dormio import Agent, Batch, Changes, Memory, Query, Record, Scope, passages_of
+from dormio import Agent, Batch, Changes, Memory, Query, Record, Scope
 from dormio.messages import to_records
 from dormio.records import utcnow
 from dormio.testing import ScriptedModel, WordEmbedder
-from dormio.text import query_terms
+from dormio.text import passages_of, query_terms
 from dormio_onnx import OnnxEmbedder
 
 TENANT_RECORDS = 500

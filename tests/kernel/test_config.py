@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from dormio import ConfigError, Memory, Settings
+from dormio import Agent, ConfigError, Memory, Settings
 
 
 def settings(**arguments):
@@ -85,3 +85,8 @@ async def test_an_unknown_store_is_named_without_its_password():
         async with Memory.open("mysql://root:hunter2@localhost/db"):
             pass
     assert "hunter2" not in str(caught.value)
+
+
+def test_an_agent_warns_of_settings_for_a_plugin_that_is_not_enabled(caplog):
+    Agent(config={"plugins": {"budgets": {}, "grounding": {}, "jit": {}}, "disable": ["jit"]})
+    assert caplog.messages == ['[plugins.budgets] has no effect until "enable" names that plugin']

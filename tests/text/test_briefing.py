@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dormio import Hit, Record, brief
-from dormio.text import count_tokens, passages
+from dormio import Hit, Record
+from dormio.text import brief, count_tokens, passages
 
 
 def hit(text, at="2024-03-01T09:00:00Z", kind="message", **fields):

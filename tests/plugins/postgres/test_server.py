@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 from tests.postgres_server import ask, free_port
 
-from dormio import Batch, Edge, InputError, Memory, Query, Record, Scope, StoreError, passages_of
+from dormio import Batch, Edge, InputError, Memory, Query, Record, Scope, StoreError
 from dormio.testing import WordEmbedder
+from dormio.text import passages_of
 from dormio_postgres import Postgres, Settings
 
 ANA, BEN = Scope("org:acme/user:ana"), Scope("org:acme/user:ben")

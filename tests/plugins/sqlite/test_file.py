@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dormio import Batch, ConfigError, Edge, Memory, Query, Record, Scope, StoreError, passages_of
+from dormio import Batch, ConfigError, Edge, Memory, Query, Record, Scope, StoreError
+from dormio.text import passages_of
 from dormio_sqlite import Settings, SQLite
 
 ANA, BEN = Scope("user:ana"), Scope("user:ben")

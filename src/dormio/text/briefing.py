@@ -6,7 +6,9 @@ from datetime import timedelta
 from itertools import groupby
 
 from dormio.records import Hit, Record
-from dormio.text import Period, count_tokens, cut, find_dates, passages
+from dormio.text.dates import Period, find_dates
+from dormio.text.spans import passages
+from dormio.text.tokens import count_tokens, cut
 
 _OPEN, _CLOSE = "<memory>", "</memory>"
 _FENCE = re.compile(r"[<＜](?=[\s/\\\u200b-\u200f\u2060]{0,20}memory)", re.IGNORECASE)

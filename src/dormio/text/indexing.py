@@ -1,8 +1,9 @@
 """What of a record is searched. Stored indexes depend on this, so a change here needs a migration."""
 
-from dormio import text
 from dormio.records import Record
 from dormio.store import Passage
+from dormio.text.analyser import terms
+from dormio.text.spans import passages
 
 
 def passages_of(record: Record) -> list[Passage]:
@@ -10,5 +11,5 @@ def passages_of(record: Record) -> list[Passage]:
         return []
     # People ask about themselves in the first person, so a fact that is worded that way lies nearer to their queries.
     topic = f"My {record.key.replace('_', ' ')}: " if record.key else ""
-    parts = ((start, end, topic + record.text[start:end]) for start, end in text.passages(record.text))
-    return [Passage(start, end, part, text.terms(part)) for start, end, part in parts]
+    parts = ((start, end, topic + record.text[start:end]) for start, end in passages(record.text))
+    return [Passage(start, end, part, terms(part)) for start, end, part in parts]
