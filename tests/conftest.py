@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -10,6 +11,13 @@ pytest_plugins = ["tests.stores"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def small_heap():
+    """With every library loaded, a full garbage collection stalls a test for seconds, and real time-outs fire."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
