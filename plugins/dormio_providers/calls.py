@@ -25,12 +25,19 @@ class ProviderCalls(Middleware):
     async def model_call(self, call: ModelCall, proceed: Callable[[ModelCall], Awaitable[AIMessage]]) -> AIMessage:
         if call.stable and _is(call.model, "ChatAnthropic"):
             call = replace(call, messages=_with_breakpoints(call.messages, call.stable))
+        if call.tools and _drops_streamed_calls(call.model):
+            call.model.disable_streaming = True
         try:
             return await proceed(call)
         except ModelError as error:
             if advice := _advice(error.__cause__):
                 raise ModelError(f"{error}: {advice}") from error.__cause__
             raise
+
+
+def _drops_streamed_calls(model: object) -> bool:
+    """LangChain's own test model streams only a message's text."""
+    return getattr(getattr(model, "_stream", None), "__qualname__", "") == "GenericFakeChatModel._stream"
 
 
 def _with_breakpoints(messages: Sequence[BaseMessage], stable: int) -> list[BaseMessage]:
