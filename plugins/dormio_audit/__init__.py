@@ -94,7 +94,8 @@ class _Auditor:
                 # Counts, and no ids: a fact's id is a hash of its text, against which a guess could be tested.
                 details = {kind: len(ids) for kind in _KINDS if (ids := getattr(event, kind))}
                 # A plugin's reason is free text, so only a bare word is known to hold no content.
-                action = reason if _WORD.fullmatch(reason) else "change"
+                first = reason.partition("; ")[0]
+                action = first if _WORD.fullmatch(first) else "change"
             case events.Answered():
                 action, details = event.answer, {"tool": event.tool, "call_id": event.call_id}
             case events.Exported():

@@ -21,10 +21,19 @@ async def test_changes_approvals_exports_and_erasures_are_logged_without_content
         await memory.forget(ANA, record.id)
         assert [row async for row in memory.export(ANA)]
         await memory.erase(ORG)
+        await memory.flush()
         entries = (await Audit(memory).entries(ORG))[::-1]
     assert [entry.action for entry in entries] == ["remember", "change", "approve", "forget", "export", "erase"]
     assert (entries[0].actor, entries[0].details, entries[1].actor) == ("ana", {"added": 1}, None)
     assert "quokka" not in repr(entries).lower()
+
+
+async def test_messages_are_logged_as_such_though_facts_are_learned_with_them(memory):
+    await memory.add_messages(ANA, [{"role": "user", "content": "I live in Oslo."}])
+    await memory.flush()
+    assert [(entry.action, entry.details) for entry in await Audit(memory).entries(ANA)] == [
+        ("add_messages", {"added": 2})
+    ]
 
 
 async def test_the_log_pages_and_keeps_to_its_scope(memory):
