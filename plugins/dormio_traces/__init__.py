@@ -16,6 +16,8 @@ __all__ = ["Trace", "Traces"]
 
 T = TypeVar("T")
 
+_QUESTION_LENGTH = 200
+
 
 class Settings(BaseModel):
     keep_days: PositiveFloat = 7
@@ -57,6 +59,8 @@ class Trace(BaseModel):
     run: str
     conversation: str
     at: datetime
+    question: str | None = None
+    """The start of the user's message: filled in when the trace is read, unless it has been forgotten."""
     status: Literal["done", "paused", "error"] = "error"
     error: str | None = None
     seconds: float = 0
@@ -80,10 +84,13 @@ class Traces:
         await self._host.memory.flush(scope)
         entries = await self._host.state.scan(Scope(scope), after=before, reverse=True, limit=limit)
         traces = [Trace.model_validate(entry.value) for entry in entries]
-        ids = tuple({hit.id for trace in traces for hit in trace.recalled})
-        found = await self._host.memory.find(scope, Query(ids=ids, history=True, hidden=True))
+        ids = {hit.id for trace in traces for hit in trace.recalled}
+        ids.update(trace.messages[0] for trace in traces if trace.messages)
+        found = await self._host.memory.find(scope, Query(ids=tuple(ids), history=True, hidden=True))
         records = {(record.scope, record.id): record for record in found}
         for trace in traces:
+            first = records.get((Scope(scope), trace.messages[0])) if trace.messages else None
+            trace.question = first.text[:_QUESTION_LENGTH] if first and first.source == "user" else None
             for hit in trace.recalled:
                 hit.record = records.get((hit.scope, hit.id))
             trace.recalled = [hit for hit in trace.recalled if hit.record]
@@ -117,7 +124,8 @@ class _Tracer(Middleware):
         if isinstance(event, events.Done | events.Error):
             trace.messages = [record.id for record in turn.messages]
             ttl = self._host.settings_for(turn.scope).keep_days * 86400
-            self._host.spawn(self._host.state.put(turn.scope, trace.id, trace.model_dump(), ttl=ttl), turn.scope)
+            stored = trace.model_dump(exclude={"question"})
+            self._host.spawn(self._host.state.put(turn.scope, trace.id, stored, ttl=ttl), turn.scope)
 
 
 def _note(trace: Trace, event: Event) -> None:

@@ -20,6 +20,7 @@ async def test_a_trace_tells_the_turn_and_lets_go_of_what_is_forgotten_or_erased
         reply = await agent.run("Moor the boat called Petrel", scope=ANA)
         [trace] = await traces.recent(ANA)
         assert (trace.run, trace.status, trace.input_tokens) == (reply.run, "done", reply.input_tokens)
+        assert trace.question == "Moor the boat called Petrel"
         assert [(hit.record, bool(hit.why)) for hit in trace.recalled] == [(fact, True)]
         assert [(tool.name, tool.status) for tool in trace.tools] == [("moor", "ok")]
         assert [finding.kind for finding in trace.findings] == ["identifier"]
@@ -27,6 +28,7 @@ async def test_a_trace_tells_the_turn_and_lets_go_of_what_is_forgotten_or_erased
         assert await traces.recent(ORG) == []
 
         await agent.memory.forget(ORG, fact.id)
+        await agent.memory.forget(ANA, trace.messages[0])
         assert "Petrel" not in repr(await traces.recent(ANA))
         await agent.memory.erase(ORG)
         assert await traces.recent(ANA) == []
