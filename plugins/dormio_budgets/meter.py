@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from dormio import Host, Middleware, ModelCall, ModelError, events, text
-from dormio_budgets.accounts import Budgets
+from dormio_budgets.accounts import Accounts
 from dormio_budgets.ledger import Totals
 from dormio_budgets.prices import cost_of
 from dormio_budgets.settings import Settings
@@ -26,16 +26,17 @@ class Meter(Middleware):
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host
+        self._accounts = Accounts(host)
 
     async def model_call(self, call: ModelCall, proceed: Callable[[ModelCall], Awaitable[AIMessage]]) -> AIMessage:
-        budgets, chunks = Budgets(self._host.memory), list["BaseMessage"]()
+        chunks: list[BaseMessage] = []
         asked = _tokens(*call.messages) + sum(text.count_tokens(json.dumps(tool.spec)) for tool in call.tools)
         guess = events.Usage(call.model_name, call.purpose, asked, 0)
         most = getattr(call.model, "max_tokens", None) or LIKELY_OUTPUT
         # In a thread, because the first look-up loads the price table.
         sure = await asyncio.to_thread(self._totals, call, guess)
         likely = self._totals(call, replace(guess, output_tokens=min(most, LIKELY_OUTPUT)))
-        reservation = await budgets._reserve(call.scope, sure, likely)
+        reservation = await self._accounts.reserve(call.scope, sure, likely)
 
         def count(chunk: AIMessageChunk) -> None:
             chunks.append(chunk)
@@ -56,7 +57,7 @@ class Meter(Middleware):
             spent = self._totals(call, usage) if usage else estimate(*chunks or [message])
             return message
         finally:
-            await asyncio.shield(self._host.spawn(budgets._settle(call.scope, reservation, spent)))
+            await asyncio.shield(self._host.spawn(self._accounts.settle(call.scope, reservation, spent)))
 
     def _totals(self, call: ModelCall, usage: events.Usage, *, estimated: bool = False) -> Totals:
         cost = cost_of(usage, self._host.settings_for(call.scope).prices)

@@ -6,7 +6,6 @@ import json
 import logging
 import math
 from collections.abc import Mapping
-from datetime import UTC, datetime
 from http import HTTPStatus
 
 from fastapi import Response
@@ -62,7 +61,7 @@ def refusal_for(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, BudgetError):
-        return too_many("budget", str(error), (error.resets_at - datetime.now(UTC)).total_seconds())
+        return too_many("budget", str(error), error.retry_after.total_seconds())
     if isinstance(error, RequestValidationError):
         faults = (f"{'.'.join(map(str, fault['loc']))[:100]}: {fault['msg']}" for fault in error.errors()[:5])
         return Refusal(422, "invalid", "; ".join(faults))

@@ -18,6 +18,12 @@ def costing(read, written, cached=0, **fields):
     )
 
 
+@pytest.fixture
+def parts(parts):
+    """With the clock stopped, so that no midnight falls within a test."""
+    return parts | {"clock": lambda: datetime(2024, 3, 15, 12, tzinfo=UTC)}
+
+
 def config(**table):
     return {"enable": ["budgets"], "plugins": {"budgets": table}}
 
@@ -49,7 +55,7 @@ async def test_a_cost_limit_refuses_a_model_with_no_price(parts):
 async def test_a_limit_holds_through_erasure_until_the_day_ends(parts):
     now = [datetime(2024, 1, 30, 12, tzinfo=UTC)]
     limits = config(daily_tokens=5000, monthly_tokens=10_000)
-    async with Agent(costing(4900, 100), **parts, config=limits, clock=lambda: now[0]) as agent:
+    async with Agent(costing(4900, 100), **parts | {"clock": lambda: now[0]}, config=limits) as agent:
         await agent.run("Hi", scope=ANA)
         await agent.memory.erase(ORG)
         with pytest.raises(BudgetError) as caught:
