@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 from contextlib import asynccontextmanager, contextmanager
+from datetime import UTC, datetime
 
 import httpx
 import uvicorn
@@ -17,6 +18,8 @@ from dormio_server import JwtVerifier, create_app, mint
 
 SECRET = "a secret that is long enough for HMAC-SHA256"
 ORG, ANA, BEN, RIVAL = "org:acme", "org:acme/user:ana", "org:acme/user:ben", "org:rival/user:ana"
+NOON = datetime(2024, 3, 15, 12, tzinfo=UTC)
+"""A time to stop the clock at, for tests that a real midnight would break."""
 
 
 def bearer(scope=ANA, **claims):
@@ -50,7 +53,9 @@ async def running(app):
 @asynccontextmanager
 async def serving(parts, *script, config=None, **arguments):
     model = arguments.pop("model", ScriptedModel(*script))
-    agent = Agent(model, **parts, config={"enable": ["budgets", "traces"]} | (config or {}), **arguments)
+    # With the scheduler, memory could sleep by itself in the middle of a test.
+    config = {"enable": ["budgets", "traces"], "disable": ["scheduler"]} | (config or {})
+    agent = Agent(model, **parts, config=config, **arguments)
     async with running(create_app(agent, JwtVerifier(SECRET))) as client:
         client.agent, client.model = agent, model
         yield client

@@ -11,9 +11,8 @@ import typer
 from dormio import SYSTEM, ConfigError, Memory, Scope
 from dormio.cli import LOCAL_SCOPE, ScopeOption, StoreOption
 from dormio_server.access import JwtVerifier, mint, require_extra
-from dormio_server.settings import Settings
+from dormio_server.settings import SHUTDOWN_SECONDS, Settings
 
-SHUTDOWN_SECONDS = 30
 LINK_HOURS = 7 * 24
 
 

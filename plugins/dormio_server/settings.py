@@ -1,5 +1,8 @@
 from pydantic import BaseModel, PositiveFloat, PositiveInt
 
+SHUTDOWN_SECONDS = 30
+"""How long requests under way get to end."""
+
 
 class Settings(BaseModel):
     jwks_url: str | None = None

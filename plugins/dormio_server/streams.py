@@ -8,7 +8,7 @@ from sse_starlette import EventSourceResponse
 from starlette.background import BackgroundTask
 
 from dormio import Event, Reply, events
-from dormio_server.commands import SHUTDOWN_SECONDS
+from dormio_server.settings import SHUTDOWN_SECONDS
 
 Events = AsyncGenerator[Event, None]
 SSE: dict[str, Any] = {

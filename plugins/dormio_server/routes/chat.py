@@ -124,13 +124,18 @@ async def _without_model(call: Call, text: str, conversation: str) -> Events:
     scope, run = call.scope, uuid.uuid4().hex[:16]
     hits = tuple(await call.memory.relevant(scope, text, max_tokens=400))[:5]
     stored = await call.memory.add_messages(scope, [{"role": "user", "content": text}], conversation=conversation)
-    lines = [f"- {hit.record.at:%Y-%m-%d}: {' '.join(hit.record.text[:300].split())}" for hit in hits]
+    lines = [_recalled_line(hit.record) for hit in hits]
     answer = "\n".join([f"{NO_MODEL} It recalls:\n", *lines]) if hits else f"{NO_MODEL} It recalls nothing yet."
     yield events.Recalled(hits, scope=scope, run=run)
     yield events.Text(answer, scope=scope, run=run)
     if facts := tuple(record for record in stored.added if record.kind != "message"):
         yield events.Remembered("rules", facts, scope=scope, run=run)
     yield events.Done(Reply(answer, "done", conversation, run, stopped="no_model", recalled=hits), scope=scope, run=run)
+
+
+def _recalled_line(record: Record) -> str:
+    who = f", {record.speaker}" if record.speaker else ""
+    return " ".join(f"- {record.at:%Y-%m-%d}{who}: {record.text[:300]}".split())
 
 
 def _typed(event: Event) -> Iterator[dict[str, str]]:

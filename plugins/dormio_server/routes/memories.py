@@ -83,7 +83,7 @@ async def list_memories(
     # Shadowed and filtered records leave a page short, so the store itself is asked whether more follow.
     scopes = call.scope.lineage if inherited else [call.scope]
     beyond = page.replace(offset=window.offset + window.limit, limit=1, now=call.host.now())
-    items = await call.memory.find(call.scope, page, inherited=inherited)
+    items = _listed(await call.memory.find(call.scope, page, inherited=inherited))
     return Page(items=items, next=str(beyond.offset) if await call.host.store.find(scopes, beyond) else None)
 
 
@@ -92,9 +92,9 @@ async def memory_status(call: Admitted) -> Status:
     """How much each layer holds, and what each domain still lacks."""
     memory, layers = call.memory, {}
     for layer in LAYERS:
-        count = len(await memory.find(call.scope, Query(layers=(layer,), limit=MAX_COUNT + 1)))
+        found = await memory.find(call.scope, Query(layers=(layer,), limit=MAX_COUNT + 1))
         enabled = layer in memory.settings.for_scope(call.scope).layers
-        layers[layer] = LayerStatus(enabled=enabled, count=min(count, MAX_COUNT), more=count > MAX_COUNT)
+        layers[layer] = LayerStatus(enabled=enabled, count=len(_listed(found[:MAX_COUNT])), more=len(found) > MAX_COUNT)
     domains = await Domains(memory).status(call.scope) if "domains" in memory.registry.plugins else {}
     return Status(scope=call.scope, layers=layers, embedder=call.host.embedder, domains=domains)
 
@@ -189,6 +189,11 @@ async def memory_history(call: Admitted, id: str, window: Paged) -> Page[Record]
     return window.of(
         await call.memory.history(call.scope, record.key, subject=record.subject or "") if record.key else [record]
     )
+
+
+def _listed(records: list[Record]) -> list[Record]:
+    """Without the empty sections of active memories, which hold only their names."""
+    return [record for record in records if record.searchable or record.kind != "note_section"]
 
 
 def _where(layer: Layer | None, kind: str | None, label: str | None, as_of: str | None) -> Query:

@@ -3,7 +3,7 @@ from collections import Counter
 
 import openai
 import pytest
-from tests.service import ANA, ORG, SECRET, bearer, sent_events, serving
+from tests.service import ANA, NOON, ORG, SECRET, bearer, sent_events, serving
 
 from dormio import Agent
 from dormio.testing import ScriptedModel, calls
@@ -65,7 +65,7 @@ async def test_a_failure_is_a_status_before_the_stream_and_an_event_within_it(pa
 
 async def test_past_its_budget_a_tenant_gets_429_until_an_owner_lifts_it(parts):
     owner = bearer(ORG, role="owner")
-    async with serving(parts) as client:
+    async with serving(parts, clock=lambda: NOON) as client:
         await client.post("/chat", json={"message": "Hi"})
         used = (await client.get("/billing/usage")).json()["today"]
         assert (used["calls"], used["cost"]) == (1, None)
@@ -76,7 +76,7 @@ async def test_past_its_budget_a_tenant_gets_429_until_an_owner_lifts_it(parts):
         for path in ("/chat", "/stream"):
             response = await client.post(path, json={"message": "Hi", "conversation": path})
             assert (response.status_code, response.json()["error"]["code"]) == (429, "budget")
-            assert 0 < int(response.headers["Retry-After"]) <= 86400
+            assert response.headers["Retry-After"] == str(12 * 3600)
         await client.post("/admin/tenants/acme/budget/reset", headers=owner)
         assert (await client.post("/chat", json={"message": "Hi", "conversation": "new"})).status_code == 200
 
@@ -128,7 +128,8 @@ async def test_shutdown_finishes_the_turn_under_way(parts):
     async def slow():
         """Take a while."""
         client.server.should_exit = True
-        await asyncio.sleep(1)
+        while client.server.servers[0].is_serving():
+            await asyncio.sleep(0.01)
 
     async with serving(parts, calls("slow"), "Finished.", tools=[slow]) as client:
         assert sent_events(await client.post("/stream/typed", json={"message": "Go"}))[-1]["type"] == "done"

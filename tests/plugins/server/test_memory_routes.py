@@ -136,6 +136,7 @@ async def test_erasure_needs_confirming_is_audited_and_does_not_reset_its_own_li
     ]
     assert statuses == [422, 200, 429]
     assert await client.agent.memory.scopes() == [BEN]
+    await client.agent.memory.flush()
     log = await items(client, "/admin/audit", bearer(ORG, role="owner"))
     assert [(entry["action"], entry["actor"]) for entry in log] == [
         ("erase", ANA),

@@ -66,9 +66,9 @@ def test_two_processes_on_one_postgres_share_a_pause_a_budget_and_a_rate_limit(p
         assert [client.post(f"{url}/api/v1/resume", json=answer).status_code for url in (other, one)] == [200, 409]
         assert Path("refunds").read_text() == "refunded\n"
 
-        used = client.get(f"{one}/api/v1/billing/usage").json()["today"]
+        used = client.get(f"{one}/api/v1/billing/usage").json()["month"]
         assert used["calls"] == 2
-        limit = {"daily_tokens": used["input_tokens"]}
+        limit = {"monthly_tokens": used["input_tokens"]}
         client.post(f"{one}/api/v1/admin/tenants/acme/budget", json=limit, headers=bearer(ORG, role="owner"))
         assert client.post(f"{other}/api/v1/chat", json={"message": "Hi"}).status_code == 429
 
@@ -86,7 +86,7 @@ def test_schemathesis_finds_no_server_error(store):
             f'[parameters]\n"query.scope" = "{ANA}"\n"header.x-dormio-scope" = "{ANA}"'
         )
         options = "--checks not_a_server_error --phases examples,fuzzing --max-examples 12 --seed 1"
-        options += " --suppress-health-check all"
+        options += " --suppress-health-check all --request-timeout 300"
         header = f"Authorization: {bearer(ORG, role='admin')['Authorization']}"
         command = [Path(sys.executable).with_name("schemathesis"), "run", f"{url}/openapi.json", "-H", header]
         result = subprocess.run([*command, *options.split()], capture_output=True, text=True)
