@@ -15,6 +15,8 @@ from dormio_doctor.safety import check_files, check_settings
 from dormio_doctor.stores import check_contents, check_store
 
 CHECKS = ("config", "plugins", "store", "embedder", "model", "vectors", "workers", "safety")
+_SERVED = ("budgets", "traces")
+"""Plugins that `dormio serve` enables by itself."""
 
 
 async def doctor(
@@ -74,12 +76,25 @@ def _sources() -> str:
 
 def _check_plugins(memory: Memory) -> list[Result]:
     results = [Result("plugins", "ok", f"{len(memory.registry.plugins)} are enabled and admitted")]
+    settings = memory.settings
+    configured = {name for each in (settings, *map(settings.for_scope, settings.tenants)) for name in each.plugins}
     for name, points in sorted(installed().items()):
         packages = [point.dist.name if point.dist else point.module for point in points]
         if len(points) > 1:
             message = f'{" and ".join(packages)} each offer a plugin named "{name}"'
             results.append(Result("plugins", "warning", message, "uninstall or rename all but one"))
-        elif packages != ["dormio"] and name not in (*memory.registry.plugins, *memory.settings.disable):
+        elif name in memory.registry.plugins:
+            continue
+        elif name in configured:
+            results.append(_unused_table(name, name in settings.disable))
+        elif packages != ["dormio"] and name not in settings.disable:
             message = f'"{name}" is installed and not enabled'
             results.append(Result("plugins", "note", message, 'to use it, name it in "enable"'))
     return results
+
+
+def _unused_table(name: str, is_disabled: bool) -> Result:
+    step = f'take "{name}" out of "disable"' if is_disabled else f'name "{name}" in "enable"'
+    where = " outside `dormio serve`" if name in _SERVED and not is_disabled else ""
+    message = f"[plugins.{name}] has no effect{where}, since that plugin is not enabled"
+    return Result("plugins", "warning", message, f"{step}, or remove the table")

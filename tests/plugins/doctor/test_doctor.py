@@ -91,8 +91,9 @@ def install(tmp_path, monkeypatch):
 
 @pytest.fixture
 def closed_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    with socket.socket() as held:  # bound, so that no other test's server can take it
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
 
 
 def configure(text):
@@ -160,6 +161,24 @@ def test_a_refused_plugin_is_named_without_the_secrets_in_its_error(doctor, inst
 def test_two_packages_that_offer_one_name_are_a_warning(doctor, install):
     install("rules", WORDS)
     assert 'each offer a plugin named "rules"' in doctor()("plugins")
+
+
+@pytest.mark.parametrize(
+    ("text", "finding"),
+    [
+        ("plugins.otel.content = true", '[plugins.otel] has no effect, since that plugin is not enabled; name "otel"'),
+        (
+            'tenants."org:acme".plugins.budgets.daily_tokens = 9',
+            "[plugins.budgets] has no effect outside `dormio serve`",
+        ),
+        ('disable = ["audit"]\nplugins.audit.keep_days = 9', 'take "audit" out of "disable"'),
+    ],
+)
+def test_settings_for_a_plugin_that_is_off_are_a_warning(doctor, text, finding):
+    configure(text)
+    [_, warning] = doctor()("plugins").splitlines()
+    assert warning.startswith("warning")
+    assert finding in warning
 
 
 def test_an_unusable_sqlite_store_is_a_problem_and_is_left_alone(doctor):
@@ -281,7 +300,7 @@ def test_postgres_needs_a_worker_whose_heart_beats(doctor, postgres_store):
         return doctor("--store", postgres_store)("workers")
 
     assert doctor("--store", postgres_store)("workers").startswith("problem: no worker is running")
-    assert beat(0).startswith("ok: 1 running")
+    assert beat(-600).startswith("ok: 1 running")
     assert beat(50).startswith("problem: the worker w1 has stalled")
 
 
