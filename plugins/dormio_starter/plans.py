@@ -37,8 +37,6 @@ KINDS = {
 """Each with its hook."""
 MAX_NAME = 40
 
-_KIND_ALIASES = {hook.replace("_", "-"): kind for kind, hook in KINDS.items()}
-_KIND_ALIASES |= {"context": "context-strategy", "strategy": "context-strategy", "store": "backend"}
 _PLUGINS = {"billing": "budgets", "webapp": "traces", "mongodb": "mongodb", "sre-starter": "sre"}
 _EXTRAS = {"fastapi": "server", "postgres": "postgres"}
 _CONTRIB = {"mongodb": "mongodb", "sre-starter": "sre"}
@@ -82,7 +80,6 @@ def plan_project(name: str, components: Sequence[str], model: str | None, source
         "key": _KEYS.get(provider, ""),
     }
     facts = {"model": model, "key": values["key"], "git": source.url.startswith("git+"), "local": source.path}
-    facts["services"] = "yes" if chosen & {"postgres", "mongodb"} else None
     chosen |= {fact for fact, holds in facts.items() if holds}
 
     folders = ["common", "project", *(each for each in ("fastapi", "docker-compose") if each in chosen)]
@@ -90,15 +87,18 @@ def plan_project(name: str, components: Sequence[str], model: str | None, source
     files = render(folders, values | {secret: secrets.token_hex(32) for secret in _SECRETS}, chosen)
     files[".env.example"] = render(["project"], values | dict.fromkeys(_SECRETS, ""), chosen)[".env"]
     commands = ["dormio doctor", f'python -m {package} "My boat is called Petrel."']
+    if "webapp" in chosen:
+        commands.append("dormio token --role owner    # signs you in at http://127.0.0.1:8000")
     if "fastapi" in chosen:
         commands.append(f"uvicorn {package}.app:create_app --factory --no-access-log")
-    if "services" in chosen:
+    if chosen & {"postgres", "mongodb"}:
         commands.insert(0, "# start the databases, as README.md describes")
     return Plan(files, commands)
 
 
 def plan_plugin(name: str, kind: str, source: Source) -> Plan:
-    kind = _one_of(_KIND_ALIASES.get(kind.lower().replace("_", "-"), kind), KINDS, "kind of plugin")
+    is_half = kind.lower() in ("context", "strategy")
+    kind = "context-strategy" if is_half else _one_of(kind, KINDS, "kind of plugin")
     name = _slug(re.sub(r"^dormio[-_](?=[a-z0-9])", "", name, flags=re.IGNORECASE))
     package = f"dormio_{name.replace('-', '_')}"
     parts = Memory(Settings()).registry[KINDS[kind]]
@@ -126,7 +126,7 @@ def _is_library(module: str) -> bool:
 
 
 def _one_of(word: str, known: Collection[str], what: str) -> str:
-    if (plain := word.lower().replace("_", "-")) in known:
+    if (plain := re.sub(r"[_ ]", "-", word.lower())) in known:
         return plain
     hint = "".join(f'did you mean "{near}"? ' for near in get_close_matches(plain, known, 1))
     raise InputError(f'unknown {what} "{word[:MAX_NAME]}"; {hint}choose among {", ".join(known)}')

@@ -102,6 +102,12 @@ def test_each_kind_of_plugin_passes_its_tests(init, kind):
     assert ("TestConformance" in report) == (kind == "backend")
 
 
+@pytest.mark.parametrize("spelling", ["context strategy", "Context_Strategy", "context", "strategy"])
+def test_a_context_strategy_may_be_spelt_as_people_write_it(init, spelling):
+    init("--plugin", spelling, "brief")
+    assert "dormio_context_strategies" in Path("brief/dormio_brief/__init__.py").read_text()
+
+
 def test_the_six_plugins_install_and_work_with_the_settings_that_their_readmes_give(init):
     settings = {"enable": [], "plugins": {}}
     for kind in KINDS:
@@ -201,6 +207,7 @@ def test_a_name_that_would_break_an_import_gets_a_prefix(init, name):
         (["desk", "--components", "postgress"], 'did you mean "postgres"'),
         (["desk", "--plugin", "widget"], "choose among backend, context-strategy"),
         (["desk", "--plugin", "phase", "--components", "billing"], "are for a project"),
+        (["desk", "--plugin", "phases"], 'did you mean "phase"'),
         (["desk", "--model", "gpt"], "provider:name"),
         (["desk", "--source", "missing"], "neither a URL nor a path"),
         (["desk", "--source", "."], "not a Dormio checkout"),
