@@ -25,15 +25,20 @@ async def start(browser, tmp_path):
     consoles = []
     async with AsyncExitStack() as stack:
 
-        async def start(*script, tools=(), app=create_app, prefix="", page=None, signed_in=True, **config):
+        async def start(*script, tools=(), app=create_app, prefix="", page=None, signed_in=True, now=None, **config):
             config["disable"] = ["scheduler"]  # or memory would sleep by itself in the middle of a test
             model = ScriptedModel(*script) if script else None
-            agent = Agent(model, tools=tools, store=tmp_path / "memory.db", embedder=WordEmbedder(), config=config)
+            parts = {"store": tmp_path / "memory.db", "embedder": WordEmbedder()}
+            agent = Agent(model, tools=tools, config=config, **parts | ({"clock": lambda: now} if now else {}))
             url = await stack.enter_async_context(serving(app(agent, JwtVerifier(SECRET))))
-            context = await browser.new_context(locale="en-US", timezone_id="UTC", **page or {})
+            context = await browser.new_context(
+                locale="en-US", timezone_id="UTC", reduced_motion="reduce", **page or {}
+            )
             stack.push_async_callback(context.close)
             console = Console(await context.new_page(), url + prefix)
             consoles.append(console)
+            if now:
+                await context.clock.set_fixed_time(now)
             if signed_in:
                 await console.sign_in()
             return console, agent.memory

@@ -1,18 +1,15 @@
 """A real server, and a real Chromium that is signed in to it."""
 
-import asyncio
 import contextlib
 import os
 import shutil
-import socket
 from dataclasses import dataclass, field
 
-import uvicorn
 from playwright.async_api import Page, async_playwright, expect
+from tests.service import SECRET, running
 
 from dormio_server import mint
 
-SECRET = "a secret that only these tests know, and long enough"
 SCOPE = "org:acme/user:ana"
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 PATIENCE_MS = 60_000
@@ -25,6 +22,12 @@ FLAGS = [
     "--enable-unsafe-swiftshader",  # WebGL on a machine with no GPU
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+NO_WEBGL = """{
+    const getContext = HTMLCanvasElement.prototype.getContext;
+    HTMLCanvasElement.prototype.getContext = function (kind, ...rest) {
+        return kind.includes("webgl") ? null : getContext.call(this, kind, ...rest);
+    };
+}"""
 DROP = """([name, text]) => {
     const dataTransfer = new DataTransfer();
     dataTransfer.items.add(new File([text], name));
@@ -42,26 +45,10 @@ async def chromium(*flags):
         yield await playwright.chromium.launch(executable_path=CHROMIUM, args=[*FLAGS, *flags], env=env)
 
 
-class _Server(uvicorn.Server):
-    capture_signals = contextlib.nullcontext
-
-    async def startup(self, sockets=None):
-        await super().startup(sockets)
-        self.ready.set()
-
-
 @contextlib.asynccontextmanager
 async def serving(app):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = _Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=5))
-        server.ready = asyncio.Event()
-        running = asyncio.create_task(server.serve([listener]))
-        await server.ready.wait()
-        try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-        finally:
-            server.should_exit = True
-            await running
+    async with running(app) as client:
+        yield client.url
 
 
 @dataclass
@@ -122,6 +109,14 @@ class Console:
         await self.page.evaluate(DROP, [name, text])
         await expect(self.rows("Imports").first).to_contain_text(name)
         await expect(self.rows("Imports").first).not_to_contain_text("Importing")
+
+    async def tab_to(self, target, key="Tab"):
+        await expect(target).to_be_visible()
+        for _ in range(40):
+            await self.page.keyboard.press(key)
+            if await target.evaluate("target => target === document.activeElement"):
+                return
+        raise AssertionError(f"the keyboard does not reach {target}")
 
     async def drawn(self):
         await expect(self.page.locator(".canvas")).to_have_attribute("aria-busy", "false")

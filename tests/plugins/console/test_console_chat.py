@@ -4,6 +4,7 @@ import pytest
 from playwright.async_api import expect
 from tests.plugins.console import sample
 from tests.plugins.console.harness import SCOPE
+from tests.service import NOON
 
 from dormio import tool
 from dormio.testing import calls
@@ -35,7 +36,7 @@ async def test_a_reply_shows_what_was_recalled_and_why_what_was_learned_and_what
     await explained()
 
     await console.visit("traces")
-    await console.rows("Traces").click()
+    await console.rows("Traces").filter(has_text="I live in Oslo").click()
     await expect(console.role("region", "Steps")).to_contain_text("hydrate")
     await expect(console.role("region", "Recalled")).to_contain_text("Is allergic to peanuts")
 
@@ -116,13 +117,49 @@ async def test_with_no_model_the_chat_stores_and_recalls_and_says_that_it_is_no_
     await console.say("I live in Oslo")
     await expect(console.role("region", "Learned")).to_contain_text("Lives in Oslo")
     await console.say("Where do I live?")
-    await expect(console.page.get_by_role("article").last).to_contain_text("not a model’s answer")
+    await expect(console.page.get_by_role("article").last).to_contain_text("not a model's answer")
     await expect(console.role("region", "Recalled").last).to_contain_text("Oslo")
+
+
+async def test_an_imported_conversation_names_its_speakers_and_shows_earlier_messages_in_place(start):
+    console, memory = await start()
+    messages = [
+        {"role": "user", "name": ("Ana", "Bo")[n % 2], "content": f"Line {n}.", "timestamp": "2024-03-01T09:00:00Z"}
+        for n in range(205)
+    ]
+    await memory.add_messages(SCOPE, messages, conversation="old")
+    await console.visit("chat/old")
+    turns = console.page.get_by_role("article")
+    await expect(turns).to_have_count(200)
+    await expect(turns.last).to_be_in_viewport()
+    await expect(turns.first).to_have_text("Bo · Mar 1, 2024, 9:00 AMLine 5.")
+
+    await console.page.get_by_role("button", name="Show earlier").scroll_into_view_if_needed()
+    await console.click("Show earlier")
+    await expect(turns).to_have_count(205)
+    await expect(turns.nth(5)).to_be_in_viewport()
+    await expect(turns.first).not_to_be_in_viewport()
+    await expect(console.role("button", "Show earlier")).to_have_count(0)
+
+
+async def test_the_keyboard_alone_sends_a_message_and_approves_its_tool_call(start):
+    booked = []
+    tools = [sample.booking_tool(booked)]
+    console, _ = await start(BOOKING, "Done.", tools=tools, interrupt_before_tools=["book_table"])
+    keyboard, box = console.page.keyboard, console.role("textbox", "Message")
+    await expect(box).to_be_focused()
+    await keyboard.type("Book a table")
+    await expect(console.role("button", "Send")).to_be_enabled()
+    await keyboard.press("Enter")
+    await console.tab_to(console.role("button", "Approve"), "Shift+Tab")
+    await keyboard.press("Enter")
+    await expect(box).to_be_focused()
+    assert booked == [("Horta", 2)]
 
 
 async def test_usage_is_charted_and_a_message_past_the_budget_is_refused_but_not_lost(start):
     prices = {"budgets": {"prices": {"scripted": {"input": 3, "output": 15}}}}
-    console, _ = await start("Hello.", enable=["budgets"], plugins=prices)
+    console, _ = await start("Hello.", enable=["budgets"], plugins=prices, now=NOON)
     await console.say("Hi")
     await console.visit("usage")
     await expect(console.role("region", "Tokens today")).to_contain_text("1 call")

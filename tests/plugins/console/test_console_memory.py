@@ -1,11 +1,12 @@
 """The vault, the graph, active memories, skills, reminders, sleep, export and erasure."""
 
 import json
+from datetime import timedelta
 
 import pytest
 from playwright.async_api import expect
 from tests.plugins.console import sample
-from tests.plugins.console.harness import SCOPE
+from tests.plugins.console.harness import NO_WEBGL, SCOPE
 
 from dormio import Query
 from dormio_active_memory import ActiveMemories
@@ -110,6 +111,19 @@ async def test_the_graph_shows_clusters_neighbourhoods_and_paths(start):
     await expect(console.rows("Path 1")).to_contain_text(["Kyoto", "Japan trip", "Ana", "Ingrid", "Cello"])
 
 
+async def test_with_no_webgl_the_graph_is_explored_as_lists(start):
+    console, _ = await imported(start, "memory.json", sample.mcp_memory([("Ana", "plays", "Cello")]))
+    await console.page.evaluate(f"() => {NO_WEBGL}")
+    await console.visit("graph")
+    await console.shows("This browser has no WebGL")
+    details = console.role("complementary", "Graph details")
+    await details.get_by_role("button").click()
+    await console.click("Cello", details)
+    await console.click("Neighbourhood")
+    await expect(console.role("heading", "Neighbourhood")).to_be_visible()
+    await expect(details.get_by_role("button", name="Ana")).to_contain_text("plays")
+
+
 async def test_a_node_is_drawn_where_a_click_selects_it(start):
     console, memory = await start()
     await memory.remember(SCOPE, "Plays the cello")
@@ -156,6 +170,28 @@ async def test_an_active_memory_is_made_from_a_template_edited_with_a_preview_an
     assert await notes.list(SCOPE) == []
 
 
+async def test_an_active_memory_is_renamed_and_gains_a_section_and_the_vault_lists_only_what_is_written(start):
+    console, memory = await start()
+    note = await ActiveMemories(memory).create(SCOPE, "Japan", "trip")
+    await console.visit(f"active/{note.id}")
+    await console.click("Rename")
+    await console.fill("Title", "Japan in April")
+    await console.click("Save")
+    await expect(console.role("heading", "Japan in April")).to_be_visible()
+    await console.click("Add section")
+    await console.fill("Name", "Gifts")
+    await console.fill("Markdown", "Tea for Ingrid")
+    await console.page.keyboard.press("Control+Enter")
+    await expect(console.role("region", "Gifts")).to_contain_text("Tea for Ingrid")
+
+    await console.visit("vault")
+    await expect(console.rows("Memories")).to_have_count(2)
+    await expect(console.role("button", "Working 2")).to_be_visible()
+    await console.rows("Memories").filter(has_text="Tea for Ingrid").click()
+    await console.click("Edit")
+    await expect(console.role("region", "Gifts")).to_be_visible()
+
+
 async def test_faulty_yaml_is_explained_and_kept_for_mending(start):
     console, _ = await start()
     await console.visit("active")
@@ -194,6 +230,39 @@ async def test_skills_are_reviewed_and_reminders_set_and_completed(start):
     assert [reminder.status for reminder in await Reminders(memory).list(SCOPE, finished=True)] == ["completed"]
 
 
+async def test_a_skill_is_edited_switched_off_and_deleted(start):
+    console, memory = await start()
+    skills = Skills(memory)
+    await memory.remember(SCOPE, "Refund", layer="procedural", metadata={"status": "approved", "steps": ["refund"]})
+    await console.visit("skills")
+    await console.page.get_by_role("button", name="Approved").click()
+    await console.click("Edit")
+    await console.fill("Description", "Refund an order")
+    await console.fill("Steps", "find_order\n\n refund ")
+    await console.click("Save")
+    await expect(console.rows("Steps")).to_have_text(["find_order", "refund"])
+    await console.click("Switch off")
+    await expect(console.role("button", "Switch on")).to_be_visible()
+    assert [(skill.text, skill.enabled) for skill in await skills.list(SCOPE)] == [("Refund an order", False)]
+
+    await console.click("Delete")
+    await console.click("Delete for good")
+    await console.shows("No approved skills")
+    assert await skills.list(SCOPE) == []
+
+
+async def test_a_due_reminder_is_snoozed_and_cancelled(start):
+    console, memory = await start()
+    await Reminders(memory).create(SCOPE, "Water the fern", due=timedelta(milliseconds=1))
+    await console.visit("reminders")
+    await console.click("Snooze")
+    await console.shows("Snoozed until")
+    await console.click("Cancel")
+    await console.shows("No reminders")
+    await console.page.get_by_label("Include finished").check()
+    await expect(console.rows("Reminders")).to_contain_text("Cancelled")
+
+
 async def test_sleep_is_rehearsed_run_read_and_undone(start):
     console, memory = await imported(start, "conversations.json", sample.chatgpt_export())
 
@@ -228,10 +297,11 @@ async def test_an_export_restores_what_was_erased_and_the_audit_log_names_both(s
     await console.click("Erase…")
     await console.dialog.get_by_role("textbox").fill(SCOPE)
     await console.click("Erase for good")
-    await console.shows("Erased (")
+    await console.shows("Erased 1 record and 0 links in 1 scope.")
     assert await memory.scopes("org:acme") == ["org:acme/user:bo"]
+    await memory.flush()
     await console.visit("audit")
-    await expect(console.rows("Entries")).to_contain_text(["Erase by ana", "Export by ana"])
+    await expect(console.rows("Entries").filter(has_text="by ana")).to_contain_text(["Erase", "Export"])
 
     await console.visit("vault")
     await console.drop("dormio-export.jsonl", export)

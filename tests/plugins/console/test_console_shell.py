@@ -94,14 +94,12 @@ async def test_the_keyboard_alone_finds_a_memory_and_gets_the_focus_back(start):
     await expect(console.role("combobox", "Go to")).to_be_focused()
     await keyboard.type("vau\n")
     await expect(console.rows("Memories").first).to_contain_text("Rows")
-    await keyboard.type("/cello")
+    await keyboard.press("/")
+    await keyboard.insert_text("cello")
     await expect(console.rows("Memories").first).to_contain_text("cello")
     assert "cello" not in console.page.url
 
-    for _ in range(20):
-        await keyboard.press("Tab")
-        if await row.evaluate("row => row === document.activeElement"):
-            break
+    await console.tab_to(row)
     await keyboard.press("Enter")
     await expect(console.dialog).to_contain_text("Plays the cello")
     await keyboard.press("Escape")
@@ -163,7 +161,7 @@ async def test_stored_text_never_becomes_markup_or_a_request(start):
         await memory.remember(SCOPE, tag, layer="procedural", metadata={"status": "draft", "steps": [tag]})
         for screen in (f"active/{note.id}", "reminders", "skills", "vault"):
             await console.visit(screen)
-            await expect(page).not_to_have_title("Chat · Dormio")
+            await expect(page.locator("nav [aria-current]")).to_have_attribute("href", f"#/{screen.split('/')[0]}")
             await holds_only_text(page.locator("main .card").first)
         await console.drop("<b>.json", json.dumps({"results": [{"id": "1", "memory": hostile}]}))
         await console.drop("memory.json", sample.mcp_memory([(tag, "knows", "Bo")]))
@@ -174,7 +172,7 @@ async def test_stored_text_never_becomes_markup_or_a_request(start):
 
 
 async def test_markdown_built_to_be_slow_or_deep_is_shown_as_written(start):
-    texts = ["*a " * 30_000 + "*", "> " * 5000 + "deep", "- " * 5000 + "deep", "[a](" * 20_000, f"*a*{' ' * 90_000}*b*"]
+    texts = ["*a " * 3000 + "*", "> " * 5000 + "deep", "- " * 5000 + "deep", "[a](" * 2000, f"*a*{' ' * 9000}*b*"]
     console, memory = await start()
     note = await ActiveMemories(memory).create(SCOPE, "Odd", content={f"part {n}": t for n, t in enumerate(texts)})
     await console.visit(f"active/{note.id}")

@@ -24,6 +24,9 @@ export function words(name) {
   return spaced.charAt(0).toUpperCase() + spaced.slice(1);
 }
 
+/** `WORKS_AT` becomes "works at". */
+export const relationName = (relation) => relation.toLowerCase().replaceAll("_", " ");
+
 /** "5 minutes ago" or "in 2 days" within a week, and otherwise the date. */
 export function ago(time) {
   const minutes = (new Date(time) - Date.now()) / 60_000;

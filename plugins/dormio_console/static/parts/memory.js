@@ -10,11 +10,16 @@ const REASONS_SHOWN = 3;
 const SIGNALS = {
   answer: "Answers a like question",
   conversation: "Related chat",
+  date: "Right time",
+  detail: "Has the detail",
   likeness: "Like other hits",
   nearby: "Near a match",
   replaces: "Newer value",
+  shared_name: "Shares a name",
+  speaker: "Right speaker",
   spreading: "Linked to a hit",
   stated: "Backed by a hit",
+  true_then: "True at the time",
 };
 // What the record itself has in common with the question is named before what its surroundings add.
 const DIRECT = ["keywords", "meaning"];
@@ -40,13 +45,16 @@ export function passage({ record, spans }) {
   return start ? `…${[...record.text].slice(start, end).join("")}` : record.text || untexted(record);
 }
 
-const untexted = (record) => (record.metadata.tool_calls ? "(a tool call)" : "(no text)");
+function untexted({ metadata: { tool_calls } }) {
+  return Array.isArray(tool_calls) ? `Called ${tool_calls.map((call) => call.name).join(", ")}` : "(no text)";
+}
 
 export const MemoryLink = ({ record, why, spans, outdated }) => html`
   <a class="memory-link" href=${link("vault", record.id)}>
     <span class="clamp" dir="auto">${excerpt(passage({ record, spans }), 300)}</span>
     <span class="meta">
-      <${Kind} record=${record} /><span>${date(record.at)}</span>
+      <${Kind} record=${record} />${record.speaker && html`<span>${record.speaker}</span>`}
+      <span>${date(record.at)}</span>
       ${(outdated || record.until) && html`<${Badge} tone="warn">Since replaced<//>`}
     </span>
     ${why?.length > 0 && html`<span class="meta tight"><${Why} why=${why} /></span>`}

@@ -1,7 +1,7 @@
-import { count, dateTime, words } from "../lib/format.js";
+import { dateTime, words } from "../lib/format.js";
 import { usePages, useSession } from "../lib/hooks.js";
 import { html } from "../lib/preact.js";
-import { Empty, Loaded, Page } from "../parts/basics.js";
+import { Badge, Empty, Loaded, Page } from "../parts/basics.js";
 
 export function Audit() {
   const { me } = useSession();
@@ -30,16 +30,16 @@ function Entries({ scope }) {
   `;
 }
 
-function Entry({ action, actor, at, scope, details: { ids, ...details } }) {
+function Entry({ action, actor, at, scope, details }) {
+  const { me } = useSession();
   const given = Object.entries(details).filter(([, value]) => value !== null);
   return html`
-    <li class="row wrapping">
-      <div class="grow">
-        <p><b>${words(action)}</b> <span class="muted">${actor && `by ${actor} `}in ${scope}</span></p>
-        <div class="meta">
-          ${given.map(([name, value]) => html`<span>${words(name)}: ${[value].flat().join(", ")}</span>`)}
-          ${ids?.length > 0 && html`<details><summary>${count(ids.length, "id")}</summary>${ids.join(", ")}</details>`}
-        </div>
+    <li class="row entry">
+      <b>${words(action)}</b>
+      <div class="meta">
+        ${actor && html`<span>by ${actor}</span>`}
+        ${scope !== me.scope && html`<span>in <code>${scope}</code></span>`}
+        ${given.map(([name, value]) => html`<${Badge}>${words(name)}: ${value.toLocaleString()}<//>`)}
       </div>
       <small>${dateTime(at)}</small>
     </li>

@@ -1,4 +1,4 @@
-import { number } from "../lib/format.js";
+import { count } from "../lib/format.js";
 import { useAction, useSession } from "../lib/hooks.js";
 import { html, useState } from "../lib/preact.js";
 import { Button, Notice, Page, Problem } from "../parts/basics.js";
@@ -18,7 +18,8 @@ export function Privacy() {
     setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_MS);
   }
   const erase = async () => setErased(await api.delete("tenants/me/data", { confirmation: `DELETE-${me.scope}` }));
-  const counts = Object.entries(erased ?? {}).map(([name, count]) => `${name}: ${number(count)}`);
+  const outcome = ({ records, edges, scopes }) =>
+    `Erased ${count(records, "record")} and ${count(edges, "link")} in ${count(scopes, "scope")}.`;
   return html`
     <${Page} title="Export and erase" about=${html`Both cover <code>${me.scope}</code> and every scope below it.`}>
       <section class="card padded stack">
@@ -35,7 +36,7 @@ export function Privacy() {
           Deletes all memories, conversations, traces and sleep runs for good. Usage counts and the audit log, which
           ${" "}hold no content, remain.
         </p>
-        <div role="status">${erased && html`<${Notice}>Erased (${counts.join(", ")}).<//>`}</div>
+        <div role="status">${erased && html`<${Notice}>${outcome(erased)}<//>`}</div>
         <div><${Button} kind="danger" icon="trash-2" onClick=${() => setAsking(true)}>Erase…<//></div>
       </section>
       ${asking &&

@@ -1,5 +1,5 @@
 import { path } from "../lib/api.js";
-import { count, dateTime, duration, number, sum, words } from "../lib/format.js";
+import { count, dateTime, duration, number, relationName, sum, words } from "../lib/format.js";
 import { useAction, useLoad, usePages, useSession } from "../lib/hooks.js";
 import { html, useState } from "../lib/preact.js";
 import { go, link } from "../lib/route.js";
@@ -112,6 +112,13 @@ function Phases({ run }) {
   `;
 }
 
+/** A link's relation is set apart from the two memories that it joins. */
+function Description({ text }) {
+  const [, source, relation, target] = text.match(/^(".*") ([A-Z_]+) (".*")$/) ?? [];
+  if (!relation) return html`<span>${text}</span>`;
+  return html`<span>${source} <span class="relation">${relationName(relation)}</span> ${target}</span>`;
+}
+
 function Phase({ phase }) {
   const unlisted = changesOf(phase) - phase.changes.length;
   return html`
@@ -126,7 +133,7 @@ function Phase({ phase }) {
           ({ action, description }) => html`
             <li>
               <${Badge} tone=${TONES[action]}>${words(action)}<//>
-              <span>${description.replace(`${action} `, "")}</span>
+              <${Description} text=${description.replace(`${action} `, "")} />
             </li>
           `,
         )}

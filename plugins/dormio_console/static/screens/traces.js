@@ -18,10 +18,10 @@ export function Traces() {
     <li key=${trace.id}>
       <button class="row" onClick=${() => setOpen(trace)}>
         <span class="grow">
-          <span class="inline">
-            <b>${dateTime(trace.at)}</b><${Badge} tone=${TONES[trace.status]}>${words(trace.status)}<//>
-          </span>
+          <span class="line" dir="auto">${trace.question ?? "A message that is not stored"}</span>
           <span class="meta">
+            <${Badge} tone=${TONES[trace.status]}>${words(trace.status)}<//>
+            <span>${dateTime(trace.at)}</span>
             <span>${count(trace.input_tokens + trace.output_tokens, "token")}</span>
             <span>${trace.recalled.length} recalled</span>
             <span>${trace.learned.length} learned</span>

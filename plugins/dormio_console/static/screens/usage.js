@@ -80,7 +80,8 @@ function Stat({ title, money, totals, limit }) {
 
 function Shared({ scope, limits }) {
   const set = LIMITS.filter(({ name }) => limits[name] !== null);
-  const listed = set.map(({ name, field }) => `${number(limits[name])} ${field.replace("Tokens", "tokens")}`);
+  const amount = ({ name, money }) => (money ? dollars(limits[name]) : count(limits[name], "token"));
+  const listed = set.map((kind) => `${amount(kind)} a ${kind.period === "today" ? "day" : "month"}`);
   return set.length > 0 && html`<${Notice}>This scope also shares the budget of ${scope}: ${listed.join(", ")}.<//>`;
 }
 

@@ -2,14 +2,14 @@ import { path } from "../../lib/api.js";
 import { ago } from "../../lib/format.js";
 import { useLoad, usePages, useSession } from "../../lib/hooks.js";
 import { html, useLayoutEffect, useRef, useState } from "../../lib/preact.js";
-import { go } from "../../lib/route.js";
+import { go, link } from "../../lib/route.js";
 import { Button, Empty, Loaded, Notice, Problem } from "../../parts/basics.js";
 import { Picker } from "../../parts/picker.js";
-import { Turn } from "./turn.js";
+import { useScrolling } from "./scrolling.js";
+import { hasMargin, Turn } from "./turn.js";
 import { newTurn, storedTurns, withEvent } from "./turns.js";
 
 const PAGE = 200;
-const NEAR_END = 80;
 const newId = () => crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
 
 export function Chat({ id }) {
@@ -27,8 +27,7 @@ function Conversation({ id, isNew }) {
   const [reach, setReach] = useState(PAGE);
   const [browsing, setBrowsing] = useState(false);
   const stream = useRef();
-  const scroller = useRef();
-  const following = useRef(true);
+  const { scroller, onScroll, toEnd, keepPlace } = useScrolling(turns);
   const busy = turns.some((turn) => turn.busy);
 
   const stored = useLoad(async () => {
@@ -38,14 +37,12 @@ function Conversation({ id, isNew }) {
       has("traces") ? api.get("traces", { limit: 100 }).then((page) => page.items) : [],
       api.all(path`chats/${id}/pauses`),
     ]);
+    keepPlace();
     setTurns(storedTurns(messages.slice(0, reach).reverse(), traces, pauses));
     return { earlier: messages.length > reach };
   }, [reach]);
 
   useLayoutEffect(() => () => stream.current?.abort(), []);
-  useLayoutEffect(() => {
-    if (following.current) scroller.current.scrollTop = scroller.current.scrollHeight;
-  }, [turns, stored.data]);
 
   /** Streams into the last turn. It throws only if the server took nothing, so that the caller can offer it again. */
   async function follow(route, body) {
@@ -72,9 +69,10 @@ function Conversation({ id, isNew }) {
   }
 
   async function send(message) {
-    following.current = true;
+    toEnd();
     const before = turns;
-    setTurns([...turns.map((turn) => ({ ...turn, pauses: [] })), newTurn(newId(), message)]);
+    const asked = newTurn(newId(), { text: message, at: Date.now() });
+    setTurns([...turns.map((turn) => ({ ...turn, pauses: [] })), asked]);
     try {
       await follow("stream/typed", { message, conversation: id });
     } catch (error) {
@@ -83,23 +81,26 @@ function Conversation({ id, isNew }) {
     }
   }
 
-  const onScroll = ({ target }) => {
-    following.current = target.scrollHeight - target.scrollTop - target.clientHeight < NEAR_END;
-  };
+  const answer = (fields) => follow("resume/typed", fields);
   const welcome = html`
-    <${Empty} icon="sparkles" title=${me.has_model ? "Talk to an agent that remembers" : "Store and recall"}>
+    <${Empty} icon="sparkles" title=${me.has_model ? "Talk to an agent that remembers" : "Store and recall"}
+      action=${html`<a href=${link("vault")}>Or bring your ChatGPT or Claude history into the vault</a>`}>
       Say something worth keeping, such as “I live in Oslo”, and ask about it in a new chat. Beside each reply you see
       ${" "}what was recalled and why, and what was learned.
     <//>
   `;
   const thread = ({ earlier }) => html`
     ${earlier &&
-    html`<div class="more"><${Button} disabled=${busy} onClick=${() => setReach(reach + PAGE)}>Show earlier<//></div>`}
-    ${turns.map((turn) => html`<${Turn} key=${turn.id} turn=${turn} onAnswer=${(a) => follow("resume/typed", a)} />`)}
+    html`<div class="more">
+      <${Button} disabled=${busy} busy=${stored.loading} onClick=${() => setReach(reach + PAGE)}>Show earlier<//>
+    </div>`}
+    ${turns.map((turn, at) => html`<${Turn} key=${turn.id} turn=${turn} previous=${turns[at - 1]} onAnswer=${answer} />`)}
     ${!turns.length && welcome}
   `;
+  // An imported conversation has nothing to say in the margin.
+  const isTranscript = turns.length > 0 && !busy && !turns.some(hasMargin);
   return html`
-    <div class="chat">
+    <div class="chat ${isTranscript ? "transcript" : ""}">
       <header class="bar">
         <h1 class="line">Chat</h1>
         <${Button} icon="history" onClick=${() => setBrowsing(true)}>History<//>

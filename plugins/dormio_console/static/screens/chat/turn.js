@@ -1,5 +1,5 @@
 // One question and its reply, with what memory did beside it.
-import { percent, words } from "../../lib/format.js";
+import { dateTime, percent, words } from "../../lib/format.js";
 import { html, useState } from "../../lib/preact.js";
 import { Badge, Icon, Json, Notice, Problem } from "../../parts/basics.js";
 import { Markdown } from "../../parts/markdown.js";
@@ -9,16 +9,20 @@ import { Pause } from "./pause.js";
 // On a narrow screen the margin comes below the reply, and must not push it out of sight.
 const HITS_SHOWN = matchMedia("(max-width: 1100px)").matches ? 0 : 2;
 const TONES = { ok: "good", running: "accent", error: "bad", denied: "bad", rejected: "warn" };
+const STOPS = { refused: "The reply was withheld", step_limit: "The turn ran out of steps" };
 const OUTCOMES = { observed: "Left in the reply", revised: "The reply was rewritten", refused: "The reply was withheld" };
+const SITTING_MS = 15 * 60_000;
 
-export function Turn({ turn, onAnswer }) {
+export const hasMargin = (turn) => turn.explained || turn.findings.length > 0;
+
+export function Turn({ turn, previous, onAnswer }) {
   const waiting = new Set(turn.pauses.map((pause) => pause.call_id));
   const parts = turn.parts.filter((part) => !waiting.has(part.id));
   return html`
     <article class="turn">
       <div class="exchange">
-        ${turn.question && html`<p class="question text" dir="auto">${turn.question}</p>`}
-        ${turn.stopped && html`<div><${Badge} tone="warn">Dormio’s own notice, not a model’s answer<//></div>`}
+        ${turn.question && html`<${Question} ...${turn.question} before=${previous?.question} />`}
+        ${STOPS[turn.stopped] && html`<div><${Badge} tone="warn">${STOPS[turn.stopped]}<//></div>`}
         ${parts.map((part) => html`<${Part} part=${part} />`)}
         ${turn.pauses.map(
           (pause) => html`<${Pause} key=${pause.call_id} pause=${pause} busy=${turn.busy} onAnswer=${onAnswer} />`,
@@ -27,8 +31,20 @@ export function Turn({ turn, onAnswer }) {
         ${turn.cancelled && html`<${Notice}>You stopped this reply.<//>`}
         <${Problem} error=${turn.error} />
       </div>
-      ${(turn.explained || turn.findings.length > 0) && html`<${Margin} turn=${turn} />`}
+      ${hasMargin(turn) && html`<${Margin} turn=${turn} />`}
     </article>
+  `;
+}
+
+/** The time is given where a sitting begins. */
+function Question({ text, speaker, at, before }) {
+  const isLater = !before || new Date(at) - new Date(before.at) > SITTING_MS;
+  const caption = [speaker, isLater && dateTime(at)].filter(Boolean).join(" · ");
+  return html`
+    <div class="asked">
+      ${caption && html`<small>${caption}</small>`}
+      <p class="question text" dir="auto">${text}</p>
+    </div>
   `;
 }
 

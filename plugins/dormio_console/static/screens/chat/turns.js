@@ -1,5 +1,6 @@
 // A conversation as a list of turns, built from the event stream or from stored messages. Pure functions.
 
+/** `question` is the user's message: its `text`, `at` and perhaps `speaker`. */
 export const newTurn = (id, question) => ({
   id,
   question,
@@ -59,7 +60,7 @@ export function storedTurns(messages, traces, pauses) {
   const turns = [];
   for (const message of messages) {
     const asked = message.source === "user";
-    if (asked || !turns.length) turns.push(newTurn(message.id, asked ? message.text : null));
+    if (asked || !turns.length) turns.push(newTurn(message.id, asked ? message : null));
     turns.push(withMessage(turns.pop(), message));
   }
   if (turns.length) turns.push({ ...turns.pop(), pauses });

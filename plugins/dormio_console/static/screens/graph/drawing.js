@@ -1,5 +1,5 @@
 // The graph on screen: sigma draws it with WebGL, from the places that the layout worker finds.
-import { excerpt } from "../../lib/format.js";
+import { excerpt, relationName } from "../../lib/format.js";
 
 const LAYOUT = new URL("layout.js", import.meta.url).href;
 const policy = globalThis.trustedTypes?.createPolicy("layout", { createScriptURL: () => LAYOUT });
@@ -8,10 +8,14 @@ const LIBRARIES = ["graphology/graphology.umd.min.js", "sigma/sigma.min.js"];
 const FEW = 30;
 const MANY = 200;
 
-let loading;
-
-/** The libraries are large, so only this screen runs them. */
-export const loadLibraries = () => (loading ??= Promise.all(LIBRARIES.map((file) => import(`../../vendor/${file}`))));
+/** The libraries are large, so only this screen runs them. With no WebGL sigma fails to load, and that is no fault. */
+export async function loadLibraries() {
+  try {
+    await Promise.all(LIBRARIES.map((file) => import(`../../vendor/${file}`)));
+  } catch (error) {
+    if (document.createElement("canvas").getContext("webgl")) throw error;
+  }
+}
 
 /** Points and hairlines are one draw call each. The usual shapes are instanced, which is very slow without a GPU. */
 const plainShapes = () => ({
@@ -102,7 +106,7 @@ export class Drawing {
       graph.addNode(id, { label: excerpt(text, 32), x: radius * Math.cos(angle), y: radius * Math.sin(angle) });
     });
     for (const { source, target, relation } of edges) {
-      graph.addEdge(source, target, { size: 1.5, label: relation.toLowerCase().replaceAll("_", " ") });
+      graph.addEdge(source, target, { size: 1.5, label: relationName(relation) });
     }
     const room = Math.min(this.#container.clientWidth, this.#container.clientHeight) / Math.sqrt(nodes.length);
     const unit = Math.max(0.6, Math.min(room / 24, 3.2));

@@ -3,7 +3,7 @@ import { count, excerpt, words } from "../../lib/format.js";
 import { useListener, useLoad, useSession } from "../../lib/hooks.js";
 import { html, useLayoutEffect, useMemo, useRef, useState } from "../../lib/preact.js";
 import { go } from "../../lib/route.js";
-import { Button, Empty, Loaded, Notice } from "../../parts/basics.js";
+import { Button, Empty, Loaded } from "../../parts/basics.js";
 import { Picker } from "../../parts/picker.js";
 import { Drawing, loadLibraries } from "./drawing.js";
 import { clusterColor, Overview, Selection } from "./panel.js";
@@ -140,7 +140,9 @@ function View({ graph, clusters, selected, onSelect, onAround, onPath }) {
       <div class="stage">
         <div ref=${stage} class="canvas" role="img" aria-label=${about} aria-busy=${state === "arranging"} />
         ${state === "unsupported"
-          ? html`<${Notice} tone="warn">This browser has no WebGL, so nothing is drawn. Find and the lists work.<//>`
+          ? html`<${Empty} icon="waypoints" title="This browser has no WebGL">
+              The graph cannot be drawn, but Find, the clusters, neighbourhoods and paths work as lists.
+            <//>`
           : html`<div class="zoom">
               <${Button} icon="zoom-in" label="Zoom in" onClick=${() => drawing.current.zoom(1.6)} />
               <${Button} icon="zoom-out" label="Zoom out" onClick=${() => drawing.current.zoom(1 / 1.6)} />

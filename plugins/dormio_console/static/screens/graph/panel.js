@@ -1,17 +1,18 @@
 // The graph in words, beside the drawing. Everything that a pointer can do there, a keyboard can do here.
-import { number } from "../../lib/format.js";
+import { number, relationName } from "../../lib/format.js";
 import { html } from "../../lib/preact.js";
 import { go } from "../../lib/route.js";
 import { Button, Kind } from "../../parts/basics.js";
 
 const SERIES = 8;
 const LISTED = 100;
+const MEMBERS_LISTED = 25;
 
 export const clusterColor = (index) => `series-${(index % SERIES) + 1}`;
-const relation = (edge) => edge.relation.toLowerCase().replaceAll("_", " ");
 
 export function Overview({ graph, nodes, clusters, cluster, onCluster, onSelect }) {
   if (graph.paths) return graph.paths.map((path, index) => html`<${Path} ...${{ path, index, onSelect }} />`);
+  const members = cluster ? graph.nodes.filter(({ id }) => cluster.nodes.includes(id)) : [];
   const shown = clusters
     .map((each, index) => ({ each, index, size: each.nodes.filter((id) => nodes.has(id)).length }))
     .filter(({ size }) => size);
@@ -19,7 +20,7 @@ export function Overview({ graph, nodes, clusters, cluster, onCluster, onSelect 
     <h2>Clusters</h2>
     <small>
       ${shown.length
-        ? "Groups of closely linked memories. Pick one to single it out, or pick a node to explore from it."
+        ? "Groups of closely linked memories. Pick one to see what is in it."
         : "No memories are linked yet. Sleep links facts to the people, places and things that they name."}
     </small>
     <div class="items">
@@ -29,6 +30,12 @@ export function Overview({ graph, nodes, clusters, cluster, onCluster, onSelect 
             <i class="swatch" style=${{ background: `var(--${clusterColor(index)})` }} />
             <span class="line grow">${each.hub.text}</span> <small>${number(size)}</small>
           </button>
+          ${each === cluster &&
+          members.slice(0, MEMBERS_LISTED).map(
+            ({ id, text }) => html`
+              <button class="member" onClick=${() => onSelect(id)}><span class="line">${text}</span></button>
+            `,
+          )}
         `,
       )}
     </div>
@@ -38,7 +45,7 @@ export function Overview({ graph, nodes, clusters, cluster, onCluster, onSelect 
 function Path({ path: { nodes, edges }, index, onSelect }) {
   function step(from, to) {
     const edge = edges.find(({ source, target }) => [from.id, to.id].every((id) => id === source || id === target));
-    return edge && html`<small>${edge.source === from.id ? "↓" : "↑"} ${relation(edge)}</small>`;
+    return edge && html`<small>${edge.source === from.id ? "↓" : "↑"} ${relationName(edge.relation)}</small>`;
   }
   return html`
     <h2>Path ${index + 1}</h2>
@@ -73,7 +80,8 @@ export const Selection = ({ node, edges, nodes, onSelect, onAround, onPath }) =>
       const other = nodes.get(outward ? edge.target : edge.source);
       return html`
         <button onClick=${() => onSelect(other.id)}>
-          <span class="line grow">${other.text}</span> <small>${outward ? "→" : "←"} ${relation(edge)}</small>
+          <span class="line grow">${other.text}</span>${" "}
+          <small>${outward ? "→" : "←"} ${relationName(edge.relation)}</small>
         </button>
       `;
     })}

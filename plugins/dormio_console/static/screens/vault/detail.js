@@ -6,11 +6,15 @@ import { html, useState } from "../../lib/preact.js";
 import { go, link } from "../../lib/route.js";
 import { Badge, Button, Facts, Inherited, Json, Kind, Loaded, Notice, Problem } from "../../parts/basics.js";
 import { Dialog, FormDialog } from "../../parts/dialog.js";
-import { MemoryById } from "../../parts/memory.js";
+import { MemoryById, passage } from "../../parts/memory.js";
 import { toast } from "../../parts/toast.js";
 import { EditMemory } from "./forms.js";
 
 const SOURCES_SHOWN = 10;
+
+/** An active memory's records have a layout of their own, which only its screen keeps. */
+const noteOf = ({ id, kind, metadata }) =>
+  (kind === "active_memory" && id) || (kind === "note_section" && metadata.active_memory);
 
 export const Detail = ({ id, onChange, onClose }) => html`
   <${Dialog} title="Memory" kind="drawer" onClose=${onClose}>
@@ -37,6 +41,7 @@ function Memory({ id, onChange, onClose }) {
     onChange();
     onClose();
   }
+  const edit = (record) => (noteOf(record) ? go("active", noteOf(record)) : setOpen("edit"));
   if (state.error?.status === 404) return html`<${Notice}>This scope has no such memory. It may be forgotten.<//>`;
 
   const draw = ([record, history]) => html`
@@ -44,11 +49,11 @@ function Memory({ id, onChange, onClose }) {
       <${Kind} record=${record} /><${Inherited} scope=${record.scope} />
       ${record.until && html`<${Badge} tone="warn">Until ${date(record.until)}<//>`}
     </div>
-    <p class="text statement" dir="auto">${record.text}</p>
+    <p class="text statement" dir="auto">${passage({ record })}</p>
     <div class="actions">
       ${record.scope === me.scope &&
       html`
-        <${Button} icon="pencil" onClick=${() => setOpen("edit")}>Edit<//>
+        <${Button} icon="pencil" onClick=${() => edit(record)}>Edit<//>
         <${Button} icon=${record.pinned ? "pin-off" : "pin"}
           onClick=${() => action.run(() => change({ pinned: !record.pinned }))}>${record.pinned ? "Unpin" : "Pin"}<//>
         ${record.archived &&

@@ -55,7 +55,8 @@ export function Vault({ id }) {
           action=${html`<${Button} onClick=${() => setFilters(NO_FILTERS)}>Clear the filters<//>`}>
           Try other words, another layer or a later date.
         <//>`
-      : html`<${Empty} icon="database" title="Nothing is remembered yet">
+      : html`<${Empty} icon="database" title="Nothing is remembered yet"
+          action=${html`<${Button} icon="upload" onClick=${() => setOpen("import")}>Choose a file<//>`}>
           Drop an export from ChatGPT, Claude or Mem0 on this page, add a memory, or start a chat.
         <//>`;
   const typed = (name) => ({ value: filters[name], onInput: (event) => set({ [name]: event.target.value }) });
