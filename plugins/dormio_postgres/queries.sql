@@ -18,6 +18,9 @@ FROM unnest($2::uuid[]) WITH ORDINALITY AS wanted (s, nth), LATERAL (
     WHERE tenant = $1 AND scope = s AND {conditions} ORDER BY {order} LIMIT $3 OFFSET $4
 ) AS found;
 
+-- name: positions
+SELECT ARRAY(SELECT position FROM dormio.records WHERE tenant = $1 AND scope = $2 AND position > $3);
+
 -- name: matching
 WITH totals AS MATERIALIZED (
     SELECT sum(passages)::float8 AS passages, sum(length)::float8 / nullif(sum(passages), 0) AS mean_length

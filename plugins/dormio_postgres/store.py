@@ -93,6 +93,10 @@ class PostgresStore:
         conditions = lookup_of(query, arguments, quoted(self._settings.schema_name))
         return Arguments([self._sql["find"].format(conditions=conditions, order=_ORDERS[query.order]), *arguments])
 
+    async def positions(self, scope: Scope, past: int) -> list[int]:
+        [(positions,)] = await self._database.read(self._sql["positions"], *address(scope), past)
+        return list(positions)
+
     async def matching(
         self, scopes: Sequence[Scope], terms: Mapping[str, float], query: Query, limit: int
     ) -> list[Match]:

@@ -21,6 +21,7 @@ from typing import TypeVar
 from dormio import InputError, StoreError
 from dormio_sqlite import Settings
 from dormio_sqlite.filters import has_metadata
+from dormio_sqlite.glance import Glance, GlanceError
 from dormio_sqlite.sql import SQL, script
 
 T = TypeVar("T")
@@ -54,6 +55,7 @@ class Database:
         self._connections: list[Connection] = []
         self._writer: ThreadPoolExecutor | None = None
         self._readers: ThreadPoolExecutor | None = None
+        self._glance: Glance | None = None
 
     async def open(self) -> None:
         self._writer = ThreadPoolExecutor(1, "dormio-sqlite-writer")
@@ -61,13 +63,15 @@ class Database:
         self._readers = ThreadPoolExecutor(READERS, "dormio-sqlite-reader") if self._path else self._writer
         try:
             await self._run(self._writer, self._prepare)
+            if self._path:
+                self._glance = await self._run(self._writer, lambda: self._patiently(lambda: Glance(self._connect())))
         except BaseException:
             await self.close()
             raise
 
     async def close(self) -> None:
         threads = [pool for pool in (self._readers, self._writer) if pool]
-        self._readers = self._writer = None
+        self._readers = self._writer = self._glance = None
 
         def finish() -> None:
             for pool in threads:
@@ -83,6 +87,14 @@ class Database:
 
     async def read(self, work: Callable[[Connection], T]) -> T:
         return await self._run(self._readers, lambda: self._transact("BEGIN", work))
+
+    async def glance(self, work: Callable[[Connection], T]) -> T:
+        """A read that is likely to be short, and whose statements need not all see the same moment."""
+        await asyncio.sleep(0)  # so that a run of reads lets other tasks in
+        if self._glance:
+            with suppress(GlanceError):
+                return self._glance.read(work)
+        return await self.read(work)
 
     async def write(self, work: Callable[[Connection], T]) -> T:
         return await self._run(self._writer, lambda: self._transact("BEGIN IMMEDIATE", work))
@@ -128,17 +140,20 @@ class Database:
             time.sleep(_LOCK_POLL)
 
     def _connection(self) -> Connection:
+        """This thread's own."""
         if not hasattr(self._local, "db"):
-            db = sqlite3.connect(
-                self._path or ":memory:", self._settings.timeout, isolation_level=None, check_same_thread=False
-            )
-            self._connections.append(db)
-            db.execute(f"PRAGMA synchronous = {'FULL' if self._settings.fsync else 'NORMAL'}")
-            db.executescript(script("connection.sql"))
-            db.create_function("has_metadata", 2, has_metadata, deterministic=True)
-            self._local.db = db
+            self._local.db = self._connect()
         connection: Connection = self._local.db
         return connection
+
+    def _connect(self) -> Connection:
+        location = self._path or ":memory:"
+        db = sqlite3.connect(location, self._settings.timeout, isolation_level=None, check_same_thread=False)
+        self._connections.append(db)
+        db.execute(f"PRAGMA synchronous = {'FULL' if self._settings.fsync else 'NORMAL'}")
+        db.executescript(script("connection.sql"))
+        db.create_function("has_metadata", 2, has_metadata, deterministic=True)
+        return db
 
     def _prepare(self) -> None:
         if sqlite3.sqlite_version_info < OLDEST_SQLITE:

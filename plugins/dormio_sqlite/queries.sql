@@ -36,6 +36,10 @@ ORDER BY path;
 -- name: find
 SELECT body FROM records {index} WHERE {conditions} ORDER BY {order} LIMIT :limit OFFSET :offset;
 
+-- name: positions
+SELECT group_concat(position) FROM records INDEXED BY by_position
+WHERE scope = (SELECT number FROM scopes WHERE path = ?) AND position > ?;
+
 -- name: all_matching
 SELECT group_concat(number) FROM records {index} WHERE {conditions};
 

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import json
 import math
+import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from sqlite3 import Connection
 
 import numpy as np
@@ -15,7 +18,7 @@ from dormio import Match, Query, Vectors
 from dormio_sqlite.filters import filter_of, index_for
 from dormio_sqlite.reading import KnownScope, known_scopes
 from dormio_sqlite.sql import LOW_BITS, LOW_MASK, SQL, Integers, integers, listed
-from dormio_sqlite.vectors import VectorCache
+from dormio_sqlite.vectors import Block, VectorCache
 
 Scores = NDArray[np.floating]
 Scored = tuple[Integers, Scores]
@@ -23,6 +26,9 @@ Scored = tuple[Integers, Scores]
 
 K1 = 1.2
 B = 0.75
+_BLOCKS_A_THREAD = 4
+_MOST_THREADS = 4
+_GROUP = 64
 
 
 def matching(
@@ -63,12 +69,24 @@ def nearest(
     cache.notice_wipes(db)
     scored: dict[KnownScope, Scored] = {}
     for scope in known_scopes(db, scopes):
-        blocks = cache.blocks(db, scope, model, len(vector))
-        # A matrix product would start BLAS's threads, which on a busy machine cost far more than they save.
-        if parts := [(block.slots, np.vecdot(block.matrix, vector)) for block in blocks]:
+        cached, uncached = cache.blocks(db, scope, model, len(vector))
+        if parts := [*_scan(cached, vector), *(_products(block, vector) for block in uncached)]:
             slots, scores = zip(*parts, strict=True)
             scored[scope] = np.concatenate(slots), np.concatenate(scores)
     return _best(db, scored, query, limit)
+
+
+def _scan(blocks: Sequence[Block], vector: Vectors) -> list[Scored]:
+    products = partial(_products, vector=vector)
+    if (threads := min(len(blocks) // _BLOCKS_A_THREAD, os.cpu_count() or 1, _MOST_THREADS)) < 2:
+        return list(map(products, blocks))
+    with ThreadPoolExecutor(threads, "dormio-sqlite-scan") as pool:
+        return list(pool.map(products, blocks))
+
+
+def _products(block: Block, vector: Vectors) -> Scored:
+    # A matrix product would start BLAS's threads, which on a busy machine cost far more than they save.
+    return block.slots, np.vecdot(block.matrix, vector)
 
 
 def _best(db: Connection, scored: dict[KnownScope, Scored], query: Query, limit: int) -> list[Match]:
@@ -98,7 +116,10 @@ def _best_of_scope(
 def _top(slots: Integers, scores: Scores, count: int) -> Scored:
     """The best first; of equals, the newer record and then its earlier passage."""
     if len(slots) > count:
-        kept = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+        # With many scores, the best of each group stands in for it in finding a floor that enough of them reach.
+        whole = len(scores) - len(scores) % _GROUP
+        peaks = scores[:whole].reshape(_GROUP, -1).max(axis=0) if whole > 4 * _GROUP * count else scores
+        kept = np.flatnonzero(scores >= np.partition(peaks, -count)[-count])
         slots, scores = slots[kept], scores[kept]
     order = np.lexsort((slots, -(slots >> LOW_BITS), -scores))[:count]
     return slots[order], scores[order]

@@ -25,7 +25,7 @@ class SQLiteState:
             row = db.execute(SQL["get_state"], _address(scope, namespace, key)).fetchone()
             return Entry(scope, key, json.loads(row[1]), row[0]) if row else None
 
-        return await self._database.read(get)
+        return await self._database.glance(get)
 
     async def put(
         self,
@@ -84,9 +84,9 @@ class SQLiteState:
 
         def scan(db: Connection) -> list[Entry]:
             rows = db.execute(statement, values | {"now": _now(), "limit": NO_LIMIT if limit is None else limit})
-            return [Entry(path, key, json.loads(value), version) for path, key, value, version in rows]
+            return [Entry(path, key, json.loads(value), version) for path, key, value, version in rows.fetchall()]
 
-        return await self._database.read(scan)
+        return await self._database.glance(scan)
 
 
 def _address(scope: Scope, namespace: str, key: str) -> dict[str, Any]:

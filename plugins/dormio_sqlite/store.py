@@ -16,6 +16,9 @@ from dormio_sqlite.sql import SQL, listed
 from dormio_sqlite.state import SQLiteState
 from dormio_sqlite.vectors import VectorCache
 
+_FEW = 200
+"""A read of more records than this is not worth trying as a glance."""
+
 
 class SQLiteStore:
     def __init__(self, path: Path | None, settings: Settings) -> None:
@@ -36,12 +39,17 @@ class SQLiteStore:
         return await self._database.schema()
 
     async def heads(self, scopes: Sequence[Scope]) -> list[Head]:
-        rows = await self._database.read(lambda db: db.execute(SQL["heads"], (listed(scopes),)).fetchall())
+        rows = await self._database.glance(lambda db: db.execute(SQL["heads"], (listed(scopes),)).fetchall())
         heads = {path: Head(*counters) for path, *counters in rows}
         return [heads.get(scope, Head()) for scope in scopes]
 
     async def find(self, scopes: Sequence[Scope], query: Query) -> list[Record]:
-        return await self._database.read(lambda db: reading.find(db, scopes, query))
+        run = self._database.read if (query.limit or 0) > _FEW else self._database.glance
+        return await run(lambda db: reading.find(db, scopes, query))
+
+    async def positions(self, scope: Scope, past: int) -> list[int]:
+        [joined] = await self._database.read(lambda db: db.execute(SQL["positions"], (scope, past)).fetchone())
+        return list(map(int, joined.split(","))) if joined else []
 
     async def matching(
         self, scopes: Sequence[Scope], terms: Mapping[str, float], query: Query, limit: int
@@ -57,10 +65,10 @@ class SQLiteStore:
 
     async def vectors(self, scope: Scope, ids: Sequence[str], model: str) -> dict[str, Vectors]:
         def read(db: Connection) -> dict[str, Vectors]:
-            rows = db.execute(SQL["vectors_of"], (scope, listed(ids), model))
+            rows = db.execute(SQL["vectors_of"], (scope, listed(ids), model)).fetchall()
             return {id: np.frombuffer(data, "<f4").reshape(passages, -1).copy() for id, passages, data in rows}
 
-        return await self._database.read(read)
+        return await (self._database.read if len(ids) > _FEW else self._database.glance)(read)
 
     async def edges(
         self,
@@ -71,7 +79,7 @@ class SQLiteStore:
         after: str | None = None,
         limit: int | None = None,
     ) -> list[Edge]:
-        return await self._database.read(lambda db: reading.edges(db, scopes, touching, pending, after, limit))
+        return await self._database.glance(lambda db: reading.edges(db, scopes, touching, pending, after, limit))
 
     async def apply(self, scope: Scope, batch: Batch) -> list[Record]:
         if not batch.purge:
@@ -84,9 +92,9 @@ class SQLiteStore:
     async def unembedded(self, scope: Scope, model: str, since: int, limit: int) -> list[Record]:
         def read(db: Connection) -> list[Record]:
             rows = db.execute(SQL["unembedded"], {"path": scope, "model": model, "since": since, "limit": limit})
-            return [Record.model_validate_json(body) for (body,) in rows]
+            return [Record.model_validate_json(body) for (body,) in rows.fetchall()]
 
-        return await self._database.read(read)
+        return await self._database.glance(read)
 
     async def attach(self, scope: Scope, model: str, vectors: Sequence[tuple[Record, Vectors]]) -> None:
         await self._database.write(lambda db: writing.attach(db, scope, model, vectors))

@@ -7,6 +7,7 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import chain
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -86,8 +87,10 @@ class VectorCache:
             self._wipes = wipes
             self.clear()
 
-    def blocks(self, db: Connection, scope: KnownScope, model: str, dimensions: int) -> Iterator[Block]:
-        """All of the scope's vectors. Those that do not fit in the budget are read from the file each time."""
+    def blocks(
+        self, db: Connection, scope: KnownScope, model: str, dimensions: int
+    ) -> tuple[list[Block], Iterator[Block]]:
+        """All of the scope's vectors: those that are cached, and those that do not fit and are read each time."""
         key = (scope.number, model)
         with self._lock:
             shelf = self._shelves.setdefault(key, Shelf(scope.dropped_vectors))
@@ -111,10 +114,7 @@ class VectorCache:
                 # This read may have begun before another's, and so have added vectors that have since been dropped.
                 shelf.dropped = scope.dropped_vectors
             self._resize(key, shelf, size)
-            cached = list(shelf.blocks)
-        yield from cached
-        yield from overflow
-        yield from unread
+            return list(shelf.blocks), chain(overflow, unread)
 
     def _resize(self, key: tuple[int, str], shelf: Shelf, size: int) -> None:
         with self._lock:

@@ -143,6 +143,9 @@ class Store(Protocol):
 
     async def find(self, scopes: Sequence[Scope], query: Query) -> list[Record]: ...
 
+    async def positions(self, scope: Scope, past: int) -> list[int]:
+        """The positions above `past` that the scope's records hold, in any order: they show a cache what is gone."""
+
     async def matching(
         self, scopes: Sequence[Scope], terms: Mapping[str, float], query: Query, limit: int
     ) -> list[Match]:

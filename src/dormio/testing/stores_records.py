@@ -148,6 +148,14 @@ class RecordsSuite(Fixtures):
         assert (edited.position, edited.version) == (1, 3)
         assert await db.heads([OTHER, ANA, ORG, ANA]) == [Head(), Head(3, 0, 0), Head(), Head(3, 0, 0)]
 
+    async def test_positions_lists_those_that_the_scopes_records_still_hold(self, db: Store) -> None:
+        a, b, *_ = await put(db, ANA, *map(note, "abcd"))
+        await put(db, ORG, *map(note, "abcdef"))
+        await db.apply(ANA, Batch(put=[indexed(a.replace(archived=True))], delete=[b]))
+        assert sorted(await db.positions(ANA, 0)) == [1, 3, 4]
+        assert await db.positions(ANA, 3) == [4]
+        assert await db.positions(BEN, 0) == []
+
     async def test_heads_move_with_every_change_and_not_without_one(self, db: Store) -> None:
         a, b = await put(db, ANA, note("a"), note("b"))
         await db.apply(ANA, Batch())

@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 from importlib.resources import files
+from itertools import filterfalse
 
 import Stemmer
 
@@ -58,7 +59,7 @@ def terms(text: str) -> list[str]:
 def query_terms(text: str) -> list[str]:
     """The terms to search for. Unless a query is evidently English, its words are stemmed in every language."""
     words = _split(text)
-    english = not _languages(words) and sum(word in _ENGLISH for word in words) > 1
+    english = not _languages(words) and sum(map(_ENGLISH.__contains__, words)) > 1
     return _terms(words, () if english else _OTHERS)
 
 
@@ -75,9 +76,9 @@ def _languages(words: list[str]) -> list[str]:
     """The languages other than English that the text's small words point to most."""
     if _FOREIGN.isdisjoint(words):
         return []
-    votes = {code: sum(word in common for word in words) for code, common in _OTHERS.items()}
+    votes = {code: sum(map(common.__contains__, words)) for code, common in _OTHERS.items()}
     most = max(votes.values())
-    if most <= sum(word in _ENGLISH for word in words):
+    if most <= sum(map(_ENGLISH.__contains__, words)):
         return []
     return [code for code, count in votes.items() if count == most]
 
@@ -85,14 +86,12 @@ def _languages(words: list[str]) -> list[str]:
 def _terms(words: list[str], languages: Iterable[str]) -> list[str]:
     found: list[str] = []
     spaced: list[str] = []
-    for word in words:
-        if word in _COMMON:
-            continue
+    for word in filterfalse(_COMMON.__contains__, words):
         if not word.isascii() and _IS_UNSPACED.match(word):
             found += _grams(word)
-        elif term := _main_term(word[:MAX_TERM_LENGTH]):
+        elif term := _main_term(word := word[:MAX_TERM_LENGTH]):
             found.append(term)
-            spaced.append(word[:MAX_TERM_LENGTH])
+            spaced.append(word)
     for code in languages:
         found += filter(None, (_local_term(word, code) for word in spaced))
     return found

@@ -5,6 +5,7 @@ import stat
 import tracemalloc
 from contextlib import closing
 from pathlib import Path
+from threading import current_thread
 
 import numpy as np
 import pytest
@@ -103,15 +104,32 @@ async def test_many_handles_can_create_one_store_at_once():
 
 
 async def test_a_write_that_waits_for_a_lock_holds_up_neither_reads_nor_the_event_loop():
-    async with open_store(timeout=1) as store:
+    async with open_store() as store:
         with closing(sqlite3.connect("memory.db", isolation_level=None)) as other:
             other.execute("BEGIN IMMEDIATE")
             write = asyncio.create_task(put(store, ANA, [Record(text="Waits")]))
             await asyncio.sleep(0.01)
             assert await store.find([ANA], Query()) == []
             assert not write.done()
+        assert await write == await store.find([ANA], Query())
+
+
+async def test_a_write_gives_up_on_a_lock_that_is_kept_too_long():
+    async with open_store(timeout=0.05) as store:
+        with closing(sqlite3.connect("memory.db", isolation_level=None)) as other:
+            other.execute("BEGIN IMMEDIATE")
             with pytest.raises(StoreError, match="locked for too long"):
-                await write
+                await put(store, ANA, [Record(text="Waits")])
+
+
+@pytest.mark.parametrize(("count", "text"), [(1, "note " * 20_000), (3000, "note")], ids=["large", "many"])
+async def test_a_long_read_is_left_to_a_thread(count, text, monkeypatch):
+    threads, parse = set(), Record.model_validate_json
+    async with open_store() as store:
+        await store.apply(ANA, Batch(put=[(Record(text=text), None) for _ in range(count)]))
+        monkeypatch.setattr(Record, "model_validate_json", lambda body: threads.add(current_thread()) or parse(body))
+        assert len(await store.find([ANA], Query())) == count
+    assert current_thread() not in threads
 
 
 @pytest.mark.parametrize("how", ["erase", "purge"])
@@ -156,7 +174,8 @@ async def test_an_erasure_that_a_reader_holds_up_says_so_and_is_finished_at_the_
 
 @pytest.mark.parametrize("cache_mb", [0, 0.5, 100])
 async def test_search_is_exact_within_any_cache_budget(cache_mb, monkeypatch):
-    monkeypatch.setattr("dormio_sqlite.vectors.BLOCK_ROWS", 64)
+    monkeypatch.setattr("dormio_sqlite.vectors.BLOCK_ROWS", 32)
+    monkeypatch.setattr("dormio_sqlite.search._GROUP", 2)
     chance = np.random.default_rng(0)
     held = {Scope.of(user=number): {} for number in range(3)}
     async with open_store(cache_mb=cache_mb) as store:
@@ -167,9 +186,8 @@ async def test_search_is_exact_within_any_cache_budget(cache_mb, monkeypatch):
                 own.update((record.id, (record, vector)) for record, vector in zip(records, vectors, strict=True))
                 await store.apply(scope, Batch(delete=[own.pop(id)[0] for id in list(own)[:: 10 * size]]))
                 exact = sorted(own, key=lambda id, own=own: -own[id][1] @ vectors[0])
-                assert [match.id for match in await store.nearest([scope], vectors[0], "model", Query(), 9)] == exact[
-                    :9
-                ]
+                found = await store.nearest([scope], vectors[0], "model", Query(), 9)
+                assert [match.id for match in found] == exact[:9]
     async with open_store(cache_mb=cache_mb) as store:
         tracemalloc.start()
         for scope in held:

@@ -12,7 +12,7 @@ async def test_a_slow_read_does_not_leave_a_dropped_vector_in_the_cache(tmp_path
 
     def vectors(db):
         [scope] = known_scopes(db, [ANA])
-        return sum(len(block.slots) for block in cache.blocks(db, scope, MODEL, 3))
+        return sum(len(block.slots) for blocks in cache.blocks(db, scope, MODEL, 3) for block in blocks)
 
     async with SQLite(Settings()).open(path) as store:
         [record] = await put_embedded(store, ANA, a=0)
