@@ -37,9 +37,12 @@ class Hybrid:
         best = {(hit.record.scope, hit.record.id): hit for hit in sorted(hits + found, key=lambda hit: hit.score)}
         return sorted(best.values(), key=lambda hit: -hit.score) if hits else found
 
-    def drop(self, scope: Scope, *, below: bool) -> None:
-        if self._searcher:
-            self._searcher.library.drop(scope, below=below)
+    async def let_go(self, event: Event) -> None:
+        """Drop the cached text of what the event erased or forgot."""
+        if self._searcher and isinstance(event, events.Erased):
+            self._searcher.library.drop(Scope(event.scope), below=True)
+        elif self._searcher and isinstance(event, events.Changed) and event.forgotten:
+            await self._searcher.library.purge(Scope(event.scope))
 
 
 class CacheCleaner:
@@ -52,11 +55,9 @@ class CacheCleaner:
         self._host = host
 
     async def observe(self, event: Event) -> None:
-        erased = isinstance(event, events.Erased)
-        if erased or (isinstance(event, events.Changed) and event.forgotten):
-            for retriever in self._host.memory.registry["retrievers"]:
-                if isinstance(retriever, Hybrid):
-                    retriever.drop(Scope(event.scope), below=erased)
+        for retriever in self._host.memory.registry["retrievers"]:
+            if isinstance(retriever, Hybrid):
+                await retriever.let_go(event)
 
 
 @hookimpl

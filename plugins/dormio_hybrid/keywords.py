@@ -1,21 +1,24 @@
-"""How well each passage, and the talk around it, covers the query's words."""
+"""How well each passage, and the talk around it, covers the query's words.
+
+A grid has a line for each of the query's terms, and in it a cell for each row of the table.
+"""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from .question import Question
-from .table import ASKED, Column, Table, pick, session_max
+from .table import Column, Table, pick
+from .traits import ASKED
 
 MAX_TERMS = 24
 # A few records say little about which words are rare, so every scope counts as this many passages larger.
 _UNSEEN_PASSAGES = 100
 # The share of a use that reaches the passages after it, and those before it: talk stays on a topic once it is raised.
-_FORWARD = [0.8**step for step in range(1, 7)]
-_BACKWARD = [0.6**step for step in range(1, 5)]
+_REACH = {"after": [0.8**step for step in range(1, 7)], "before": [0.6**step for step in range(1, 5)]}
 
 
 @dataclass(frozen=True)
@@ -34,74 +37,123 @@ class Keywords:
     """The share of the query that the passage holds, or of the passage that the query holds if that is more."""
 
 
+class _Cells(NamedTuple):
+    """The cells of a grid that are not 0."""
+
+    terms: Column
+    rows: Column
+    values: Column
+
+
 def match_keywords(table: Table, question: Question) -> Keywords:
-    size = len(table)
-    brevity = 1 / (0.6 + 0.4 * table["length"] / max(table["length"].mean(), 1))
-    stated, with_answer, nearby, session, covered, count = np.zeros((6, size), np.float32)
-    total = 0.0
-    for term in _telling(table, question):
-        uses = _uses(table, term)
-        weight = _rarity(np.count_nonzero(uses) or 3, size)
-        total += weight if term in table.postings else weight / 2
-        loose = np.maximum(uses, _related_uses(table, question.related[term], weight))
-        nearby += weight * _saturate(_spread(table, loose * brevity), 0.6)
-        session += weight * session_max(table, np.minimum(loose, 1))
-        if term in table.postings:
-            asked = _uses(table, ASKED + term) * brevity
-            own = np.maximum(uses * brevity - 0.7 * asked, 0)
-            stated += weight * _saturate(own, 1.2)
-            with_answer += weight * _saturate(own + pick(asked, table["answers"]), 1.2)
-            covered += weight * (uses > 0)
-            count += uses > 0
-    minor = np.zeros(size, np.float32)
-    for term in table.postings.keys() & question.minor_terms[:MAX_TERMS]:
-        present = _uses(table, term) > 0
-        minor += np.float32(_rarity(np.count_nonzero(present), size)) * present
-    scale = 1 / math.sqrt(max(total, 3))
-    whole = sum(_rarity(len(table.postings.get(term, "")), size) for term in question.terms if ":" not in term)
-    coverage = np.maximum(covered / max(whole, 1e-6), count / np.maximum(table["length"], 2) / 2).clip(max=1)
-    answered = with_answer - stated
-    return Keywords(stated * scale, answered * scale, nearby * scale, session * scale, minor * scale, coverage)
+    terms = _telling(table, question)
+    grid = _count(table, terms)
+    uses = _cells(grid)
+    holders = np.bincount(uses.terms, minlength=len(terms))
+    rarity = _rarity(np.where(holders, holders, 3), table.live)
+    scale = 1 / math.sqrt(max(float(rarity.sum() - rarity[holders == 0].sum() / 2), 3))
+    brevity = 1 / (0.6 + table["length"] * (0.4 / max(float(table["length"].sum()) / table.live, 1)))
+    stated, answered = _stated(table, terms, uses, brevity, scale * rarity)
+
+    _add_related(table, grid, [question.related[term] for term in terms], rarity)
+    loose = _cells(grid)
+    nearby = _nearby(table, loose._replace(values=loose.values * brevity.take(loose.rows)), scale * rarity)
+    session = _in_session(table, loose, scale * rarity)
+    minor = _cells(_count(table, question.minor_terms[:MAX_TERMS]))
+    minor_rarity = _rarity(np.bincount(minor.terms), table.live)
+    minor_score = _by_row(table, minor.rows, scale * minor_rarity.take(minor.terms))
+    return Keywords(stated, answered, nearby, session, minor_score, _coverage(table, question, uses, rarity))
 
 
-def _telling(table: Table, question: Question) -> Iterable[str]:
+def _telling(table: Table, question: Question) -> list[str]:
     """The query's terms that can match anything here; of a long query, the rarest."""
-    known = table.postings.keys()
-    usable = [term for term in question.terms if term in known or not known.isdisjoint(question.related[term])]
-    return sorted(usable, key=lambda term: len(table.postings.get(term, "")) or math.inf)[:MAX_TERMS]
+    counts = {term: table.frequency(term) for term in question.terms}
+    usable = [term for term in counts if counts[term] or any(map(table.frequency, question.related[term]))]
+    return sorted(usable, key=lambda term: counts[term] or math.inf)[:MAX_TERMS]
 
 
-def _rarity(uses: int | np.integer[Any], size: int) -> float:
-    return math.log(1 + (max(size - int(uses), 0) + _UNSEEN_PASSAGES + 0.5) / (uses + 0.5))
+def _stated(
+    table: Table, terms: Sequence[str], uses: _Cells, brevity: Column, weights: Column
+) -> tuple[Column, Column]:
+    """The score of what each passage states, and what the question that it answers adds."""
+    asked = _count(table, [ASKED + term for term in terms])
+    own = np.zeros_like(asked)
+    places = uses.terms, uses.rows
+    own[places] = values = np.maximum(uses.values - 0.7 * asked[places], 0) * brevity.take(uses.rows)
+    stated = _by_row(table, uses.rows, weights.take(uses.terms) * _saturate(values, 1.2))
+
+    answers = np.flatnonzero(pick(asked.sum(axis=0), table["answers"]) > 0)
+    questions = table["answers"].take(answers)
+    together = own.take(answers, axis=1) + asked.take(questions, axis=1) * brevity.take(questions)
+    return stated, _by_row(table, answers, _weighted(_saturate(together, 1.2), weights) - stated.take(answers))
+
+
+def _add_related(table: Table, grid: Column, related: Sequence[dict[str, float]], rarity: Column) -> None:
+    """Count a related word as part of a use, and for less if it is commoner than the query's own."""
+    which, rows = table.uses([word for words in related for word in words])
+    terms = np.arange(len(related)).repeat([len(words) for words in related])
+    shares = np.array([share for words in related for share in words.values()], np.float32)
+    shares *= np.minimum(_rarity(np.bincount(which, minlength=len(terms)), table.live) / rarity.take(terms), 1)
+    np.maximum.at(grid.ravel(), terms.take(which) * len(table) + rows, shares.take(which))
+
+
+def _nearby(table: Table, uses: _Cells, weights: Column) -> Column:
+    # Each line begins with a spare cell, for what would reach row -1.
+    grid = np.zeros((len(weights), len(table) + 1), np.float32)
+    cells, lines = grid.ravel(), uses.terms * grid.shape[1] + 1
+    cells[lines + uses.rows] = uses.values
+    for link, shares in _REACH.items():
+        rows, onward = uses.rows, np.append(table[link], -1)
+        for share in shares:
+            rows = onward.take(rows)
+            np.add.at(cells, lines + rows, share * uses.values)
+    return _weighted(_saturate(grid, 0.6), weights)[1:]
+
+
+def _in_session(table: Table, uses: _Cells, weights: Column) -> Column:
+    best = np.zeros((len(weights), len(table)), np.float32)
+    np.maximum.at(best.ravel(), uses.terms * len(table) + table["session"].take(uses.rows), np.minimum(uses.values, 1))
+    return _weighted(best, weights).take(table["session"])
+
+
+def _coverage(table: Table, question: Question, uses: _Cells, rarity: Column) -> Column:
+    counts = np.array([table.frequency(term) for term in question.terms if ":" not in term])
+    whole = max(float(_rarity(counts, table.live).sum()), 1e-6)
+    of_query = _by_row(table, uses.rows, rarity.take(uses.terms) / whole)
+    of_passage = _by_row(table, uses.rows, 0.5 / np.maximum(table["length"].take(uses.rows), 2))
+    return np.minimum(np.maximum(of_query, of_passage), 1)
+
+
+def _count(table: Table, terms: Sequence[str]) -> Column:
+    """The grid of how often each row uses each term."""
+    which, rows = table.uses(terms)
+    grid = np.zeros((len(terms), len(table)), np.float32)
+    np.add.at(grid.ravel(), which * len(table) + rows, np.float32(1))
+    return grid
+
+
+def _cells(grid: Column) -> _Cells:
+    places = np.flatnonzero(grid > 0)
+    terms = places // grid.shape[1]
+    return _Cells(terms, places - terms * grid.shape[1], grid.take(places))
+
+
+def _by_row(table: Table, rows: Column, values: Column) -> Column:
+    """A column of the sums of these values."""
+    sums = np.zeros(len(table), np.float32)
+    np.add.at(sums, rows, values)
+    return sums
+
+
+def _weighted(grid: Column, weights: Column) -> Column:
+    total: Column = np.einsum("t,tr->r", weights, grid)
+    return total
+
+
+def _rarity(uses: Column, size: int) -> Column:
+    rarity: Column = np.log1p((np.maximum(size - uses, 0) + _UNSEEN_PASSAGES + 0.5) / (uses + 0.5), dtype=np.float32)
+    return rarity
 
 
 def _saturate(frequency: Column, k: float) -> Column:
     return frequency * (k + 1) / (frequency + k)
-
-
-def _uses(table: Table, term: str) -> Column:
-    if term not in table.postings:
-        return np.zeros(len(table), np.float32)
-    return np.bincount(table.postings[term], minlength=len(table)).astype(np.float32)
-
-
-def _related_uses(table: Table, related: dict[str, float], weight: float) -> Column:
-    """A related word is worth less if it is commoner than the query's own."""
-    best = np.zeros(len(table), np.float32)
-    for term, share in related.items():
-        if (rows := table.postings.get(term)) is not None:
-            best[rows] = np.maximum(best[rows], share * min(1, _rarity(len(rows), len(table)) / weight))
-    return best
-
-
-def _spread(table: Table, frequency: Column) -> Column:
-    spread = frequency.copy()
-    origins = np.flatnonzero(frequency > 0)
-    for link, shares in (("after", _FORWARD), ("before", _BACKWARD)):
-        rows, values = origins, frequency[origins]
-        for share in shares:
-            rows = table[link][rows]
-            linked = rows >= 0
-            rows, values = rows[linked], values[linked]
-            spread[rows] += share * values
-    return spread

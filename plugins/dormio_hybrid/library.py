@@ -13,8 +13,10 @@ EVERYTHING = Query(history=True, hidden=True)
 WHOLE_RECORDS = 20_000
 """A scope with more records, or more text, is not held whole: only its newest records are."""
 WHOLE_CHARACTERS = 5_000_000
-_PAGE = 2000
 NEWEST_CHARACTERS = 400_000
+_PAGE = 2000
+_MOST_CLEARED = 0.25
+"""The share of a shelf's rows that may stand empty after edits and deletions."""
 
 
 @dataclass
@@ -25,15 +27,13 @@ class Holding:
     shelf: Shelf = field(default_factory=Shelf)
     head: Head | None = None
     whole: bool = True
-    characters: int = 0
     size: int = 0
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    @property
-    def overgrown(self) -> bool:
-        if self.whole:
-            return len(self.shelf.records) > WHOLE_RECORDS or self.characters > WHOLE_CHARACTERS
-        return len(self.shelf.records) > 2 * _PAGE or self.characters > WHOLE_CHARACTERS
+    def has_room(self, new: Sequence[Record]) -> bool:
+        most = WHOLE_RECORDS if self.whole else 2 * _PAGE
+        characters = self.shelf.characters + _characters(new)
+        return len(self.shelf.records) + len(new) <= most and characters <= WHOLE_CHARACTERS
 
 
 class Library:
@@ -55,6 +55,15 @@ class Library:
                 holdings.append(holding)
         return holdings
 
+    async def purge(self, scope: Scope) -> None:
+        """Let go of whatever this scope no longer holds, now."""
+        if scope in self._held:
+            try:
+                await self.current([scope])
+            except BaseException:
+                self.drop(scope, below=False)
+                raise
+
     def drop(self, scope: Scope, *, below: bool) -> None:
         for held in [held for held in self._held if scope.covers(held)] if below else [scope]:
             if holding := self._held.pop(held, None):
@@ -73,32 +82,53 @@ class Library:
                 await asyncio.to_thread(shelf.attach, vectors)
 
     async def _refresh(self, holding: Holding, head: Head) -> None:
-        known, changed = holding.head, list[Record]()
-        if known and known.revision >= head.revision:
-            head = known
-        elif known and known.removals == head.removals and head.revision - known.revision <= _PAGE:
-            changed = await self._store.find([holding.scope], EVERYTHING.model_copy(update={"since": known.revision}))
-            holding.characters += _characters([record for record in changed if record.id not in holding.shelf.records])
-        else:
-            known = None
-        shelf = holding.shelf
-        if known is None or (changed and holding.overgrown):
-            changed, whole = await self._load(holding.scope, head)
-            shelf, holding.whole, holding.characters = Shelf(), whole, _characters(changed)
-        await self.shelve(shelf, holding.scope, changed)
-        holding.shelf, holding.head = shelf, head
+        if holding.head and holding.head.revision >= head.revision:
+            await self.shelve(holding.shelf, holding.scope, [])
+            return
+        if not (holding.head and await self._catch_up(holding, holding.head, head)):
+            records, whole = await self._load(holding.scope, head)
+            await self.shelve(shelf := Shelf(), holding.scope, records)
+            holding.shelf, holding.whole = shelf, whole
+        holding.head = head
+
+    async def _catch_up(self, holding: Holding, known: Head, head: Head) -> bool:
+        """Apply what has changed; or return False if so much has that the scope is better loaded again."""
+        shelf, scope = holding.shelf, holding.scope
+        if head.revision - known.revision > (WHOLE_RECORDS if holding.whole else _PAGE):
+            return False
+        if (changed := await self._read(scope, EVERYTHING.replace(since=known.revision))) is None:
+            return False
+        gone = await self._deleted(scope, list(shelf.records.values())) if head.removals != known.removals else []
+        worn = shelf.rows.cleared + len(gone) > len(shelf) * _MOST_CLEARED
+        if worn or not holding.has_room([record for record in changed if record.id not in shelf.records]):
+            return False
+        if gone:
+            await asyncio.to_thread(shelf.remove, gone)
+        await self.shelve(shelf, scope, changed)
+        return True
+
+    async def _deleted(self, scope: Scope, held: list[Record]) -> list[Record]:
+        first = min((record.position for record in held), default=1)
+        stored = set(await self._store.positions(scope, first - 1))
+        return [record for record in held if record.position not in stored]
+
+    async def _read(self, scope: Scope, query: Query) -> list[Record] | None:
+        """All that the query matches, or None if that is too much text to hold."""
+        records: list[Record] = []
+        while True:
+            past = records[-1].position if records else None
+            records += (page := await self._store.find([scope], query.replace(past=past, limit=_PAGE)))
+            if _characters(records) > WHOLE_CHARACTERS:
+                return None
+            if len(page) < _PAGE:
+                return records
 
     async def _load(self, scope: Scope, head: Head) -> tuple[list[Record], bool]:
         """All of a scope's records, or else its newest; and whether they are all."""
         past_the_limit = EVERYTHING.replace(offset=WHOLE_RECORDS, limit=1)
-        if head.revision <= WHOLE_RECORDS or not await self._store.find([scope], past_the_limit):
-            records: list[Record] = []
-            while _characters(records) <= WHOLE_CHARACTERS:
-                past = records[-1].position if records else 0
-                page = await self._store.find([scope], EVERYTHING.replace(past=past, limit=_PAGE))
-                records += page
-                if len(page) < _PAGE and _characters(records) <= WHOLE_CHARACTERS:
-                    return records, True
+        few = head.revision <= WHOLE_RECORDS or not await self._store.find([scope], past_the_limit)
+        if few and (records := await self._read(scope, EVERYTHING)) is not None:
+            return records, True
         newest, room = [], NEWEST_CHARACTERS
         for record in await self._store.find([scope], EVERYTHING.replace(order="-position", limit=_PAGE)):
             newest.append(record)

@@ -8,7 +8,8 @@ import numpy as np
 
 from .keywords import Keywords, match_keywords
 from .question import Question
-from .table import SOURCES, Column, Table, pick, session_max
+from .rows import SOURCES
+from .table import Column, Table, pick
 
 _DAY = 86400
 LONG = 700
@@ -38,16 +39,17 @@ def rank(table: Table, question: Question, noise: Noise) -> Ranking:
     words = match_keywords(table, question)
     meaning = _standardised(table, noise)
     asked = pick(meaning, table["answers"])
-    around = np.maximum(pick(meaning, table["before"]), pick(meaning, table["after"]))
-    around = np.maximum(around, pick(pick(meaning, table["before"]), table["before"]))
+    before = pick(meaning, table["before"])
+    around = np.maximum(np.maximum(before, pick(before, table["before"])), pick(meaning, table["after"]))
+    named = table.spoken_by(question.speakers)
     date = _date(table, question)
     signals = {
         "keywords": 0.5 * words.stated + 0.45 * words.minor,
         "meaning": 0.7 * meaning,
         "answer": 0.5 * words.answered + 0.2 * (asked - meaning).clip(0) * (table["answers"] >= 0),
         "nearby": 0.9 * words.nearby + 0.3 * (around - meaning).clip(0) * table["spoken"],
-        "conversation": 0.4 * words.session + 0.25 * session_max(table, meaning),
-        "speaker": _speaker(table, question),
+        "conversation": 0.4 * words.session + 0.25 * _best_of_session(table, meaning),
+        "speaker": _speaker(table, question, named),
         "date": date,
         "detail": _detail(table, question),
         "substance": _substance(table),
@@ -55,19 +57,26 @@ def rank(table: Table, question: Question, noise: Noise) -> Ranking:
     found = (table["embedded"] > 0) | (words.nearby > 0) | (words.minor > 0) | (date > 1)
     score = np.where(found & (table["live"] > 0), sum(signals.values()), -np.inf)
     signals["likeness"] = _likeness(table, score)
-    return Ranking(signals, score + signals["likeness"], _evidence(table, question, words, date, noise))
+    return Ranking(signals, score + signals["likeness"], _evidence(table, question, words, named, date, noise))
 
 
 def _standardised(table: Table, noise: Noise) -> Column:
     """Similarity in deviations from the scope's mean, which in a small scope leans on the embedder's own."""
-    known = table["similarity"][table["embedded"] > 0]
+    known = table.similarity[table["embedded"] > 0]
     if not len(known):
         return np.zeros(len(table), np.float32)
     trust = len(known) / (len(known) + 20)
     mean = trust * float(known.mean()) + (1 - trust) * noise.mean
     deviation = trust * float(known.std()) + (1 - trust) * 1.5 * noise.deviation
-    standard: Column = (table["similarity"] - mean) / max(deviation, noise.deviation) * table["embedded"]
+    standard: Column = (table.similarity - mean) / max(deviation, noise.deviation) * table["embedded"]
     return standard
+
+
+def _best_of_session(table: Table, values: Column) -> Column:
+    """For each row, the highest value in its session, or 0."""
+    best = np.zeros(len(table), np.float32)
+    np.maximum.at(best, table["session"], values)
+    return best.take(table["session"])
 
 
 def _likeness(table: Table, score: Column) -> Column:
@@ -87,9 +96,9 @@ def _likeness(table: Table, score: Column) -> Column:
     return likeness
 
 
-def _speaker(table: Table, question: Question) -> Column:
+def _speaker(table: Table, question: Question, named: Column) -> Column:
     """Favour whom the query names. Unless it asks for them, long replies give way to what people said."""
-    named = table["named"] * np.float32(2.6 if len(question.speakers) == 1 else 1.3)
+    named = named * np.float32(2.6 if len(question.speakers) == 1 else 1.3)
     replies = (table["source"] == _ASSISTANT) | (table["source"] == _TOOL)
     wordiness = 0.5 + 2.5 * np.minimum(table["size"] / 1000, 1)
     score: Column = named + replies if question.asks_assistant else named - wordiness * (replies & (named == 0))
@@ -127,13 +136,13 @@ def _substance(table: Table) -> Column:
     return np.where(table["spoken"] & (table["size"] <= LONG), spoken, written)
 
 
-def _evidence(table: Table, question: Question, words: Keywords, date: Column, noise: Noise) -> Column:
+def _evidence(table: Table, question: Question, words: Keywords, named: Column, date: Column, noise: Noise) -> Column:
     # The more passages there are, the more similar the best of them will be by chance alone.
-    by_chance = noise.deviation * (2.7 + math.sqrt(math.log(len(table))))
-    meaning = (table["similarity"] - noise.mean).clip(0) / by_chance
+    by_chance = noise.deviation * (2.7 + math.sqrt(math.log(table.live)))
+    meaning = (table.similarity - noise.mean).clip(0) / by_chance
     with_vectors = np.maximum(meaning + 0.5 * words.coverage, 1.7 * words.coverage)
     wording = np.where(table["embedded"], with_vectors, 3 * words.coverage)
     # A query about the speakers or their past is meant for memory, and gets the benefit of the doubt.
     personal = 0.3 * (question.asks_about_self or question.asks_assistant)
-    evidence: Column = wording + personal + 0.6 * table["named"] + date / (2 + 2 * len(question.terms))
+    evidence: Column = wording + personal + 0.6 * named + date / (2 + 2 * len(question.terms))
     return evidence

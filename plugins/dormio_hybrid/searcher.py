@@ -1,6 +1,7 @@
 """The hybrid retriever's I/O: shelves, the query's vector, and the store's candidates."""
 
 import asyncio
+from contextlib import ExitStack
 from importlib.resources import files
 
 import numpy as np
@@ -14,7 +15,7 @@ from .ranking import Noise, rank
 from .selection import Selection
 from .settings import Settings
 from .shelf import Shelf
-from .table import stack
+from .table import Table
 
 
 class Searcher:
@@ -57,7 +58,8 @@ class Searcher:
 def _hits(
     shelves: list[Shelf], search: Search, question: Question, vector: Vectors | None, noise: Noise, settings: Settings
 ) -> list[Hit]:
-    tables = [shelf.table(question, vector) for shelf in shelves]
-    table = stack(tables)
-    ranking = rank(table, question, noise)
-    return Selection(shelves, [len(part) for part in tables], table, ranking, search, question).hits(settings)
+    with ExitStack() as locks:
+        for shelf in shelves:  # always from the root down, so no two searches can wait for each other
+            locks.enter_context(shelf.lock)
+        table = Table(shelves, vector)
+        return Selection(table, rank(table, question, noise), search, question).hits(settings) if table.live else []

@@ -2,20 +2,22 @@
 
 import math
 from bisect import bisect_right
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
+from operator import attrgetter, itemgetter
+from typing import Any
 
 import numpy as np
 
-from dormio import Hit, Reason, Record, Search
+from dormio import Hit, Record, Search
 from dormio.text import terms
 
 from .question import Question
 from .ranking import LONG, Ranking
 from .settings import Settings
-from .shelf import Shelf, slot
+from .shelf import slot
 from .table import Column, Table
 
 _MAX_SPANS = 3
@@ -24,6 +26,9 @@ _SPARE_HITS = 10
 # A hit's score is its signals' sum, squeezed between 0 and 1.
 _EVEN_ODDS, _SOFTNESS = 8, 3
 
+_Reason = dict[str, Any]
+"""The fields of a `Reason`. A hit makes its own from these in half the time that making each one takes."""
+
 
 @dataclass
 class _Candidate:
@@ -31,30 +36,18 @@ class _Candidate:
     rows: list[int]
     """Its passages that matched, best first."""
     score: float
-    adjustments: list[Reason] = field(default_factory=list)
+    adjustments: list[_Reason] = field(default_factory=list)
     outdated: bool = False
 
     def adjust(self, signal: str, change: float, *path: str) -> None:
         if change:
             self.score += change
-            self.adjustments.append(Reason(signal=signal, score=round(change, 3), path=path))
+            self.adjustments.append({"signal": signal, "score": round(change, 3), "path": path})
 
 
 class Selection:
-    """One query's view of the shelves, whose rows stand in the table in the same order."""
-
-    def __init__(
-        self,
-        shelves: Sequence[Shelf],
-        sizes: Sequence[int],
-        table: Table,
-        ranking: Ranking,
-        search: Search,
-        question: Question,
-    ) -> None:
-        self._shelves, self._table, self._ranking, self._search = shelves, table, ranking, search
-        self._question = question
-        self._starts = [0, *accumulate(sizes)]
+    def __init__(self, table: Table, ranking: Ranking, search: Search, question: Question) -> None:
+        self._table, self._ranking, self._search, self._question = table, ranking, search, question
 
     def hits(self, settings: Settings) -> list[Hit]:
         for_prompt = self._search.max_tokens is not None
@@ -63,23 +56,18 @@ class Selection:
         if for_prompt:
             found = self._relevant(found, settings.min_relevance)
         for candidate in found:
-            distance = self._search.scope.count("/") - candidate.record.scope.count("/")
-            candidate.adjust("ancestor", distance * math.log(settings.ancestor_weight) * _SOFTNESS)
-            if not self._search.query.history and self._asked_for(candidate.record):
-                candidate.outdated = not self._is_true(candidate.record)
-                candidate.adjust("true_then", 2 * candidate.outdated)
-            candidate.adjust("importance", candidate.record.importance - 0.5)
+            self._weigh(candidate, settings.ancestor_weight)
         found = self._mark_outdated(found, keep=self._question.asks_past or not for_prompt)
-        found = _without_repeats(sorted(found, key=_best_first), for_prompt)
+        found = _without_repeats(_best_first(found), for_prompt)
         self._vary(found)
         if self._search.max_tokens is not None:
             found = self._worth_their_tokens(found, self._search.max_tokens)
-        return self._as_hits(sorted(found, key=_best_first)[:wanted])
+        return self._as_hits(_best_first(found)[:wanted])
 
     def _candidates(self, wanted: int) -> list[_Candidate]:
         found: dict[tuple[str, str], _Candidate] = {}
         for row, score in _descending(self._ranking.score, 4 * wanted):
-            record = self._owner(row)
+            record = self._table.owner(row)
             if known := found.get((record.scope, record.id)):
                 if len(known.rows) < _MAX_SPANS and score > known.score - 1 and self._ranking.evidence[row] > 1.5:
                     known.rows.append(row)
@@ -88,6 +76,16 @@ class Selection:
                 if len(found) == wanted:
                     break
         return list(found.values())
+
+    def _weigh(self, candidate: _Candidate, ancestor_weight: float) -> None:
+        record = candidate.record
+        if ancestor_weight < 1:
+            distance = self._search.scope.count("/") - record.scope.count("/")
+            candidate.adjust("ancestor", distance * math.log(ancestor_weight) * _SOFTNESS)
+        if record.until and not self._search.query.history and self._asked_for(record):
+            candidate.outdated = not self._is_true(record)
+            candidate.adjust("true_then", 2 * candidate.outdated)
+        candidate.adjust("importance", record.importance - 0.5)
 
     def _may_show(self, record: Record) -> bool:
         if record.id in self._search.without or not (self._search.query.matches(record) or self._asked_for(record)):
@@ -127,8 +125,10 @@ class Selection:
 
     def _mark_outdated(self, found: list[_Candidate], *, keep: bool) -> list[_Candidate]:
         """Put a message whose fact has changed below the current value, or leave it out if that is all it offers."""
+        origins = [shelf.derived for shelf in self._table.shelves]
+        stating = [c for c in found if c.record.derived_from or any(c.record.id in each for each in origins)]
         kept = {(candidate.record.scope, candidate.record.id): candidate for candidate in found}
-        for message in found:
+        for message in stating:
             for old in self._replaced_facts(message.record):
                 message.outdated = True
                 new = [value for value in self._values(old) if self._is_true(value) and self._may_show(value)]
@@ -136,7 +136,7 @@ class Selection:
                 if about_it and not keep:
                     kept.pop((message.record.scope, message.record.id), None)
                 for value in new if about_it else ():
-                    if rows := self._rows(value):
+                    if rows := self._table.rows_of(value):
                         current = kept.setdefault((value.scope, value.id), _Candidate(value, rows[:1], message.score))
                         current.adjust("replaces", max(message.score - current.score, 0) + 0.1, message.record.id)
                 message.adjust("outdated", -1 if about_it else -0.1, old.id)
@@ -149,7 +149,7 @@ class Selection:
         when = self._search.query.as_of or self._search.query.now
         replaced = []
         for origin in (record.id, *record.derived_from):
-            facts = (shelf.records[id] for shelf in self._shelves for id in tuple(shelf.derived.get(origin, ())))
+            facts = (shelf.records[id] for shelf in self._table.shelves for id in shelf.derived.get(origin, ()))
             for fact in facts:
                 ended = fact.scope == record.scope and fact.until is not None and fact.until <= when
                 if ended and (origin == record.id or _share(fact, record) > 0):
@@ -157,34 +157,24 @@ class Selection:
         return replaced
 
     def _values(self, fact: Record) -> list[Record]:
-        return [shelf.records[id] for shelf in self._shelves for id in tuple(shelf.keyed.get(slot(fact), ()))]
+        return [shelf.records[id] for shelf in self._table.shelves for id in shelf.keyed.get(slot(fact), ())]
 
     def _is_true(self, fact: Record) -> bool:
         when = self._search.query.as_of or self._search.query.now
         return fact.at <= when and (fact.until is None or fact.until > when) and not fact.archived
 
-    def _rows(self, record: Record) -> list[int]:
-        for shelf, start, end in zip(self._shelves, self._starts, self._starts[1:], strict=False):
-            if (held := shelf.records.get(record.id)) and held.scope == record.scope:
-                return [start + row for row in shelf.rows(record.id) if start + row < end]
-        return []
-
     def _score(self, record: Record) -> float:
-        return max((float(self._ranking.score[row]) for row in self._rows(record)), default=-math.inf)
-
-    def _owner(self, row: int) -> Record:
-        place = bisect_right(self._starts, row) - 1
-        return self._shelves[place].owner(row - self._starts[place])
+        return max((float(self._ranking.score[row]) for row in self._table.rows_of(record)), default=-math.inf)
 
     def _span(self, row: int) -> tuple[int, int]:
-        return int(self._table["start"][row]), int(self._table["end"][row])
+        return self._table["start"].item(row), self._table["end"].item(row)
 
     def _vary(self, found: list[_Candidate]) -> None:
         """Each further hit from one conversation counts for a little less; each further long reply, much less."""
-        sessions: Counter[int] = Counter()
+        sessions: defaultdict[int, int] = defaultdict(int)
         replies = 0
-        for candidate in sorted(found, key=_best_first):
-            record, session = candidate.record, int(self._table["session"][candidate.rows[0]])
+        for candidate in _best_first(found):
+            record, session = candidate.record, self._table["session"].item(candidate.rows[0])
             crowding = 0.0 if self._search.max_tokens else 0.3 * math.log1p(sessions[session])
             sessions[session] += 1
             if record.source == "assistant" and len(record.text) > LONG and not self._question.asks_assistant:
@@ -199,47 +189,51 @@ class Selection:
             start, end = self._span(candidate.rows[0])
             lengths[id(candidate)] = end - start
             candidate.adjust("length", -0.8 * math.log(max(end - start, 80) / 80))
-        found = sorted(found, key=_best_first)
+        found = _best_first(found)
         totals = list(accumulate(lengths[id(candidate)] for candidate in found))
         return found[: bisect_right(totals, 4 * max_tokens) + _SPARE_HITS]
 
     def _as_hits(self, found: list[_Candidate]) -> list[Hit]:
-        rows = [candidate.rows[0] for candidate in found]
+        rows = np.array([candidate.rows[0] for candidate in found], np.intp)
         signals = self._ranking.signals
-        scores = np.array([column[rows] for column in signals.values()], float).round(3).T.tolist()
-        hits = []
-        for candidate, row, parts in zip(found, rows, scores, strict=True):
-            why = [
-                Reason(signal=signal, score=part, path=self._answer_path(row) if signal == "answer" else ())
-                for signal, part in zip(signals, parts, strict=True)
-                if abs(part) >= 0.05
-            ]
-            hit = Hit(
-                record=candidate.record,
-                score=1 / (1 + math.exp(min((_EVEN_ODDS - candidate.score) / _SOFTNESS, 50))),
-                why=tuple(sorted(why + candidate.adjustments, key=lambda reason: -reason.score)),
-                spans=tuple(map(self._span, candidate.rows)),
-                outdated=candidate.outdated,
-            )
-            hits.append(hit)
-        return hits
+        scores = np.array([column.take(rows) for column in signals.values()], float).round(3).T.tolist()
+        return [
+            self._hit(candidate, zip(signals, parts, strict=True))
+            for candidate, parts in zip(found, scores, strict=True)
+        ]
+
+    def _hit(self, candidate: _Candidate, signals: Iterable[tuple[str, float]]) -> Hit:
+        why: list[_Reason] = [{"signal": signal, "score": score} for signal, score in signals if abs(score) >= 0.05]
+        for reason in why:
+            if reason["signal"] == "answer":
+                reason["path"] = self._answer_path(candidate.rows[0])
+        fields = {
+            "record": candidate.record,
+            "score": 1 / (1 + math.exp(min((_EVEN_ODDS - candidate.score) / _SOFTNESS, 50))),
+            "why": sorted(why + candidate.adjustments, key=itemgetter("score"), reverse=True),
+            "spans": [self._span(row) for row in candidate.rows],
+            "outdated": candidate.outdated,
+        }
+        return Hit.model_validate(fields)
 
     def _answer_path(self, row: int) -> tuple[str, ...]:
-        asked = int(self._table["answers"][row])
-        return (self._owner(asked).id, "answered_by", self._owner(row).id) if asked >= 0 else ()
+        asked = self._table["answers"].item(row)
+        return (self._table.owner(asked).id, "answered_by", self._table.owner(row).id) if asked >= 0 else ()
 
 
 def _descending(scores: Column, first: int) -> Iterator[tuple[int, float]]:
     """Rows and their scores, best first. Most queries need only the first few, so the rest are sorted on demand."""
     floor = np.partition(scores, -first)[-first] if len(scores) > first else -np.inf
-    for part in (scores > floor, (scores <= floor) & (scores > -np.inf)):
-        rows = np.flatnonzero(part)[::-1]
+    for low, high in ((floor, np.inf), (-np.inf, floor)):
+        rows = np.flatnonzero((scores > low) & (scores <= high))[::-1]
         rows = rows[np.argsort(-scores[rows], kind="stable")]
-        yield from zip(rows.tolist(), scores[rows].tolist(), strict=True)
+        # Rounding lets equal scores tie, in whatever order their parts were added.
+        yield from zip(rows.tolist(), scores[rows].round(4).tolist(), strict=True)
 
 
-def _best_first(candidate: _Candidate) -> tuple[float, float]:
-    return -round(candidate.score, 4), -candidate.record.at.timestamp()
+def _best_first(found: Iterable[_Candidate]) -> list[_Candidate]:
+    """Of equals, the later."""
+    return sorted(found, key=attrgetter("score", "record.at"), reverse=True)
 
 
 def _share(fact: Record, message: Record) -> float:

@@ -1,96 +1,100 @@
-"""The passages that one query is ranked against, as columns."""
+"""The passages that one query is ranked against: the rows of several shelves, end to end."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dormio import Record, Vectors
+
+from .rows import LINKS
+from .shelf import Shelf
+
 Column = NDArray[Any]
 
-SOURCES = ("user", "assistant", "tool", "document", "derived")
-ASKED = "?"
-"""Put before a term, it stands for that term's uses in questions."""
 
-# Each column, with its type code in the `array` module.
-COLUMNS = {
-    "start": "i",  # where the passage lies in its record's text
-    "end": "i",
-    "live": "b",  # 0 once an edit has replaced the row
-    "embedded": "b",
-    "spoken": "b",  # it is part of a message
-    "source": "b",  # an index into SOURCES
-    "speaker": "i",
-    "session": "i",  # the first row of its stretch of conversation, or of its record
-    "before": "i",  # its neighbours in that session, or -1
-    "after": "i",
-    "answers": "i",  # the row in which the other party last asked something, or -1
-    "size": "f",  # of the whole record, in characters
-    "length": "f",  # in terms
-    "news": "f",  # how many of its terms are new to the session
-    "firsts": "f",  # and how many to the scope
-    "opens": "b",  # it is one of the first two rows of its session
-    "asked": "f",  # how many of its terms stand in questions
-    "personal": "b",  # it speaks in the first person
-    "names": "b",  # it holds a proper name
-    "timed": "b",  # it says when something happened
-    "at": "d",
-    "about_from": "d",  # the first period that it mentions
-    "about_to": "d",
-}
-_ROW_NUMBERS = ("session", "before", "after", "answers")
-
-
-@dataclass(frozen=True)
 class Table:
-    columns: dict[str, Column]
-    """COLUMNS, with each row's `similarity` to the query and whether the query `named` its speaker."""
-    postings: dict[str, Column]
-    """For each of the query's terms, a row number for each use."""
-    matrices: dict[int, Column]
-    """Blocks of vectors, by the row at which each starts."""
+    """Valid only while the shelves' locks are held."""
+
+    def __init__(self, shelves: Sequence[Shelf], vector: Vectors | None) -> None:
+        self.shelves = shelves
+        *starts, self._size = accumulate(map(len, shelves), initial=0)
+        self._starts = starts
+        self._placed = list(zip(starts, shelves, strict=True))
+        self._columns: dict[str, Column] = {}
+        self.live = self._size - sum(shelf.rows.cleared for shelf in shelves)
+        """How many rows hold a passage."""
+        self.similarity = np.zeros(self._size, np.float32)
+        if vector is None:
+            self._columns["embedded"] = np.zeros(self._size, np.int8)
+            return
+        for start, shelf in self._placed:
+            if len(matrix := shelf.matrix[: len(shelf)]):
+                # Not `@`: its threads wait for each other, which on a busy machine takes ten times as long.
+                np.vecdot(matrix, vector, out=self.similarity[start : start + len(matrix)])
 
     def __len__(self) -> int:
-        return len(self["live"])
+        return self._size
 
-    def __getitem__(self, column: str) -> Column:
-        return self.columns[column]
+    def __getitem__(self, name: str) -> Column:
+        """One of COLUMNS."""
+        if name not in self._columns:
+            parts = [np.array(shelf.rows.columns[name]) for shelf in self.shelves]
+            if name in LINKS:
+                for start, part in zip(self._starts[1:], parts[1:], strict=True):
+                    part += start * (part >= 0)
+            self._columns[name] = np.concatenate(parts) if parts[1:] else parts[0]
+        return self._columns[name]
 
     @property
     def plenty(self) -> float:
         """From 0 for a scope of next to no passages, to 1 for one with enough that standing out means something."""
-        return min(len(self) / 100, 1)
+        return min(self.live / 100, 1)
+
+    def frequency(self, term: str) -> int:
+        """How often the term is used."""
+        return sum([len(shelf.rows.postings.get(term, "")) for shelf in self.shelves])
+
+    def uses(self, terms: Sequence[str]) -> tuple[Column, Column]:
+        """For each use of these terms: which of them it is, and its row."""
+        which, rows = [], []
+        for start, shelf in self._placed:
+            postings = [shelf.rows.postings.get(term, b"") for term in terms]
+            which.append(np.arange(len(terms)).repeat([len(each) for each in postings]))
+            rows.append(np.frombuffer(b"".join(postings), np.intc) + start)
+        return np.concatenate(which), np.concatenate(rows, dtype=np.intp)
+
+    def spoken_by(self, speakers: Sequence[str]) -> Column:
+        """1 for the rows of the first speaker, a half for those of the others, and 0 for the rest."""
+        named = np.zeros(self._size, np.float32)
+        for start, shelf in self._placed:
+            rows = slice(start, start + len(shelf))
+            for place, speaker in enumerate(speakers):
+                if number := shelf.speakers.get(speaker):
+                    named[rows] += np.float32(0.5 if place else 1) * (self["speaker"][rows] == number)
+        return named
 
     def vectors(self, rows: Column) -> Column:
         """The vectors of these rows, which must be embedded and in ascending order."""
-        blocks = ((block, rows[rows >= first] - first) for first, block in self.matrices.items())
-        return np.concatenate([block[places[places < len(block)]] for block, places in blocks])
+        parts = zip(self._placed, np.split(rows, rows.searchsorted(self._starts[1:])), strict=True)
+        return np.concatenate([shelf.matrix.take(own - start, axis=0) for (start, shelf), own in parts if len(own)])
 
+    def owner(self, row: int) -> Record:
+        start, shelf = self._placed[bisect_right(self._starts, row) - 1]
+        return shelf.records[shelf.owners[row - start]]
 
-def stack(tables: Sequence[Table]) -> Table:
-    """One table with the rows of all, in order."""
-    whole = tables[0]
-    for table in tables[1:]:
-        offset = len(whole)
-        moved = {name: np.where(table[name] < 0, -1, table[name] + offset) for name in _ROW_NUMBERS}
-        columns = {name: np.concatenate([whole[name], column]) for name, column in (table.columns | moved).items()}
-        postings = dict(whole.postings)
-        for term, rows in table.postings.items():
-            postings[term] = np.concatenate([postings.get(term, rows[:0]), rows + offset])
-        matrices = whole.matrices | {offset + first: block for first, block in table.matrices.items()}
-        whole = Table(columns, postings, matrices)
-    return whole
+    def rows_of(self, record: Record) -> list[int]:
+        for start, shelf in self._placed:
+            if (held := shelf.records.get(record.id)) and held.scope == record.scope:
+                return [start + row for row in shelf.places.get(record.id, ())]
+        return []
 
 
 def pick(values: Column, rows: Column) -> Column:
     """The values at these rows, and 0 for row -1."""
-    return np.append(values, np.float32(0)).take(rows)
-
-
-def session_max(table: Table, values: Column) -> Column:
-    """For each row, the highest value in its session, or 0."""
-    rows = np.flatnonzero(values > 0)
-    best = np.zeros(len(table), np.float32)
-    np.maximum.at(best, table["session"][rows], values[rows])
-    return best.take(table["session"])
+    padded = np.zeros(len(values) + 1, values.dtype)
+    padded[:-1] = values
+    return padded.take(rows)

@@ -47,7 +47,11 @@ class _Filter:
 
 
 def _records(redactor: Redactor, records: Sequence[Record]) -> list[Record]:
-    return [_record(redactor, record) for record in records]
+    # Most records are a text and a name or two, with nothing to replace.
+    plain = [record for record in records if not (record.key or record.metadata)]
+    texts = {text for record in plain for text in (record.text, record.label, record.subject, record.speaker) if text}
+    spared = set(map(id, plain)) if redactor.spares_all(list(texts)) else set()
+    return [record if id(record) in spared else _record(redactor, record) for record in records]
 
 
 def _record(redactor: Redactor, record: Record) -> Record:

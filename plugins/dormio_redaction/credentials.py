@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -42,12 +42,25 @@ class Redactor:
         self._extra = [Pattern(kind, regex) for kind, regex in extra.items()]
 
     def text(self, text: str) -> str:
-        patterns, hints = _built_in()
-        present = set(filter(text.lower().__contains__, hints))
-        for pattern in (*patterns, *self._extra):
-            if not pattern.hints or (present and not present.isdisjoint(pattern.hints)):
-                text = pattern.regex.sub(pattern.mark, text)
+        for pattern in self._patterns(set(filter(text.lower().__contains__, _built_in()[1]))):
+            text = pattern.regex.sub(pattern.mark, text)
         return text
+
+    def spares_all(self, texts: Sequence[str]) -> bool:
+        """Whether these texts surely hold nothing to replace. It is far quicker than trying each."""
+        hints = set(filter("\n".join(texts).lower().__contains__, _built_in()[1]))
+        lowered = [(text, text.lower()) for text in texts]
+        for pattern in self._patterns(hints):
+            own = hints.intersection(pattern.hints)
+            suspects = [text for hint in own for text, lower in lowered if hint in lower] if own else texts
+            if any(map(pattern.regex.search, suspects)):
+                return False
+        return True
+
+    def _patterns(self, hints: Set[str]) -> list[Pattern]:
+        """Those that are worth running on a text that holds these hints."""
+        hinted = [pattern for pattern in _built_in()[0] if not pattern.hints or not hints.isdisjoint(pattern.hints)]
+        return hinted + self._extra
 
     def named(self, name: str, text: str) -> str:
         """Text filed under a name. Under one such as `wifi_password`, a lone word is the credential itself."""

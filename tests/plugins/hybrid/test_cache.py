@@ -1,11 +1,12 @@
 import asyncio
 import gc
+import random
 
 import pytest
 
 from dormio import Changes, Memory, Record
 from dormio.testing import WordEmbedder
-from dormio_hybrid import library
+from dormio_hybrid import library, shelf
 
 ANA = "user:ana"
 
@@ -17,6 +18,11 @@ async def texts(memory, query, scope=ANA):
 def held(text):
     gc.collect()
     return sum(type(each) is Record and text in each.text for each in gc.get_objects())
+
+
+def indexed(term):
+    gc.collect()
+    return any(type(each) is shelf.Shelf and term in each.rows.postings for each in gc.get_objects())
 
 
 async def test_another_writers_additions_edits_and_deletions_are_noticed(memory, parts):
@@ -54,6 +60,69 @@ async def test_erased_text_leaves_the_cache_at_once(memory):
     await memory.erase("org:a")
     await memory.flush()
     assert not held("quince is grafted")
+
+
+async def test_forgotten_text_leaves_the_cache_at_once(memory):
+    await memory.add_messages(ANA, [{"role": "user", "content": f"Filler number {n}"} for n in range(20)])
+    id = (await memory.remember(ANA, "The loquat is grafted")).id
+    await memory.recall(ANA, "grafted")
+    await memory.flush()
+    assert held("loquat is grafted")
+    assert indexed("loquat")
+    await memory.forget(ANA, id)
+    await memory.flush()
+    assert not held("loquat is grafted")
+    assert not indexed("loquat")
+    assert indexed("filler")
+
+
+async def test_deletions_and_edits_are_followed_without_indexing_again_and_rank_as_if_it_had(
+    memory, parts, monkeypatch
+):
+    chance = random.Random(0)
+    words = ["kayak", "river", "paddle", "storm", "picnic", "ferry", "otter", "bridge", "tent", "map"]
+
+    def line(number):
+        return f"{' '.join(chance.sample(words, 3))} n{number}{chance.choice('?..')}"
+
+    talk = [{"role": "user", "name": chance.choice(["Ana", "Bo"]), "content": line(n)} for n in range(60)]
+    records = (await memory.add_messages(ANA, talk)).added
+    await memory.recall(ANA, "kayak")
+    read, traits_of = [], shelf.traits_of
+    monkeypatch.setattr(shelf, "traits_of", lambda record: read.append(record) or traits_of(record))
+    async with Memory.open(**parts) as other:
+        await other.commit(ANA, Changes(delete=[records[10], records[11], records[30], records[-1]]))
+        await other.update(ANA, records[20].id, text=f"{records[20].text} Aha.")
+        await other.add_messages(ANA, [{"role": "user", "name": "Ana", "content": "The otter took my paddle."}])
+
+        async def signals(each, query):
+            hits = await each.recall(ANA, query, limit=100)
+            wording = ("keywords", "nearby", "conversation")
+            return {(hit.record.id, why.signal): why.score for hit in hits for why in hit.why if why.signal in wording}
+
+        followed = [await signals(memory, word) for word in words]
+        assert len(read) < 10
+        for word, scores in zip(words, followed, strict=True):
+            assert scores == pytest.approx(await signals(other, word), abs=0.002)
+
+
+async def test_a_record_that_is_deleted_and_stored_again_under_its_id_is_found_as_it_now_is(memory):
+    await memory.commit(ANA, Changes(add=[Record(text=f"Filler number {n}") for n in range(20)]))
+    old = await memory.remember(ANA, "The key is under the mat", id="key")
+    await memory.recall(ANA, "key")
+    await memory.commit(ANA, Changes(delete=[old]))
+    await memory.remember(ANA, "The key is in the shed", id="key")
+    assert [text for text in await texts(memory, "key") if "key" in text] == ["The key is in the shed"]
+
+
+async def test_a_reply_no_longer_answers_a_question_that_is_deleted(memory):
+    await memory.commit(ANA, Changes(add=[Record(text=f"Filler number {n}") for n in range(20)]))
+    talk = [("Bo", "Which language are you studying?"), ("Ana", "Welsh.")]
+    said = await memory.add_messages(ANA, [{"role": "user", "name": name, "content": text} for name, text in talk])
+    assert "Welsh" in await memory.context(ANA, "language")
+    await memory.commit(ANA, Changes(delete=said.added[:1]))
+    assert await memory.context(ANA, "language") == ""
+    assert (await texts(memory, "Welsh"))[0] == "Welsh."
 
 
 async def test_the_cache_keeps_to_its_limit_and_still_answers(parts):

@@ -1,0 +1,60 @@
+"""What a passage tells of itself, whatever stands around it."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dormio import Record
+from dormio.text import find_dates, passages_of, sentences, terms
+
+from .cues import has_cue
+
+ASKED = "?"
+"""Put before a term, it stands for that term's uses in questions."""
+
+_NAME = re.compile(r"[ ,](?<=[^\W\d_][ ,]) ?([A-ZÀ-ÞА-Я][^\W\d_]+)")
+_QUESTION_MARK = re.compile("[?？]")
+
+
+class Traits(NamedTuple):
+    start: int
+    end: int
+    terms: Sequence[str]
+    asked: Sequence[str] | None
+    """The terms of its questions, each after ASKED; None if it asks nothing."""
+    names: Sequence[str]
+    personal: bool
+    timed: bool
+    about: tuple[float, float]
+    """The first period that it mentions."""
+
+
+def traits_of(record: Record) -> list[Traits]:
+    """One for each passage."""
+    found = []
+    for passage in passages_of(record):
+        text = record.text[passage.start : passage.end]
+        spoken = record.kind == "message"
+        dates = find_dates(text, record.at) if record.source == "user" else []
+        traits = Traits(
+            passage.start,
+            passage.end,
+            passage.terms,
+            asked=_asked_terms(text) if spoken else None,
+            names=_NAME.findall(text),
+            personal=spoken and has_cue("first_person", text),
+            timed=bool(dates) or has_cue("vague_time", text),
+            about=(dates[0].start.timestamp(), dates[0].end.timestamp()) if dates else (math.inf, math.inf),
+        )
+        found.append(traits)
+    return found
+
+
+def _asked_terms(text: str) -> list[str] | None:
+    if _QUESTION_MARK.search(text):
+        parts = (text[start:end] for start, end in sentences(text))
+        text = " ".join(part for part in parts if _QUESTION_MARK.search(part))
+    elif not has_cue("unmarked_question", text):
+        return None
+    return [ASKED + term for term in terms(text)]
