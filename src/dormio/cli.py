@@ -59,7 +59,13 @@ def main() -> None:
 
 
 def _app() -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,  # Rich's help shows flags as if they took a value
+        context_settings={"max_content_width": 120},
+    )
 
     @app.callback(invoke_without_command=True)
     def dormio(show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:

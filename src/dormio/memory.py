@@ -163,9 +163,17 @@ class Memory:
         self._runtime.emit(Recalled(tuple(hits), scope=Scope(scope)))
         return block
 
-    async def relevant(self, scope: Scope | str, query: str, *, max_tokens: int = 1000) -> list[Hit]:
+    async def relevant(
+        self,
+        scope: Scope | str,
+        query: str,
+        *,
+        max_tokens: int = 1000,
+        as_of: datetime | str | None = None,
+        where: Query | None = None,
+    ) -> list[Hit]:
         """The hits that `context` would show. Unlike `recall`, it finds nothing when nothing is relevant."""
-        _, hits = await self._brief(Scope(scope), query, max_tokens)
+        _, hits = await self._brief(Scope(scope), query, max_tokens, as_of, where)
         self._runtime.emit(Recalled(tuple(hits), scope=Scope(scope)))
         return hits
 
@@ -295,6 +303,8 @@ class Memory:
         return record.replace(key=found[0].key) if end - start >= 0.8 * len(record.text.strip()) else record
 
     def _bound(self, scope: Scope, query: Query) -> Query:
+        if not isinstance(query, Query):
+            raise InputError(f'conditions are a Query, such as Query(label="TICKET"), not {type(query).__name__}')
         fields: dict[str, Any] = {"now": self._runtime.clock()}
         if len(on := self.settings.for_scope(scope).layers) < len(LAYERS):
             fields["layers"] = tuple(layer for layer in query.layers or LAYERS if layer in on)

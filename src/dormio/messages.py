@@ -33,6 +33,7 @@ def to_records(messages: Iterable[Mapping[str, Any]], conversation: str | None, 
     seen: Counter[str] = Counter()
     for index, message in enumerate(messages):
         try:
+            message = _from_langchain(message) if hasattr(message, "content_blocks") else message
             record = _to_record(message, conversation, records[-1].at if records else now, asked, seen)
         except InputError as error:
             raise InputError(f"message {index}: {error}") from None
@@ -96,6 +97,11 @@ def to_message(record: Record) -> dict[str, Any]:
     if record.source == "tool":
         message |= {k: record.metadata[k] for k in ("tool_call_id", "name", "status") if k in record.metadata}
     return message
+
+
+def _from_langchain(message: Any) -> Mapping[str, Any]:
+    fields = {"role": getattr(message, "role", message.type), "content": str(message.text)}
+    return vars(message) | fields | {"status": "error" if getattr(message, "status", "") == "error" else "ok"}
 
 
 def _optional(value: object) -> str | None:

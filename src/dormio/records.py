@@ -6,12 +6,12 @@ import hashlib
 import json
 import uuid
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
-from dormio.errors import InputError, explain
+from dormio.errors import InputError, explain, suggest
 
 Layer = Literal["semantic", "episodic", "working", "prospective", "procedural"]
 LAYERS: tuple[Layer, ...] = get_args(Layer)
@@ -23,14 +23,14 @@ def utcnow() -> datetime:
     return datetime.now(UTC)
 
 
-def as_time(value: datetime | str) -> datetime:
-    """An aware time in UTC. An ISO 8601 string with no offset is read as UTC."""
+def as_time(value: date | str) -> datetime:
+    """An aware time in UTC. A date, or an ISO 8601 string with no offset, is read as UTC."""
     if isinstance(value, datetime) and value.tzinfo is None:
         raise InputError("a datetime needs a time zone, such as tzinfo=datetime.UTC")
     try:
-        time = value if isinstance(value, datetime) else datetime.fromisoformat(value.strip())
+        time = value if isinstance(value, datetime) else datetime.fromisoformat(str(value).strip())
         return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
-    except (ValueError, AttributeError, OverflowError):
+    except (ValueError, OverflowError):
         raise InputError(f"{str(value)[:40]!r} is not an ISO 8601 time such as 2024-03-01T09:00:00Z") from None
 
 
@@ -44,6 +44,9 @@ class Value(BaseModel):
 
     def replace(self, **fields: Any) -> Self:
         """A validated copy with these fields changed."""
+        for name in fields.keys() - (known := type(self).model_fields):
+            hint = suggest(name, known) or "; your own values go in metadata" * ("metadata" in known)
+            raise InputError(f'a {type(self).__name__} has no field "{name}"{hint}')
         try:
             checked = self.model_validate(self.__dict__ | fields)
         except ValidationError as error:
@@ -94,6 +97,11 @@ class Record(Value):
     """Set by the store: the scope's revision when the record was added. It orders a scope's records."""
     version: int = 0
     """Set by the store: the scope's revision when the record was last written. 0 means not stored yet."""
+
+    @classmethod
+    def entity(cls, name: str, **fields: Any) -> Record:
+        """A person, place or thing. Its id follows from its name, ignoring case, so a scope holds it once."""
+        return cls(text=name, kind="entity", id=stable_id("entity", name.casefold()), **fields)
 
 
 class Edge(Value):
@@ -181,15 +189,15 @@ class Changes(Value):
     A fact with neither key nor id of its own gets an id from its text; edges in the same changes follow it.
     """
     update: list[Record] = Field(default_factory=list)
-    """Stored records, edited. Each must still be at the version that was read."""
+    """Stored records, edited. Each must still be at the version that was read; of two edits of one, the last wins."""
     close: list[Record] = Field(default_factory=list)
     """Records that stop being true: at their `until` if it is set, or else now."""
     delete: list[Record] = Field(default_factory=list)
     """Records to remove with their edges, and nothing else."""
     forget: list[Record] = Field(default_factory=list)
-    """Records to remove for good, with what was derived from them alone.
+    """Records to remove for good, with what was derived from them alone and the sentences that stated them.
 
-    Records updated in the same changes count as cut: their earlier text is purged, and summaries of cut messages go.
+    Records updated in the same changes count as cut: their earlier text is purged too.
     """
     restore: list[Record] = Field(default_factory=list)
     """Records to write exactly as given, unless their id is taken: for imports of an export, and for undo."""

@@ -191,7 +191,8 @@ class Runtime:
         # Only the scheme is quoted: the rest of a URL may hold a password.
         given = f'"{_PAST_SCHEME.sub("", setting)[:40]}"' if isinstance(setting, str) else type(setting).__name__
         known = ", ".join(opener.name for opener in self.registry[kind]) or "none"
-        raise ConfigError(f"no enabled plugin provides the {name} {given}; enabled: {known}")
+        form = "; write it as provider:name" * (name == "model" and ":" not in str(setting))
+        raise ConfigError(f"no enabled plugin provides the {name} {given}{form}; enabled: {known}")
 
     def _reset(self) -> None:
         """Drop all that is tied to the event loop, so that the memory can be opened again in another."""

@@ -1,10 +1,12 @@
 import asyncio
 import subprocess
 import sys
+from datetime import date
 
 import pytest
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 
-from dormio import Agent, DormioError, InputError, Memory, ModelError, Query
+from dormio import Agent, DormioError, InputError, Memory, ModelError, PluginError, Query
 from dormio.testing import ScriptedModel, WordEmbedder, plugin
 
 ANA = "user:ana"
@@ -153,3 +155,21 @@ def test_help_imports_no_model_library():
     assert "dormio_chat" in loaded
     heavy = ("lang", "openai", "anthropic", "ollama", "onnxruntime", "tokenizers", "huggingface", "fastapi")
     assert not [name for name in loaded if name.startswith(heavy)]
+
+
+async def test_langchain_messages_are_stored_like_dicts(memory):
+    call = {"id": "c1", "name": "stock", "args": {"item": "jam"}}
+    said = [HumanMessage("Any jam?", id="m1"), AIMessage("", tool_calls=[call]), ToolMessage("3", tool_call_id="c1")]
+    asked, calling, result = (await memory.add_messages("user:ana", said)).added
+    assert (asked.source, asked.message_id, calling.metadata["tool_calls"]) == ("user", "m1", [call])
+    assert (result.source, result.metadata["tool_call_id"], result.metadata["status"]) == ("tool", "c1", "ok")
+
+
+async def test_common_slips_are_named(memory):
+    with pytest.raises(InputError, match="go in metadata"):
+        await memory.remember("user:ana", "Likes jam", tags=["food"])
+    with pytest.raises(InputError, match="are a Query"):
+        await memory.recall("user:ana", "jam", where={"label": "FOOD"})
+    with pytest.raises(PluginError, match="enable"):
+        Memory.open(plugins=["budgets"])
+    assert (await memory.remember("user:ana", "Likes jam", at=date(2024, 1, 2))).at.day == 2

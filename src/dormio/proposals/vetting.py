@@ -11,7 +11,7 @@ from dormio.errors import InputError
 from dormio.limits import MAX_NAME
 from dormio.proposals.attribution import says_the_same, supporter, words_of
 from dormio.protocols import Exchange
-from dormio.records import Changes, Edge, Layer, Query, Record, Source, Time, Value, stable_id
+from dormio.records import Changes, Edge, Layer, Query, Record, Source, Time, Value
 from dormio.turn import Turn
 
 _LAYERS: dict[str, Layer] = {"event": "episodic", "note": "working", "reminder": "prospective", "skill": "procedural"}
@@ -44,17 +44,13 @@ async def vet(exchange: Exchange, proposals: Sequence[Proposal]) -> Changes:
     if not (proposals and any(message.source == "user" for message in exchange.messages)):
         return Changes()
     names = [name for p in proposals for name in (p.key, *(p.ends or ())) if name]
-    entities = [_entity_id(name) for name in (*names, *(p.text for p in proposals if p.kind == "entity"))]
+    entities = [Record.entity(name).id for name in (*names, *(p.text for p in proposals if p.kind == "entity"))]
     current = await turn.memory.find(turn.scope, Query(keys=tuple(names))) if names else []
     current += await turn.memory.find(turn.scope, Query(ids=tuple(entities))) if entities else []
     vetting = _Vetting(exchange, turn, current)
     for proposal in sorted(proposals, key=lambda p: (p.kind != "retraction", p.kind == "edge")):
         vetting.consider(proposal)
     return vetting.changes
-
-
-def _entity_id(name: str) -> str:
-    return stable_id("entity", name.casefold())
 
 
 class _Vetting:
@@ -127,7 +123,7 @@ class _Vetting:
 
     def _file_other(self, record: Record) -> None:
         if record.kind == "entity":
-            record = record.replace(id=_entity_id(record.text))
+            record = record.replace(id=Record.entity(record.text).id)
         rivals = [old for old in self._current if old.kind == record.kind and _same_slot(old, record)]
         for old in rivals:
             same_day = record.kind != "event" or old.at.date() == record.at.date()
