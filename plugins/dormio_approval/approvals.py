@@ -59,7 +59,7 @@ class Approvals:
 
     async def withdraw(self, scope: Scope, conversation: str) -> Any:
         held, version = await self._load(scope, conversation)
-        if held:
+        if version:  # even if the turn itself is in a checkpointer that this replica lacks
             await self._take(scope, conversation, version)
         return held and held.turn
 

@@ -152,9 +152,11 @@ class Agent:
     async def validate_action(
         self, action: str, args: Mapping[str, Any] | None = None, *, scope: Scope | str, role: str | None = None
     ) -> bool:
-        """Whether every guard would allow this call."""
+        """Whether every guard would allow this call, and the role may make it."""
         given = dict(args or {})
         if tool := self.memory.registry.tools.get(action):
+            if tool.roles is not None and role not in tool.roles:
+                return False
             with suppress(InputError):
                 given = tool.check(given)
         return not await actions.denial(self._runtime, ToolCall(action, given, Scope(scope), self.memory, role=role))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from dormio.background import log
@@ -21,13 +20,7 @@ ATTEMPTS = 50
 
 
 async def commit(runtime: Runtime, scope: Scope, changes: Changes, *, dry_run: bool = False) -> Committed:
-    """Admit and apply. If a record that a filter added to the changes has moved on, the filters are asked again."""
-    admitted = await admit(runtime, scope, changes)
-    for _ in range(ATTEMPTS if admitted.update and not changes.update else 0):
-        with suppress(ConflictError):
-            return await apply(runtime, scope, admitted, dry_run=dry_run)
-        admitted = await admit(runtime, scope, changes)
-    return await apply(runtime, scope, admitted, dry_run=dry_run)
+    return await apply(runtime, scope, await admit(runtime, scope, changes), dry_run=dry_run)
 
 
 async def admit(runtime: Runtime, scope: Scope, changes: Changes) -> Changes:
@@ -50,7 +43,8 @@ async def release(runtime: Runtime, scope: Scope, records: list[Record]) -> list
 async def work_out(plan: Plan, changes: Changes) -> Plan:
     await plan.include(changes)
     if changes.forget:
-        await forget(plan, changes.forget, changes.update)
+        await forget(plan, changes.forget)
+        plan.batch.purge += {record.id for record in changes.update} - set(plan.batch.purge)
     await plan.finish()
     return plan
 

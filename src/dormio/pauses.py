@@ -23,6 +23,7 @@ class Pending(BaseModel):
     """What it waits for; None while it is free to go on."""
     answer: str | None = None
     result: Any = None
+    edited: bool = False
     answers: dict[str, Any] = Field(default_factory=dict)
     """What its named interrupts were told."""
 
@@ -30,7 +31,9 @@ class Pending(BaseModel):
         pause, self.pause = self.pause, None
         if pause and pause.name and answer == ("approve" if pause.returns is None else "provide_result"):
             self.answers[pause.name], answer = (True if pause.returns is None else result), "approve"
-        self.answer, self.result, self.args = answer, result, args if answer == "edit" else self.args
+        if answer == "edit":
+            self.args, self.edited = args, True
+        self.answer, self.result = answer, result
 
 
 class Saved(BaseModel):

@@ -22,7 +22,7 @@ from dormio.tools import Tool, as_tool
 BUILT_IN = """
     chat commands
     sqlite postgres onnx embeddings otel audit traces budgets redaction hybrid spreading knowledge rerank synthesis
-    rules history domains tools approval ask_user agents routing skills active_memory forgetting reminders
+    rules history domains tools approval ask_user agents routing skills active_memory reminders
     stratified jit inline llm reasoning providers grounding reflection deep_sleep scheduler importers
     mcp_server server starter doctor
 """.split()  # noqa: SIM905
@@ -113,6 +113,8 @@ def _candidates(
                 yield name, point
     classes: list[str] = []
     for plugin in given:
+        if isinstance(plugin, str):
+            raise PluginError('plugins= takes modules or objects; name a plugin in config={"enable": [...]}')
         # Disabling an installed plugin makes room for a given one of the same name.
         disabled = name_of(plugin) in settings.disable and name_of(plugin) not in available
         if not disabled and (not isinstance(plugin, ModuleType) or plugin.__name__ not in loaded):

@@ -18,7 +18,7 @@ class Rehearsal:
     """The store as it would read if a dry run's changes had been made."""
 
     def __init__(self, store: Store, revision: int) -> None:
-        self.heads = store.heads
+        self.heads, self.matching = store.heads, store.matching
         self._store, self._revision = store, revision
         self._records: dict[str, Record | None] = {}
         self._edges: dict[str, Edge | None] = {}

@@ -16,6 +16,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, messag
 from dormio import actions, door, verify
 from dormio.errors import ConfigError, ConflictError, InputError, suggest
 from dormio.events import Finding, Pause, RawChunk, Reasoning, Remembered, Text, ToolEnd, ToolStart
+from dormio.forgetting import CUT
 from dormio.limits import MAX_TEXT, clean_json
 from dormio.models import ModelCall, call_model
 from dormio.pauses import Pending, Saved
@@ -225,10 +226,10 @@ class Steps:
 
     async def save(self) -> None:
         """Keep the calls that wait for an answer, if any do."""
-        turn, calls = self.turn, [call for call in self.calls if call.pause]
-        self.waiting = ()
-        if calls and (approver := self.runtime.approver):
+        turn, self.waiting = self.turn, ()
+        if any(call.pause for call in self.calls):
             await self._catch_up()
+        if (calls := [call for call in self.calls if call.pause]) and (approver := self.runtime.approver):
             saved = Saved(
                 run=turn.run,
                 role=turn.role,
@@ -245,8 +246,8 @@ class Steps:
     async def finish(self, call: Pending, result: ToolResult) -> None:
         self.calls.remove(call)
         metadata: dict[str, Any] = {"tool_call_id": call.id, "name": call.name, "status": result.status}
-        metadata |= {"args": call.args} if call.answer == "edit" else {}
-        note = f"[The user changed the arguments to {actions.as_result(call.args).text}]\n" * (call.answer == "edit")
+        metadata |= {"args": call.args} if call.edited else {}
+        note = f"[The user changed the arguments to {actions.as_result(call.args).text}]\n" * call.edited
         record = await self._keep("tool", note + result.text, metadata, searchable=False)
         self.live.append(to_langchain(record.model_copy(update={"text": note + result.text})))
         self.turn.emit(ToolEnd(call.name, call.id, result.text, result.status))
@@ -256,9 +257,15 @@ class Steps:
         turn, ids = self.turn, tuple(record.id for record in self.turn.messages)
         stored = {r.id: r for r in await self.runtime.store.find([turn.scope], EVERYTHING.replace(ids=ids))}
         for index, record in enumerate(turn.messages):
-            if record.version and (now := stored.get(record.id)) != record:
-                turn.messages[index] = now or record.model_copy(update={"text": "[forgotten]"})
+            if record.id in ids and record.version and (now := stored.get(record.id)) != record:
+                turn.messages[index] = now or record.model_copy(update={"text": CUT})
                 self.native.pop(record.id, None)
+                kept = now.metadata.get("tool_calls", []) if now else []
+                lost = [call["id"] for call in record.metadata.get("tool_calls", []) if call not in kept]
+                for call in [call for call in self.calls if call.id in lost]:
+                    await self.finish(
+                        call, ToolResult("Error: what it held was forgotten; it did not run.", "rejected")
+                    )
 
     async def _perform(self, call: Pending) -> None:
         self.turn.emit(ToolStart(call.name, call.id, call.args))

@@ -178,3 +178,14 @@ async def test_a_pause_does_not_keep_what_was_forgotten_earlier_in_its_turn(part
         reply = await agent.run("My quokka bites", scope=ANA)
         await agent.resume(reply.pauses[0].token, "approve", scope=ANA)
     assert "quokka" not in model.prompt
+
+
+async def test_forgetting_a_message_also_cuts_its_facts_from_other_conversations(memory):
+    said = [
+        {"role": "user", "content": "I live in Zanzibar.", "conversation": "one"},
+        {"role": "user", "content": "Where is home?", "conversation": "two"},
+        {"role": "assistant", "content": "You live in Zanzibar. Anything else?", "conversation": "two"},
+    ]
+    first = (await memory.add_messages(ANA, said)).added[0]
+    await memory.forget(ANA, first.id)
+    assert [record.text for record in await memory.find(ANA)] == ["Where is home?", "[forgotten] Anything else?"]

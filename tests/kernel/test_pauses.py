@@ -330,3 +330,49 @@ async def test_an_approver_of_ones_own_replaces_the_built_in_one(parts):
         assert (await pause_of(agent)).token == "TICKET-1"
         assert (await agent.resume("TICKET-1", "approve", scope=ANA)).text == "Paid."
     assert model.requests[-1][-1].text == "paid"
+
+
+async def test_a_replica_without_the_checkpointer_still_withdraws_the_pause(parts):
+    shop = Shop(parts, InMemorySaver())
+    async with shop.agent(REFUND, "OK") as agent:
+        token = (await pause_of(agent)).token
+        async with Shop(parts).agent("Fine.") as other:
+            await other.run("No, don't", scope=ANA)
+        with pytest.raises(PauseError):
+            await agent.resume(token, "approve", scope=ANA)
+    assert shop.ran == []
+
+
+async def test_the_model_hears_of_an_edit_that_an_interrupt_followed_and_forgetting_reaches_it(parts):
+    def send(to: str, call: ToolCall) -> str:
+        call.interrupt("confirm", Question(text="Sure?"))
+        return "sent"
+
+    model = ScriptedModel(calls(("send", {"to": "home"})), "OK")
+    config = {"interrupt_before_tools": ["send"], "trust_edits": True}
+    async with Agent(model, tools=[send], config=config, **parts) as agent:
+        fact = await agent.memory.remember(ANA, "Zanzibar")
+        reply = await agent.resume((await pause_of(agent)).token, "edit", args={"to": "Zanzibar"}, scope=ANA)
+        await agent.resume(reply.pauses[0].token, "approve", scope=ANA)
+        assert "Zanzibar" in model.requests[-1][-1].text
+        await agent.memory.forget(ANA, fact.id)
+        assert "Zanzibar" not in str([row async for row in agent.memory.export(ANA)])
+
+
+async def test_a_call_whose_arguments_were_forgotten_in_its_turn_does_not_wait(parts):
+    async def drop(call: ToolCall) -> str:
+        await call.memory.forget(ANA, fact.id)
+        return "done"
+
+    model = ScriptedModel(calls("drop", ("send", {"to": "Zanzibar"})), "OK")
+    tools = [drop, tool(lambda to: "sent", name="send")]
+    async with Agent(model, tools=tools, config={"interrupt_before_tools": ["send"]}, **parts) as agent:
+        fact = await agent.memory.remember(ANA, "Zanzibar")
+        assert (await agent.run("Go", scope=ANA)).status == "done"
+        assert await agent.pauses(ANA) == ()
+    assert "did not run" in model.requests[-1][-1].text
+
+
+async def test_validating_an_action_heeds_the_tools_roles(shop):
+    async with shop.agent() as agent:
+        assert [await agent.validate_action("purge", scope=ANA, role=role) for role in (None, "admin")] == [False, True]
