@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
-from dormio import ConfigError, InputError, Scope
+from dormio import ConfigError, InputError, Memory, Scope
 
 # Never HMAC: a key set is public, so anyone could sign with it.
 _ASYMMETRIC = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
@@ -87,3 +87,9 @@ class JwtVerifier:
             raise ConfigError("the JWKS cannot be fetched, so tokens cannot be verified") from None
         except (jwt.PyJWTError, InputError, UnicodeError):
             return None
+
+
+def configured_verifier(memory: Memory, secret: str | None) -> JwtVerifier:
+    """The verifier of this secret, and of the identity provider that the server plugin's settings name."""
+    provider = {"jwks_url", "audience", "issuer", "scope_claim", "role_claim"}
+    return JwtVerifier(secret, **memory.host("server").settings.model_dump(include=provider))

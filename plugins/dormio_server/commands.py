@@ -10,7 +10,7 @@ import typer
 
 from dormio import SYSTEM, ConfigError, Memory, Scope
 from dormio.cli import LOCAL_SCOPE, ScopeOption, StoreOption
-from dormio_server.access import JwtVerifier, mint, require_extra
+from dormio_server.access import configured_verifier, mint, require_extra
 from dormio_server.settings import SHUTDOWN_SECONDS, Settings
 
 LINK_HOURS = 7 * 24
@@ -40,8 +40,7 @@ async def serve(
     async with agent.memory:  # a store that cannot be opened is reported here, in one line
         secret = await _secret(agent.memory) if memory.settings.secret or unconfigured else None
         agent.memory.host("server").model(scope)
-    provider = settings.model_dump(include={"jwks_url", "audience", "issuer", "scope_claim", "role_claim"})
-    app = create_app(agent, JwtVerifier(secret, **provider))
+    app = create_app(agent, configured_verifier(memory, secret))
 
     with _listen(host, port) as listener:
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
@@ -61,6 +60,7 @@ async def token(
     store: StoreOption = None,
 ) -> None:
     """Print a bearer token for the HTTP API."""
+    require_extra("jwt")
     memory, scope = Memory.open(store), Scope(scope)
     if memory.settings.secret:
         secret = await _secret(memory)

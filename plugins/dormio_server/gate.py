@@ -15,6 +15,7 @@ from starlette.requests import ClientDisconnect
 
 from dormio import Agent, Host, Memory, Scope
 from dormio_audit import acting_as
+from dormio_server import rates
 from dormio_server.access import Verifier
 from dormio_server.failures import Refusal, refusal_for, too_many
 from dormio_server.settings import Settings
@@ -43,16 +44,8 @@ class Call:
         return self.memory.host("server")
 
     async def count(self, scope: Scope, what: str, allowed: int, seconds: int) -> None:
-        """Count one use in a window that starts at the first, on every replica, and that erasure does not reset."""
-        now = self.host.now().timestamp()
-
-        def add(window: Any) -> list[float]:
-            ends, used = window if window and window[0] > now else (now + seconds, 0)
-            if used >= allowed:
-                raise too_many("rate_limited", f"the limit is {allowed} {what} in {seconds:,} seconds", ends - now)
-            return [ends, used + 1]
-
-        await self.host.state.update(scope, what, add, ttl=seconds, content=False)
+        if wait := await rates.count(self.host, scope, what, allowed, seconds):
+            raise too_many("rate_limited", f"the limit is {allowed} {what} in {seconds:,} seconds", wait)
 
 
 async def _admitted(
