@@ -29,7 +29,8 @@ async def doctor(
     """Check the settings, plugins, store, models and workers. It changes nothing."""
     results = await _examine(store, live)
     reached = {result.check for result in results}
-    results += [Result(check, "skipped", "because of a finding above") for check in CHECKS if check not in reached]
+    why = "it needs a store that is ready" if "store" in reached else "it needs settings and plugins that load"
+    results += [Result(check, "skipped", why) for check in CHECKS if check not in reached]
     results = [replace(result, message=masked(result.message)) for result in results]
     results.sort(key=lambda result: CHECKS.index(result.check))
     counts = Counter(result.status for result in results)

@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from dormio import ConfigError, DormioError, environment
+from dormio import ConfigError, environment
+from dormio.errors import describe
 
 SECRET_NAME = re.compile(r"(secret|password|passwd|token|key)$", re.IGNORECASE)
 URL_PASSWORD = re.compile(r"(?<=://)[^\s/@:]*:\S+(?=@)|(?<=password=)[^\s&]+")
@@ -23,10 +24,7 @@ class Result:
 
 
 def cause(error: Exception) -> str:
-    """Another library's message may quote a key, so only its type is given."""
-    if isinstance(error, TimeoutError):
-        return "it did not answer in time"
-    return str(error) if isinstance(error, DormioError) else type(error).__name__
+    return "it did not answer in time" if isinstance(error, TimeoutError) else describe(error)
 
 
 def variables() -> Mapping[str, str]:

@@ -23,12 +23,13 @@ async def check_store(memory: Memory) -> tuple[Result, bool]:
     except Exception as error:
         fix = 'put that right, or correct the "store" setting (--store, DORMIO_STORE)'
         return Result("store", "problem", f"the store cannot be used: {cause(error)}", fix), False
+    name = f"{opener.name} at {path}" if (path := getattr(store, "path", None)) else opener.name
     if not stored:
-        return Result("store", "note", f"{opener.name}: there is no store yet; it is created on first use"), False
+        return Result("store", "note", f"{name}: there is no store yet; it is created on first use"), False
     if stored < current:
-        message = f"{opener.name}: the schema is version {stored}, and the next use migrates it to {current}"
+        message = f"{name}: the schema is version {stored}, and the next use migrates it to {current}"
         return Result("store", "warning", message, "back it up, and stop every older Dormio that uses it"), False
-    return Result("store", "ok", f"{opener.name}, schema {stored}"), True
+    return Result("store", "ok", f"{name}, schema {stored}"), True
 
 
 async def check_contents(memory: Memory, embedder: str | None) -> list[Result]:

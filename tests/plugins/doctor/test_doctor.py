@@ -204,7 +204,9 @@ def test_an_older_schema_is_reported_and_not_migrated(doctor, monkeypatch):
     remember("memory.db")
     monkeypatch.setattr("dormio_sqlite.database.MIGRATIONS", ("schema.sql", "next.sql"))
     before = Path("memory.db").read_bytes()
-    assert "warning: sqlite: the schema is version 1" in doctor("--store", "memory.db")("store")
+    found = doctor("--store", "memory.db")("store")
+    assert found.startswith("warning: sqlite")
+    assert "the schema is version 1" in found
     assert Path("memory.db").read_bytes() == before
 
 
