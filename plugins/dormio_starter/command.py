@@ -5,8 +5,9 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Sequence
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -52,8 +53,15 @@ def init(
         print("The URL's credentials and query were left out; give pip its own, such as in ~/.netrc.", flush=True)
     if not no_install:
         _install(folder)
-    enter = f'cd "{folder}"' if _WINDOWS else f"cd {shlex.quote(os.path.relpath(folder))}"
+    place = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
+    enter = f'cd "{place}"' if _WINDOWS else f"cd {shlex.quote(str(place))}"
     _say("Next:", [enter, *(_INSTALL if no_install else [_ACTIVATE]), "pytest", *plan.commands])
+
+
+@wraps(init, assigned=("__annotations__",))
+def create(**options: Any) -> None:
+    """The same as init."""
+    init(**options)
 
 
 def _install(folder: Path) -> None:

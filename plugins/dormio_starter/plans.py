@@ -7,11 +7,11 @@ import secrets
 import sys
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from importlib.util import find_spec
 from pathlib import Path
 
 from dormio import InputError, Memory, Settings, installed
+from dormio.errors import suggest
 from dormio_starter.files import render
 from dormio_starter.source import Source
 
@@ -128,8 +128,7 @@ def _is_library(module: str) -> bool:
 def _one_of(word: str, known: Collection[str], what: str) -> str:
     if (plain := re.sub(r"[_ ]", "-", word.lower())) in known:
         return plain
-    hint = "".join(f'did you mean "{near}"? ' for near in get_close_matches(plain, known, 1))
-    raise InputError(f'unknown {what} "{word[:MAX_NAME]}"; {hint}choose among {", ".join(known)}')
+    raise InputError(f'unknown {what} "{word[:MAX_NAME]}"; choose among {", ".join(known)}{suggest(plain, known)}')
 
 
 def _provider(model: str) -> str:
