@@ -154,7 +154,7 @@ function Scopes({ onPick, onClose }) {
   }
   const status = loading ? html`<small>Loading…</small>` : error && html`<${Problem} error=${error} />`;
   return html`
-    <${Picker} title="Switch scope" placeholder="Find a scope, or type one such as user:ana" options=${options}
+    <${Picker} title="Switch scope" placeholder="Find one, or type user:ana" options=${options}
       other=${other} status=${status} onClose=${onClose} />
   `;
 }

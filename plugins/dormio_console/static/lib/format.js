@@ -24,6 +24,9 @@ export function words(name) {
   return spaced.charAt(0).toUpperCase() + spaced.slice(1);
 }
 
+/** The API's messages begin in lower case. One that begins with a name, such as a file's, stays as it is. */
+export const sentence = (message) => (/^[a-z]+ /.test(message) ? message[0].toUpperCase() + message.slice(1) : message);
+
 /** `WORKS_AT` becomes "works at". */
 export const relationName = (relation) => relation.toLowerCase().replaceAll("_", " ");
 

@@ -1,4 +1,4 @@
-import { ago, dateTime, words } from "../lib/format.js";
+import { ago, dateTime, sentence, words } from "../lib/format.js";
 import { useSession } from "../lib/hooks.js";
 import { cloneElement, html, useId } from "../lib/preact.js";
 
@@ -51,12 +51,12 @@ export const Notice = ({ tone = "", children }) => html`
   </div>
 `;
 
-export const Problem = ({ error }) => error && html`<${Notice} tone="bad">${error.message}<//>`;
+export const Problem = ({ error }) => error && html`<${Notice} tone="bad">${sentence(error.message)}<//>`;
 
 export const Failed = ({ error, retry }) => html`
-  <div role="alert">
-    <${Empty} icon="triangle-alert" title="This could not be loaded"
-      action=${html`<${Button} icon="refresh-cw" onClick=${retry}>Try again<//>`}>${error.message}<//>
+  <div role="alert" class="failed">
+    <${Empty} icon="triangle-alert" title=${error.status === 404 ? "This is not here" : "This could not be loaded"}
+      action=${html`<${Button} icon="refresh-cw" onClick=${retry}>Try again<//>`}>${sentence(error.message)}<//>
   </div>
 `;
 

@@ -81,6 +81,7 @@ function Conversation({ id, isNew }) {
     }
   }
 
+  const opener = turns.find((turn) => turn.question)?.question.speaker;
   const answer = (fields) => follow("resume/typed", fields);
   const welcome = html`
     <${Empty} icon="sparkles" title=${me.has_model ? "Talk to an agent that remembers" : "Store and recall"}
@@ -94,7 +95,11 @@ function Conversation({ id, isNew }) {
     html`<div class="more">
       <${Button} disabled=${busy} busy=${stored.loading} onClick=${() => setReach(reach + PAGE)}>Show earlier<//>
     </div>`}
-    ${turns.map((turn, at) => html`<${Turn} key=${turn.id} turn=${turn} previous=${turns[at - 1]} onAnswer=${answer} />`)}
+    ${turns.map(
+      (turn, index) => html`
+        <${Turn} key=${turn.id} turn=${turn} previous=${turns[index - 1]} opener=${opener} onAnswer=${answer} />
+      `,
+    )}
     ${!turns.length && welcome}
   `;
   // An imported conversation has nothing to say in the margin.

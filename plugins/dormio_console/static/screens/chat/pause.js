@@ -73,7 +73,7 @@ function Question({ pause, answer }) {
     const text = new FormData(event.target).get("answer");
     try {
       // A tool's own interrupt may want a number or an object; ask_user wants words.
-      give(pause.tool === "ask_user" ? text : JSON.parse(text));
+      give(pause.tool === "ask_user" || pause.returns?.type === "string" ? text : JSON.parse(text));
     } catch {
       give(text);
     }

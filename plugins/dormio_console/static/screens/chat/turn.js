@@ -15,13 +15,13 @@ const SITTING_MS = 15 * 60_000;
 
 export const hasMargin = (turn) => turn.explained || turn.findings.length > 0;
 
-export function Turn({ turn, previous, onAnswer }) {
+export function Turn({ turn, previous, opener, onAnswer }) {
   const waiting = new Set(turn.pauses.map((pause) => pause.call_id));
   const parts = turn.parts.filter((part) => !waiting.has(part.id));
   return html`
     <article class="turn">
       <div class="exchange">
-        ${turn.question && html`<${Question} ...${turn.question} before=${previous?.question} />`}
+        ${turn.question && html`<${Question} ...${turn.question} before=${previous?.question} opener=${opener} />`}
         ${STOPS[turn.stopped] && html`<div><${Badge} tone="warn">${STOPS[turn.stopped]}<//></div>`}
         ${parts.map((part) => html`<${Part} part=${part} />`)}
         ${turn.pauses.map(
@@ -36,12 +36,12 @@ export function Turn({ turn, previous, onAnswer }) {
   `;
 }
 
-/** The time is given where a sitting begins. */
-function Question({ text, speaker, at, before }) {
+/** The time is given where a sitting begins. Anyone but `opener`, who spoke first, stands on the other side. */
+function Question({ text, speaker, at, before, opener }) {
   const isLater = !before || new Date(at) - new Date(before.at) > SITTING_MS;
   const caption = [speaker, isLater && dateTime(at)].filter(Boolean).join(" · ");
   return html`
-    <div class="asked">
+    <div class="asked ${speaker && speaker !== opener ? "other" : ""}">
       ${caption && html`<small>${caption}</small>`}
       <p class="question text" dir="auto">${text}</p>
     </div>
