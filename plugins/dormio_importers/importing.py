@@ -1,18 +1,14 @@
-"""Choose a file's importer, and commit what it reads."""
+"""Commit what the importers read, and report on it."""
 
 from __future__ import annotations
 
-import asyncio
-from collections.abc import Callable, Mapping
-from contextlib import closing
+from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from dormio import InputError, Memory, Portion, Scope
-from dormio_importers.items import items, may_hold_json
-from dormio_importers.reading import ITEMS_TO_RECOGNISE
+from dormio_importers.choosing import plan_for
 
 
 @dataclass
@@ -53,60 +49,45 @@ async def import_file(
     scope, path, report = Scope(scope), Path(path), ImportReport(dry_run=dry_run)
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder")
-    plan, options = await _plan(memory, path, format, report), options or {}
-    if (options.get("user") or options.get("merge_users")) and all(importer.name != "mem0" for _, importer in plan):
+    plan, options = await plan_for(memory, path, format), dict(options or {})
+    formats = {importer.name for _, importer in plan.files}
+    if (options.get("user") or options.get("merge_users")) and "mem0" not in formats:
         raise InputError(f"{path.name} is not a Mem0 file, so it has no users to pick or merge; set the scope instead")
+    if path.is_dir():
+        if options.get("name"):
+            raise InputError("a name is for one document; those in a folder are named by their paths in it")
+        options["folder"] = path
+    report.format = "mixed" if len(formats) > 1 else next(iter(formats), None)
+    _skip(report, {f"in no known format ({suffix})": count for suffix, count in plan.unknown.items()})
+    _skip(report, dict.fromkeys(plan.faults, 1))
     async with memory.fence(scope):
-        for index, (file, importer) in enumerate(plan):
-            report.format = importer.name if report.format in (None, importer.name) else "mixed"
-            async for portion in importer.read(file, scope, options):
+        for index, (file, importer) in enumerate(plan.files):
+            portions = importer.read(file, scope, options)
+            async for portion in _despite_damage(portions) if len(plan.files) > 1 else portions:
                 try:
                     await _commit(memory, scope, portion, report)
                 except InputError as error:
                     raise InputError(f"{file.name}: {error}") from None
-                report.progress = (index + (portion.progress or 0)) / len(plan)
+                report.progress = (index + (portion.progress or 0)) / len(plan.files)
                 if progress:
                     progress(report)
     report.progress = 1.0
     return report
 
 
-async def _plan(memory: Memory, path: Path, format: str | None, report: ImportReport) -> list[tuple[Path, Any]]:
-    """The importer of the path, or else of each file in a folder."""
-    importers = {importer.name: importer for importer in memory.registry["importers"]}
-    if format is not None and format not in importers:
-        raise InputError(f'unknown format "{format}"; these are enabled: {", ".join(importers)}')
-
-    async def detect(file: Path) -> Any:
-        for importer in reversed(importers.values()):
-            if await importer.detects(file):
-                return importer
-        return None
-
-    if importer := importers[format] if format else await detect(path):
-        return [(path, importer)]
-    files = sorted(file for file in path.iterdir() if file.is_file() and file.name[0] != ".") if path.is_dir() else []
-    plan = [(file, importer) for file in files if (importer := await detect(file))]
-    if not plan and not await asyncio.to_thread(_is_empty_export, path):
-        raise InputError(f"{path.name or path} is in none of the formats that can be imported: {', '.join(importers)}")
-    _skip(report, {"a file in no known format": len(files) - len(plan)})
-    return plan
-
-
-def _is_empty_export(path: Path) -> bool:
-    """Whether it is JSON with no items. If damage is why no importer knew it, this raises the error that says where."""
-    if path.is_file() and not path.stat().st_size:
-        raise InputError(f"{path.name} is empty")
-    if not may_hold_json(path):
-        return False
-    with closing(items(path)) as found:
-        return not sum(1 for _ in islice(found, ITEMS_TO_RECOGNISE))
+async def _despite_damage(portions: AsyncIterator[Portion]) -> AsyncIterator[Portion]:
+    """One bad file among several is reported, and costs no other."""
+    try:
+        async for portion in portions:
+            yield portion
+    except InputError as error:
+        yield Portion(skipped={str(error): 1}, progress=1.0)
 
 
 async def _commit(memory: Memory, scope: Scope, portion: Portion, report: ImportReport) -> None:
     target = Scope(f"{scope}/{portion.below}") if portion.below else scope
     if portion.messages:
-        result = await memory.add_messages(target, portion.messages, dry_run=report.dry_run)
+        result = await memory.add_messages(target, portion.messages, dry_run=report.dry_run, reason="import")
         new = sum(record.kind == "message" for record in result.added)
         report.added += new
         report.facts += len(result.added) - new

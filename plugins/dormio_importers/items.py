@@ -18,9 +18,14 @@ MAX_RATIO = 100
 MAX_AT_ANY_RATIO = 300_000_000
 """A zip that unpacks to more bytes than this may not be more than MAX_RATIO times its own size."""
 
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+
 _EXPORT = re.compile(r"(?:conversations(?:-\d+)?|memories)\.json", re.IGNORECASE)
+_BESIDE_AN_EXPORT = {"chat.html", "user.json", "users.json"}
+_IN_AN_OFFICE_FILE = {"[Content_Types].xml", "mimetype"}
 _WHOLE = 4_000_000
 _LISTS = ("messages", "chat_messages", "results", "memories")
+_WRAPPER = "conversations"
 _RUN = 1000
 
 
@@ -39,7 +44,7 @@ def items(path: Path) -> Generator[Item]:
     try:
         for name, binary, before, total in _files(path):
             cursor = Cursor(text_stream(binary), name)
-            for value, place, continues in _values(cursor):
+            for value, place, continues in _unwrapped(_values(cursor)):
                 yield Item(value, place, (before + binary.tell()) / total, continues)
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
         raise InputError(f"{path.name}: the zip is damaged or cut short ({error}); download it again") from None
@@ -47,8 +52,10 @@ def items(path: Path) -> Generator[Item]:
 
 def may_hold_json(path: Path) -> bool:
     if path.is_dir():
-        return any(_EXPORT.fullmatch(file.name) for file in path.iterdir())
-    if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or _is_zip(path):
+        # An unpacked export is read as its zip is. Any other folder is read file by file.
+        names = {file.name for file in path.iterdir()}
+        return any(map(_EXPORT.fullmatch, names)) and bool(names & _BESIDE_AN_EXPORT)
+    if path.suffix.lower() in JSON_SUFFIXES or _is_zip(path):
         return True
     with text_stream(path.open("rb")) as stream:
         return bool(re.match(r'\s*(?:\[\s*)?\{\s*"', stream.read(4096)))
@@ -77,6 +84,8 @@ def _members(path: Path) -> Iterator[tuple[str, IO[bytes], int, int]]:
             member for member in archive.infolist() if _EXPORT.fullmatch(re.split(r"[/\\]", member.filename)[-1])
         ]
         total, before = sum(member.file_size for member in members), 0
+        if not members and _IN_AN_OFFICE_FILE.intersection(archive.namelist()):
+            raise InputError(f"{path.name} is an office document or an e-book; save it as PDF, HTML or text first")
         if not members:
             raise InputError(f"{path.name} holds no conversations.json; unpack it and import the files that you want")
         if total > max(MAX_AT_ANY_RATIO, MAX_RATIO * path.stat().st_size):
@@ -105,13 +114,33 @@ def _values(cursor: Cursor) -> Iterator[tuple[Any, str, bool]]:
             yield from ((part, place, index > 0) for index, part in enumerate(_in_parts(cursor)))
 
 
+def _unwrapped(values: Iterator[tuple[Any, str, bool]]) -> Iterator[tuple[Any, str, bool]]:
+    """`{"conversations": [...]}` wraps whole conversations or, as ShareGPT writes it, the messages of one."""
+    count = 0
+    for value, place, continues in values:
+        entries = value.get(_WRAPPER) if isinstance(value, dict) and value.keys().isdisjoint(_LISTS) else None
+        if not isinstance(entries, list):
+            yield value, place, continues
+        elif entries and not any(map(_is_conversation, entries)):
+            yield value | {"messages": entries}, place, continues
+        else:
+            count = count if continues else 0
+            for entry in entries:
+                count += 1
+                yield entry, f"{place}, conversation {count}", False
+
+
+def _is_conversation(entry: object) -> bool:
+    return isinstance(entry, dict) and any(name.strip().lower() in (*_LISTS, "mapping") for name in entry)
+
+
 def _in_parts(cursor: Cursor) -> Iterator[dict[str, Any]]:
     """A very long object, several times over, each with a run of its list of messages or memories."""
     fields: dict[str, Any] = {}
     for _ in cursor.entries("{}"):
         name = str(cursor.value())
         cursor.expect(":")
-        if name not in _LISTS or cursor.peek() != "[":
+        if name not in (*_LISTS, _WRAPPER) or cursor.peek() != "[":
             fields[name] = cursor.value()
             continue
         fields[name], start = [], cursor.offset

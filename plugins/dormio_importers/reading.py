@@ -14,6 +14,7 @@ from typing import Any, Protocol
 from pydantic import ValidationError
 
 from dormio import Changes, Edge, InputError, Portion, Record, Scope
+from dormio.errors import explain
 from dormio_importers.items import Item, items, may_hold_json
 
 _PORTION = 500
@@ -97,8 +98,7 @@ def _placed(pieces: Callable[[Item], Iterator[Piece]], item: Item) -> Iterator[P
     try:
         yield from pieces(item)
     except ValidationError as error:
-        fault = error.errors()[0]
-        raise InputError(f'{item.place}: "{".".join(map(str, fault["loc"]))}": {fault["msg"]}') from None
+        raise InputError(f"{item.place}: {explain(error)}") from None
     except InputError as error:
         raise InputError(f"{item.place}: {error}") from None
     except (AttributeError, KeyError, TypeError, RecursionError):

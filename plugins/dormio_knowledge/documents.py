@@ -1,4 +1,4 @@
-"""Files and folders of Markdown, text, HTML and PDF, as passages that cite their source."""
+"""Markdown, text, HTML and PDF files, as passages that cite their source."""
 
 from __future__ import annotations
 
@@ -33,28 +33,15 @@ class Documents:
         self._host = host
 
     async def detects(self, path: Path) -> bool:
-        return await asyncio.to_thread(lambda: any(map(_is_document, _files(path))))
+        return path.suffix.lower() in _SUFFIXES and path.is_file()
 
     async def read(self, path: Path, scope: Scope, options: Mapping[str, Any]) -> AsyncIterator[Portion]:
-        if not path.is_dir():
-            given = options.get("name")
-            yield await self._portion(scope, path, given or path.name, None if given else str(path.resolve()), 1.0)
-            return
-        files = await asyncio.to_thread(lambda: list(_files(path)))
-        for count, file in enumerate(files, 1):
-            name, progress = file.relative_to(path).as_posix(), count / len(files)
-            if not _is_document(file):
-                yield Portion(skipped={f"not a document ({file.suffix.lower() or 'no suffix'})": 1}, progress=progress)
-                continue
-            try:
-                yield await self._portion(scope, file, name, str(file.resolve()), progress)
-            except InputError as error:
-                yield Portion(skipped={str(error): 1}, progress=progress)
-
-    async def _portion(self, scope: Scope, file: Path, name: str, origin: str | None, progress: float) -> Portion:
-        """A whole document, so that its old passages go in the same commit as brings the new."""
+        """A whole document at once, so that its old passages go in the same commit as brings the new."""
+        given = options.get("name")
+        name = given or path.relative_to(options.get("folder") or path.parent).as_posix()
+        origin = None if given else str(path.resolve())
         try:
-            records = await asyncio.to_thread(lambda: list(_records(_sections(file), name, origin)))
+            records = await asyncio.to_thread(lambda: list(_records(_sections(path), name, origin)))
         except (InputError, OSError) as error:
             raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}") from None
         # One label for each file name lets the store find earlier versions without reading every document.
@@ -63,7 +50,7 @@ class Documents:
         ids = {record.id for record in records}
         stale = [old for old in stored if old.id not in ids and _is_version(old, name, origin)]
         skipped = {} if records else {"no text": 1}
-        return Portion(changes=Changes(add=records, delete=stale), skipped=skipped, progress=progress)
+        yield Portion(changes=Changes(add=records, delete=stale), skipped=skipped, progress=1.0)
 
 
 def _label(name: str) -> str:
@@ -76,20 +63,6 @@ def _is_version(old: Record, name: str, origin: str | None) -> bool:
     if was and origin and os.path.exists(was):
         return bool(was == origin)
     return old.metadata.get("document") == name
-
-
-def _is_document(file: Path) -> bool:
-    return file.suffix.lower() in _SUFFIXES
-
-
-def _files(path: Path) -> Iterator[Path]:
-    """A folder's files, but not those that are hidden or that a link leads to outside it."""
-    if not path.is_dir():
-        yield path
-    for folder, folders, names in os.walk(path):
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
-        files = (Path(folder, name) for name in sorted(names) if not name.startswith("."))
-        yield from (file for file in files if file.is_file() and file.resolve().is_relative_to(path.resolve()))
 
 
 def _sections(file: Path) -> list[Section]:

@@ -57,9 +57,9 @@ def _markdown_blocks(lines: list[str]) -> Iterator[Heading | str]:
             fence = opening[1]
             yield line
         elif heading := _HEADING.fullmatch(line):
-            yield Heading(
-                len(heading[1]), heading[2].rstrip().rstrip("#").strip() if " #" in line else heading[2].strip()
-            )
+            title = heading[2].strip()
+            unclosed = title.rstrip("#")  # "## Refunds ##" loses its closing marks, and "Using C#" keeps its own
+            yield Heading(len(heading[1]), unclosed.strip() if unclosed.endswith(" ") else title)
         elif line.strip() and not previous.strip() and _UNDERLINE.fullmatch(following):
             underlined = True
             yield Heading(1 if "=" in following else 2, line.strip())

@@ -264,3 +264,52 @@ async def test_picking_a_user_of_a_file_that_has_none_is_refused_and_stores_noth
     with pytest.raises(InputError, match="not a Mem0 file"):
         await import_file(memory, ANA, saved(chat("I grow figs.")), options={"user": "ben"})
     assert await texts(memory) == []
+
+
+async def test_a_folder_of_documents_and_chats_is_read_whole_and_a_damaged_file_costs_no_other(memory):
+    Path("mixed/old").mkdir(parents=True)
+    Path("mixed/old/notes.md").write_text("Figs like sun.")
+    Path("mixed/broken.json").write_text('[{"a"')
+    Path("mixed/cut.jsonl").write_text(json.dumps(chat("Kept")) + '\n{"mess')
+    saved(chat("Hello"), "mixed/conversations.json")
+    saved([chat("Goodbye")], "mixed/old/chats.jsonl")
+    saved({"name": "app"}, "mixed/package.json")
+    report = await import_file(memory, ANA, "mixed")
+    assert (report.format, await texts(memory)) == ("mixed", ["Hello", "Kept", "Goodbye"])
+    assert [r.metadata["source"] for r in await memory.find(ANA, Query(kinds=("passage",)))] == ["old/notes.md"]
+    assert sorted(reason.partition(", column")[0] for reason in report.reasons) == [
+        "broken.json, line 1",
+        "cut.jsonl, line 2",
+        "in no known format (.json)",
+    ]
+    assert (await import_file(memory, "user:bo", "mixed", format="documents")).added == 1
+    with pytest.raises(InputError, match="for one document"):
+        await import_file(memory, ANA, "mixed", options={"name": "notes.md"})
+
+
+@pytest.mark.parametrize(
+    ("conversations", "expected"),
+    [
+        ([chat("a"), chat("b", "c")], ("openai", 3, 2)),
+        ([chat(text, padding="x" * 2_500_000) for text in "abc"], ("openai", 3, 3)),
+        ([chatgpt("c1"), chatgpt("c2")], ("chatgpt", 4, 2)),
+        ([{"from": "human", "value": "Hello"}, {"from": "gpt", "value": "Hi"}], ("openai", 2, 1)),
+        ([], (None, 0, 0)),
+    ],
+    ids=["openai", "long", "chatgpt", "sharegpt", "empty"],
+)
+async def test_a_wrapper_of_conversations_is_opened(memory, conversations, expected):
+    report = await import_file(memory, ANA, saved({"version": 2, "conversations": conversations}))
+    assert (report.format, report.added, len({r.conversation for r in await memory.find(ANA)})) == expected
+
+
+async def test_a_fault_inside_a_wrapper_names_its_conversation(memory):
+    with pytest.raises(InputError, match="conversation 2: message 1: 'soon'"):
+        await import_file(memory, ANA, saved({"conversations": [chat("a"), chat("b", timestamp="soon")]}))
+
+
+async def test_an_office_document_is_not_taken_for_an_export(memory):
+    with zipfile.ZipFile("terms.docx", "w") as archive:
+        archive.writestr("[Content_Types].xml", "<Types/>")
+    with pytest.raises(InputError, match="save it as PDF"):
+        await import_file(memory, ANA, "terms.docx")

@@ -134,7 +134,7 @@ async def test_a_folder_is_read_whole_and_a_bad_file_costs_no_other(memory):
     Path("docs/link.md").symlink_to(Path(saved("private.md", "Not for import")).resolve())
     report = await import_file(memory, ORG, "docs")
     assert await cited(memory) == [("hr/leave.md > Leave", "25 days")]
-    assert report.reasons == {"broken.pdf: the PDF is damaged": 1, "not a document (.png)": 1}
+    assert report.reasons == {"broken.pdf: the PDF is damaged": 1, "in no known format (.png)": 1}
 
 
 async def test_a_langchain_retriever_is_a_source_for_its_scope_alone(parts):

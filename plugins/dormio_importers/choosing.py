@@ -1,0 +1,82 @@
+"""Which importer reads a file, or each file of a folder."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from dormio import InputError, Memory
+from dormio_importers.items import JSON_SUFFIXES, items, may_hold_json
+from dormio_importers.reading import ITEMS_TO_RECOGNISE
+
+
+@dataclass
+class Plan:
+    importers: list[Any]
+    """Those that may be chosen. The last to detect a file reads it."""
+    files: list[tuple[Path, Any]] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    unknown: Counter[str] = field(default_factory=Counter)
+    """How many files of each suffix no importer knew."""
+
+    async def choose(self, path: Path) -> bool:
+        for importer in reversed(self.importers):
+            if await importer.detects(path):
+                self.files.append((path, importer))
+                return True
+        return False
+
+    async def walk(self, path: Path, root: Path) -> None:
+        try:
+            if await self.choose(path):
+                return
+            if path.is_dir():
+                for entry in await asyncio.to_thread(_entries, path, root):
+                    await self.walk(entry, root)
+                return
+            if path.suffix.lower() in JSON_SUFFIXES:
+                await asyncio.to_thread(_has_items, path)  # for the error, if damage is why no importer knew it
+            self.unknown[path.suffix.lower() or "no suffix"] += 1
+        except InputError as error:
+            self.faults.append(str(error))
+        except OSError as error:
+            self.faults.append(f"{path.name}: {error.strerror}")
+
+
+async def plan_for(memory: Memory, path: Path, format: str | None) -> Plan:
+    enabled = {importer.name: importer for importer in memory.registry["importers"]}
+    if format is not None and format not in enabled:
+        raise InputError(f'unknown format "{format}"; these are enabled: {", ".join(enabled)}')
+    plan = Plan([enabled[format]] if format else list(enabled.values()))
+    if path.is_dir():
+        await plan.walk(path, path.resolve())
+    elif format:
+        plan.files.append((path, enabled[format]))
+    elif not (await plan.choose(path) or path.stat().st_size):
+        raise InputError(f"{path.name} is empty")
+    if plan.files:
+        return plan
+    if plan.faults:
+        raise InputError(plan.faults[0])
+    if may_hold_json(path) and not await asyncio.to_thread(_has_items, path):
+        return plan  # the export of an account with nothing in it
+    what = "holds no file in" if path.is_dir() else "is in none of"
+    raise InputError(f"{path.name or path} {what} the formats that can be imported: {format or ', '.join(enabled)}")
+
+
+def _entries(folder: Path, root: Path) -> list[Path]:
+    """What a folder holds, less what is hidden, links to folders, and links that lead outside the import."""
+    shown = (entry for entry in folder.iterdir() if not entry.name.startswith(".") and entry.name != "node_modules")
+    real = (entry for entry in shown if entry.is_file() or (entry.is_dir() and not entry.is_symlink()))
+    return sorted(entry for entry in real if entry.resolve().is_relative_to(root))
+
+
+def _has_items(path: Path) -> bool:
+    """Reads as far as the importers did, so that it meets any damage that they met."""
+    with closing(items(path)) as found:
+        return bool(list(islice(found, ITEMS_TO_RECOGNISE)))
