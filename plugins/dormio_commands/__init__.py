@@ -7,7 +7,7 @@ __all__: list[str] = []
 
 @hookimpl
 def dormio_commands() -> list[Command]:
-    from dormio_commands import files, plugins, records, reembed
+    from dormio_commands import exporting, importing, plugins, records, reembed
 
     return [
         Command("remember", records.remember),
@@ -15,8 +15,8 @@ def dormio_commands() -> list[Command]:
         Command("list", records.list_records),
         Command("history", records.history),
         Command("forget", records.forget),
-        Command("import", files.import_),
-        Command("export", files.export),
+        Command("import", importing.import_),
+        Command("export", exporting.export),
         Command("erase", records.erase),
         Command("reembed", reembed.reembed),
         Command("plugins", plugins.plugins),

@@ -9,7 +9,7 @@ import typer
 
 from dormio import LAYERS, Changes, InputError, Layer, Memory, NotFoundError, Query, Record, Scope, as_time
 from dormio.cli import LOCAL_SCOPE, JsonOption, ScopeOption, StoreOption, plain, print_json
-from dormio_commands.showing import counted, say, show
+from dormio_commands.showing import counted, say, show, warn_if_empty
 
 Layers = Annotated[list[str] | None, typer.Option("--layer", help=f"Only this layer: {', '.join(LAYERS)}.")]
 Kinds = Annotated[list[str] | None, typer.Option("--kind", help="Only this kind, such as fact, message or passage.")]
@@ -62,6 +62,8 @@ async def recall(
     where = _where(layer, kind, label, metadata, after, before, min_importance)
     async with Memory.open(store) as memory:
         hits = await memory.recall(scope, query, limit=limit, as_of=as_of, where=where)
+        if not (hits or as_json):
+            await warn_if_empty(memory, scope)
     if as_json:
         print_json(hits)
         return
@@ -96,6 +98,8 @@ async def list_records(
     )
     async with Memory.open(store) as memory:
         records = await memory.find(scope, query)
+        if not (records or as_json):
+            await warn_if_empty(memory, scope)
     _print(records, as_json)
     if len(records) == limit and not as_json:
         say(f"There may be more: --offset {offset + limit}")

@@ -2,11 +2,13 @@
 
 import sys
 import textwrap
+from collections.abc import Sequence
 
-from dormio import Record
+from dormio import Memory, Record, Scope
 from dormio.cli import plain
 
 _LONGEST = 700
+_MOST_LISTED = 10
 
 
 def say(text: str) -> None:
@@ -16,6 +18,20 @@ def say(text: str) -> None:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_LISTED
+    return ", ".join(names[:_MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")
+
+
+async def warn_if_empty(memory: Memory, scope: Scope | str) -> None:
+    """A missing --scope or a mistyped --store would otherwise look like lost memory."""
+    if await memory.scopes(scope):
+        return
+    others = await memory.scopes()
+    hint = f'"{scope}" holds nothing; --scope can name {listed(others)}.' if others else "This store is empty."
+    print(plain(hint), file=sys.stderr)
 
 
 def show(record: Record, *, spans: tuple[tuple[int, int], ...] = (), note: str = "") -> None:

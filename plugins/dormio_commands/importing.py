@@ -1,7 +1,6 @@
-"""import and export."""
+"""import."""
 
 import hashlib
-import json
 import re
 import shutil
 import sys
@@ -9,15 +8,14 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from dormio import InputError, Memory, Scope
-from dormio.cli import LOCAL_SCOPE, JsonOption, ScopeOption, StoreOption, print_json
+from dormio.cli import LOCAL_SCOPE, JsonOption, StoreOption, print_json
 from dormio.text import text_stream
-from dormio_commands.showing import counted, say
-from dormio_graph_export import write_graphml, write_neo4j
+from dormio_commands.showing import counted, listed, say
 from dormio_importers import ImportReport, exported_scope, import_file
 
 
@@ -46,31 +44,6 @@ async def import_(
         print_json(report)
     else:
         _summarise(report)
-
-
-async def export(
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write here, not to standard output.")] = None,
-    format: Annotated[
-        Literal["jsonl", "graphml", "neo4j"], typer.Option(help="neo4j writes two CSV files, in the --output folder.")
-    ] = "jsonl",
-    scope: ScopeOption = LOCAL_SCOPE,
-    store: StoreOption = None,
-    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
-) -> None:
-    """Write a scope and all below it as JSON Lines, which import reads back, or as a graph."""
-    root = Scope(scope)
-    if format == "neo4j" and not output:
-        raise InputError("--format neo4j writes two files; name their folder with --output")
-    async with Memory.open(store) as memory:
-        if format == "neo4j" and output:
-            await write_neo4j(memory, root, output)
-            return
-        with output.open("w", encoding="utf-8") if output else nullcontext(sys.stdout) as stream:
-            if format == "graphml":
-                await write_graphml(memory, root, stream)
-                return
-            async for line in memory.export(root):
-                print(json.dumps(line), file=stream)
 
 
 @contextmanager
@@ -118,10 +91,7 @@ def _summarise(report: ImportReport) -> None:
     added = ", ".join([counted(report.added, "record"), *(counted(*extra) for extra in extras if extra[0])])
     say(f"{'Would add' if report.dry_run else 'Added'} {added}" + (f" ({report.format})." if report.format else "."))
     if report.scopes:
-        more = len(report.scopes) - 10
-        say(
-            f"Scope{'s' * (len(report.scopes) > 1)}: {', '.join(report.scopes[:10])}" + f" and {more} more" * (more > 0)
-        )
+        say(f"{'Scopes' if len(report.scopes) > 1 else 'Scope'}: {listed(report.scopes)}")
     if report.removed:
         say(f"{'Would remove' if report.dry_run else 'Removed'} {counted(report.removed, 'outdated passage')}.")
     for reason, count in report.reasons.items():
