@@ -5,22 +5,20 @@ from __future__ import annotations
 import re
 import uuid
 from collections.abc import Sequence
-from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from dormio import DormioError, InputError, Memory, Query, Record, Scope
 from dormio.text import cut
 from dormio_chat.replies import Replies
-from dormio_chat.terminal import Terminal
+from dormio_chat.terminal import HELP, Terminal
 
 if TYPE_CHECKING:
     from dormio import Agent
 
 NO_MODEL = (
-    "No model is configured, so this is memory alone: what you say is stored, and the answer is what it recalls.\n"
-    "For a real chat add --model provider:name (anthropic, openai, deepseek, gemini or ollama)."
+    "No model is configured: what you say is stored, and the answer is what it recalls.\n"
+    "For a real chat add --model provider:name, such as ollama:qwen3."
 )
-HELP = files(__package__).joinpath("help.txt").read_text("utf-8").strip()
 SHOWN = 5
 LISTED = 20
 INPUT_HISTORY = 200
@@ -56,7 +54,8 @@ class Session:
             terminal.note(NO_MODEL, "yellow")
         elif terminal.interactive:  # a piped line was not written as an answer to an old question
             await self._replies.settle_earlier(self._conversation)
-        while (line := await terminal.read("> ", await self._earlier_input())) not in (None, "/quit", "/exit"):
+        farewells = (None, "/quit", "/exit", *(("quit", "exit") if terminal.interactive else ()))
+        while (line := await terminal.read("> ", await self._earlier_input())) not in farewells:
             try:
                 if line:
                     await self._handle(line)
@@ -75,8 +74,11 @@ class Session:
             return
         self._recalled = await self._search(text, SHOWN)
         message = {"role": "user", "content": text, "id": uuid.uuid4().hex}
-        await self._memory.add_messages(self._scope, [message], conversation=self._conversation)
+        stored = await self._memory.add_messages(self._scope, [message], conversation=self._conversation)
         self._list(self._recalled, "Stored. Recalled from memory:", "Stored. Nothing related was recalled.")
+        if self._terminal.interactive:
+            for fact in (record for record in stored.added if record.kind == "fact"):
+                self._terminal.note(f"· remembered: {cut(fact.text, 30)}")
 
     async def _command(self, name: str, argument: str) -> None:
         if name == "recalled":
@@ -124,7 +126,7 @@ class Session:
         for number, record in enumerate(records, 1):
             who = record.speaker or record.source if record.kind == "message" else record.kind
             text = cut(" ".join(record.text.split()), 150)
-            self._terminal.show(f"  {number}. {record.at.astimezone():%Y-%m-%d} {who}: {text}")
+            self._terminal.show(f"  {number}. {record.at:%Y-%m-%d} {who}: {text}")
 
     async def _earlier_input(self) -> list[str]:
         """From the store and not a file, so that it holds no credential and nothing erased or forgotten."""

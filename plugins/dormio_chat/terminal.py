@@ -5,12 +5,14 @@ from __future__ import annotations
 import asyncio
 import codecs
 import io
+import os
 import signal
 import sys
 import threading
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from importlib.resources import files
 from typing import Any
 
 from rich.console import Console
@@ -20,7 +22,8 @@ from rich.spinner import Spinner
 
 from dormio.cli import plain
 
-COMMANDS = ("/recalled", "/memory", "/forget", "/new", "/help", "/quit")
+HELP = files(__package__).joinpath("help.txt").read_text("utf-8").strip()
+COMMANDS = [line.split()[0] for line in HELP.splitlines()]
 
 
 class Terminal:
@@ -39,10 +42,12 @@ class Terminal:
         from prompt_toolkit.completion import WordCompleter
         from prompt_toolkit.history import InMemoryHistory
 
+        # Only menus need the cursor's position, and a terminal that cannot report it would warn at every prompt.
+        os.environ.setdefault("PROMPT_TOOLKIT_NO_CPR", "1")
         session: PromptSession[str] = PromptSession(
             [("bold fg:ansicyan", prompt)],
             history=InMemoryHistory([plain(line) for line in earlier]),
-            completer=WordCompleter(list(COMMANDS), sentence=True),
+            completer=WordCompleter(COMMANDS, sentence=True),
             complete_while_typing=False,
             reserve_space_for_menu=0,
         )

@@ -1,9 +1,13 @@
 import json
+import os
+import pty
+import select
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from tests.plugins.commands.running import dormio
 from tests.plugins.providers.fake_server import Answer, serving
 
 SHOP = """
@@ -79,3 +83,30 @@ def test_it_asks_for_approval_puts_questions_and_shows_findings(server):
     assert "Which card?\n  1. Visa\n  2. Amex\n" in out
     assert notices.count("Allow refund") == 2
     assert 'Unconfirmed: "TK-99817"' in notices
+
+
+def test_in_a_terminal_it_shows_what_it_learned_under_the_dates_that_the_commands_show():
+    dormio("remember", "Has a boat", "--at", "2024-03-01T23:30Z")
+    ours, theirs = pty.openpty()
+    variables = os.environ | {"TZ": "Asia/Tokyo", "TERM": "xterm", "DORMIO_EMBEDDER": "off"}
+    command = [sys.executable, "-m", "dormio", "chat"]
+
+    def read_past(text):
+        seen = b""
+        while text.encode() not in seen:
+            assert select.select([ours], [], [], 200)[0], seen
+            seen += os.read(ours, 4096)
+
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=variables) as process:
+        os.close(theirs)
+        try:
+            read_past("No model is configured")
+            os.write(ours, b"I live in Oslo.\r")
+            read_past("remembered: Lives in Oslo")
+            os.write(ours, b"/memory\r")
+            read_past("2024-03-01 fact: Has a boat")
+            os.write(ours, b"exit\r")
+            assert process.wait(200) == 0
+        finally:
+            process.kill()
+            os.close(ours)
