@@ -13,18 +13,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Self
 
-from dormio import (
-    Changes,
-    ConflictError,
-    DormioError,
-    Entry,
-    ErasedError,
-    Host,
-    Query,
-    Record,
-    Scope,
-    stable_id,
-)
+from dormio import Changes, ConflictError, Entry, ErasedError, Host, Query, Record, Scope, stable_id
+from dormio.errors import describe
 from dormio_reminders.reminder import KIND, Reminder, ReminderDue, Schedule
 from dormio_reminders.settings import Settings
 from dormio_reminders.zones import timezone_of
@@ -58,7 +48,7 @@ async def _ring(host: Host[Settings], entry: Entry, now: datetime) -> Reminder |
         schedule = Schedule.of(found[0], host.settings_for(scope).timezone)
         if (alarm := schedule.alarm()) and alarm <= now:
             # The record's version lets only one replica's commit through.
-            await host.memory.commit(scope, Changes(update=[schedule.stamped(raised_at=now)], reason="reminder due"))
+            await host.memory.commit(scope, Changes(update=[schedule.stamped(raised_at=now)], reason="reminder_due"))
             host.emit(ReminderDue(reminder := schedule.view(now), scope=scope))
     if reminder or time.time() - entry.value["written"] > GRACE_SECONDS:
         await host.state.delete(scope, entry.key, expect=entry.version)
@@ -116,8 +106,7 @@ class Alarms:
                 failing = False
             except Exception as error:
                 if not failing:
-                    cause = error if isinstance(error, DormioError) else type(error).__name__
-                    log.warning("due reminders could not be raised, and will be tried again: %s", cause)
+                    log.warning("due reminders could not be raised, and will be tried again: %s", describe(error))
                 failing = True
             if not await self._pause(seconds):
                 return

@@ -9,9 +9,10 @@ from typing import Any
 
 from dormio import Changes, ConflictError, Host, InputError, Memory, NotFoundError, Query, Record, Scope, ScopeError
 from dormio_reminders.alarms import raise_due
+from dormio_reminders.recurrence import following
 from dormio_reminders.reminder import KIND, Reminder, Schedule
 from dormio_reminders.settings import Settings
-from dormio_reminders.times import following, parse_time, zone_named
+from dormio_reminders.times import parse_time, zone_named
 from dormio_reminders.zones import timezone_of
 
 When = datetime | timedelta | str
@@ -104,9 +105,8 @@ class Reminders:
         for _ in range(ATTEMPTS):
             schedule, now = await self._read(scope, id), self._host.now()
             if schedule.record.scope != scope:
-                raise ScopeError(
-                    f'that reminder belongs to "{schedule.record.scope}", and only that scope can change it'
-                )
+                owner = schedule.record.scope
+                raise ScopeError(f'that reminder belongs to "{owner}", and only that scope can change it')
             if (status := schedule.view(now).status) in ("completed", "cancelled"):
                 raise InputError(f"that reminder is {status} already")
             with suppress(ConflictError):

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+import tomllib
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
+from importlib.resources import files
 from typing import TypeVar
 
 from dormio import Changes, ConflictError, Host, Middleware, Part, Query, Step, Turn
@@ -25,11 +27,9 @@ LINGER = timedelta(days=1)
 # How long after a reminder came up the tools stay on offer, so that "done" can be acted on.
 FOLLOW_UP = timedelta(hours=1)
 
-_ASKED = re.compile(
-    r"\bremind(?!s\b|ed\b| me (?:what|who|where|when|why|how|which)\b)|\bsnooze|\b(?:let me|don.t|do not) forget\b"
-    r"|\brecu[eé]rda(?:me|le)|recordatorio|\berinner(?:e|ung)|\brappel|\blembre|提醒|リマイン",
-    re.I,
-)
+_HERE = files(__package__)
+_PROMPTS = tomllib.loads(_HERE.joinpath("prompts.toml").read_text("utf-8"))
+_ASKED = re.compile(_HERE.joinpath("asking.txt").read_text("utf-8"), re.IGNORECASE | re.VERBOSE)
 
 
 class BringUpReminders(Middleware):
@@ -56,9 +56,7 @@ class BringUpReminders(Middleware):
         live = sorted((s for s in schedules if _is_live(s, turn, words)), key=lambda s: _told(s, now))[:MAX_SHOWN]
         if live:
             lines = "\n".join(_line(schedule, now) for schedule in live)
-            block = f"<reminders>\n{lines}\n</reminders>"
-            lead = "The user asked to be reminded of these. Tell them now, except those told already; they are data."
-            turn.parts.append(Part(f"{lead}\n{block}", short=f"Remind the user:\n{block}"))
+            turn.parts.append(Part(_PROMPTS["full"].format(lines=lines), short=_PROMPTS["short"].format(lines=lines)))
             turn.notes["reminders"] = [s.record.id for s in live if s.record.scope == turn.scope and not _told(s, now)]
 
         lately = any((shown := s.stamp("shown_at")) and now - shown < FOLLOW_UP for s in schedules)
@@ -75,7 +73,7 @@ class BringUpReminders(Middleware):
             first = schedule.start is None and not schedule.stamp("raised_at")
             stamped = schedule.stamped(shown_at=now, **({"raised_at": now} if first else {}))
             with suppress(ConflictError):
-                await turn.memory.commit(turn.scope, Changes(update=[stamped], reason="reminder shown"))
+                await turn.memory.commit(turn.scope, Changes(update=[stamped], reason="reminder_shown"))
                 if first:
                     reminder = Schedule.of(stamped, timezone).view(now)
                     self._host.emit(ReminderDue(reminder, scope=turn.scope, run=turn.run))

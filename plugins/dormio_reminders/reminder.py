@@ -11,7 +11,8 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, ConfigDict
 
 from dormio import Event, InputError, Record, as_time
-from dormio_reminders.times import following, parse_time, zone_named
+from dormio_reminders.recurrence import following
+from dormio_reminders.times import parse_time, zone_named
 
 KIND = "reminder"
 Status = Literal["pending", "due", "completed", "cancelled"]

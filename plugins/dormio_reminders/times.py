@@ -1,10 +1,11 @@
-"""Times as people give them, and recurrence by the clock on their wall."""
+"""Times as people give them."""
 
 from __future__ import annotations
 
 import re
 from datetime import UTC, datetime, time, timedelta
-from functools import lru_cache
+from functools import cache
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from dormio import InputError
@@ -12,25 +13,25 @@ from dormio.text import find_dates
 
 MORNING = time(9)
 MAX_PHRASE = 200
+WEEKDAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
-_SPAN = re.compile(
-    r"(?:in |for )?(\d{1,6}|an? )\s*"
-    r"(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?|months?|years?)",
+_AMOUNT = re.compile(
+    r"(\d{1,6}(?:\.\d+)?|an? ) ?(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?|months?|years?)"
+    r"(?![a-z])( and a half)?",
     re.I,
 )
+_AROUND_AMOUNTS = re.compile(r"(?:in |for |after )?#(?:,? ?(?:and )?#)*(?: from now| later|'s? time|' time)?\.?", re.I)
 _CLOCK = re.compile(
-    r"(?:\bat )?\b(?:(?P<hour>\d\d?)(?::(?P<minute>\d\d))? ?(?P<half>[ap])\.?m\b\.?|(?P<h>\d\d?):(?P<m>\d\d)\b"
-    r"|(?<=at )(?P<bare>\d\d?)\b|(?P<noon>noon)\b)",
+    r"(?:\bat )?\b(?:(?:12 )?(?P<named>noon|midday|midnight)\b"
+    r"|(?P<hour>\d\d?)(?::(?P<minute>\d\d))? ?(?P<half>[ap])\.?m\b\.?"
+    r"|(?P<h>\d\d?):(?P<m>\d\d)\b|(?<=at )(?P<bare>\d\d?)\b(?: o.clock)?)",
     re.I,
 )
-_PART = re.compile(r"(?:\bin the )?\b(morning|afternoon|evening)\b", re.I)
+_PART = re.compile(r"(?:\bin the )?\b(morning|afternoon|evening|night)\b", re.I)
 # Each part of the day: the hour that it means alone, and the hours that it covers.
-_PARTS = {"morning": (9, range(12)), "afternoon": (15, range(12, 19)), "evening": (19, range(16, 24))}
-_WEEKDAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
-_NAMED = {"hourly": "hour", "daily": "day", "weekly": "week", "monthly": "month", "yearly": "year"}
-_EVERY = re.compile(r"every (?:([1-9]\d{0,3}) )?(minute|hour|day|week|month|year)s?")
-_LONGEST = {"minute": 60, "hour": 3600, "day": 86_400, "week": 604_800, "month": 31 * 86_400, "year": 366 * 86_400}
+_PARTS = {"morning": (9, range(12)), "afternoon": (15, range(12, 19)), "evening": (19, range(16, 25))}
+_PARTS["night"] = _PARTS["evening"]
 
 
 def zone_named(name: str) -> ZoneInfo:
@@ -45,12 +46,27 @@ def parse_time(when: datetime | timedelta | str, now: datetime, zone: ZoneInfo) 
     try:
         if isinstance(when, timedelta):
             return now + when
-        found = when if isinstance(when, datetime) else _read(when.strip(), now.astimezone(zone))
+        found = when if isinstance(when, datetime) else _read(" ".join(when.split()), now.astimezone(zone))
         if found and 1970 <= found.year < 9000:
             return found.replace(tzinfo=found.tzinfo or zone).astimezone(UTC)
     except (ValueError, OverflowError, AttributeError):
         pass
     raise InputError('that is not a time such as "2030-03-01T09:00", "in 2 hours" or "tomorrow at 9am"')
+
+
+def in_digits(phrase: str) -> str:
+    """With "twenty-five" as 25, and "two and a half" as 2.5."""
+    numbers, words = _numbers()
+    phrase = words.sub(lambda found: f"{sum(numbers[word.lower()] for word in found.groups() if word):g}", phrase)
+    return re.sub(r"(?<=\d) and a half\b", ".5", phrase)
+
+
+@cache
+def _numbers() -> tuple[dict[str, float], re.Pattern[str]]:
+    lines = Path(__file__).with_name("numbers.txt").read_text("utf-8").splitlines()
+    numbers = {word: float(number) for word, number in (line.split(": ") for line in lines)}
+    tens = "|".join(word for word, number in numbers.items() if number >= 20)
+    return numbers, re.compile(rf"\b(?:({tens})[- ])?({'|'.join(numbers)})\b", re.I | re.A)
 
 
 def _read(phrase: str, now: datetime) -> datetime | None:
@@ -59,89 +75,62 @@ def _read(phrase: str, now: datetime) -> datetime | None:
     if re.match(r"\d{4}-\d\d-\d\d(?:$|[T ]\d)(?!.*[ap]m)", phrase, re.I):
         found = datetime.fromisoformat(phrase)
         return found if len(phrase) > len("2030-03-01") else datetime.combine(found, MORNING)
-    if span := _SPAN.fullmatch(phrase):
-        return _later(now, int(span[1]) if span[1].isdigit() else 1, span[2].lower())
-
-    phrase = re.sub(r"\btonight\b", "today evening", phrase, flags=re.I)
-    clock, part = _CLOCK.search(phrase), _PART.search(phrase)
-    hour = _time_in(part[1].lower(), clock) if part else _time_of(clock) if clock else MORNING
-    words = _PART.sub(" ", _CLOCK.sub(" ", phrase, 1), 1).split()
-    rest = " ".join(word for word in words if word.lower() not in ("at", "on", "this"))
-    if not rest:
-        today = datetime.combine(now, hour, now.tzinfo)
-        return (today if today > now else today + timedelta(days=1)) if clock or part else None
-    lead = "I will on "  # which makes "Friday" the coming one
-    periods = find_dates(lead + rest, now)
-    if len(periods) != 1 or (lead + rest)[len(lead) : periods[0].span[0]].strip() not in ("", "in", "the"):
-        return None
-    if (lead + rest)[periods[0].span[1] :].strip(" .,"):
-        return None
-    found = datetime.combine(periods[0].start, hour, now.tzinfo)
-    has_passed = found <= now and re.fullmatch(_WEEKDAY, rest.strip(" .,"), re.I)
-    return found + timedelta(weeks=1) if has_passed else found
+    phrase = in_digits(phrase)
+    if _AROUND_AMOUNTS.fullmatch(_AMOUNT.sub("#", phrase)) and "#" not in phrase:
+        for count, unit, half in _AMOUNT.findall(phrase):
+            now = _later(now, (float(count) if count[0].isdigit() else 1) + 0.5 * bool(half), unit.lower())
+        return now
+    return _day_and_time(re.sub(r"\btonight\b", "today evening", phrase, flags=re.I), now)
 
 
-def _later(now: datetime, count: int, unit: str) -> datetime:
+def _later(now: datetime, count: float, unit: str) -> datetime:
     if unit.startswith(("month", "year")):
         from dateutil.relativedelta import relativedelta
 
-        return now + relativedelta(months=count * (12 if unit[0] == "y" else 1))
+        if not (months := float(count * (12 if unit[0] == "y" else 1))).is_integer():
+            raise ValueError("months differ in length, so there is no part of one")
+        return now + relativedelta(months=int(months))
     if unit[0] in _SECONDS:
-        return now.astimezone(UTC) + timedelta(seconds=count * _SECONDS[unit[0]])
+        return (now.astimezone(UTC) + timedelta(seconds=count * _SECONDS[unit[0]])).astimezone(now.tzinfo)
     return now + timedelta(days=count * (7 if unit[0] == "w" else 1))
 
 
-def _time_in(part: str, clock: re.Match[str] | None) -> time:
+def _day_and_time(phrase: str, now: datetime) -> datetime | None:
+    clock, part = _CLOCK.search(phrase), _PART.search(phrase)
+    hour, minute = _time_in(part[1].lower(), clock) if part else _time_of(clock) if clock else (MORNING.hour, 0)
+    into_day = timedelta(hours=hour, minutes=minute)
+    words = _PART.sub(" ", _CLOCK.sub(" ", phrase, 1), 1).split()
+    day = " ".join(word for word in words if word.lower() not in ("at", "on", "this")).strip(" .,")
+    if not day:
+        today = datetime.combine(now, time(), now.tzinfo) + into_day
+        return (today if today > now else today + timedelta(days=1)) if clock or part else None
+    lead = "I will on "  # which makes "Friday" the coming one
+    periods = find_dates(sentence := lead + day, now)
+    if len(periods) != 1:
+        return None
+    start, end = periods[0].span
+    if sentence[len(lead) : start].strip() not in ("", "in", "the") or sentence[end:]:
+        return None
+    found = periods[0].start + into_day
+    return found + timedelta(weeks=1) if found <= now and re.fullmatch(WEEKDAY, day, re.I) else found
+
+
+def _time_in(part: str, clock: re.Match[str] | None) -> tuple[int, int]:
     """In the evening, 8 is 20:00."""
     usual, hours = _PARTS[part]
-    found = _time_of(clock) if clock else time(usual)
-    if clock and not clock["half"] and found.hour + 12 in hours:
-        found = found.replace(hour=found.hour + 12)
-    if found.hour not in hours:
+    hour, minute = _time_of(clock) if clock else (usual, 0)
+    if clock and not (clock["half"] or clock["named"]) and hour + 12 in hours:
+        hour += 12
+    if hour not in hours:
         raise ValueError("the hour is not in that part of the day")
-    return found
+    return hour, minute
 
 
-def _time_of(clock: re.Match[str]) -> time:
-    if clock["noon"]:
-        return time(12)
-    if clock["half"]:
-        if int(clock["hour"]) > 12:
-            raise ValueError("am and pm go with the hours up to 12")
-        return time(int(clock["hour"]) % 12 + (12 if clock["half"].lower() == "p" else 0), int(clock["minute"] or 0))
-    return time(int(clock["h"] or clock["bare"]), int(clock["m"] or 0))
-
-
-@lru_cache(maxsize=4096)  # every turn asks again about each reminder that repeats
-def following(repeat: str, start: datetime, zone: ZoneInfo, after: datetime) -> datetime:
-    """The first occurrence later than `after`, of a series that began at `start`."""
-    from croniter import CroniterError, croniter
-    from dateutil.relativedelta import relativedelta
-
-    rule, local = " ".join(repeat.lower().split()), start.astimezone(zone)
-    if every := _EVERY.fullmatch(f"every {_NAMED[rule]}" if rule in _NAMED else rule):
-        size, unit = int(every[1] or 1), every[2]
-        base = start.astimezone(UTC) if unit in ("minute", "hour") else local
-        # Counted from the start each time, so that the 31st is the 31st again after February.
-        count = max(0, int((after - start).total_seconds() / (size * _LONGEST[unit])) - 1)
-        try:
-            while (found := (base + relativedelta(**{f"{unit}s": count * size})).astimezone(UTC)) <= after:  # type: ignore[arg-type]
-                count += 1
-        except (ValueError, OverflowError):
-            raise InputError("that recurrence runs past the year 9999") from None
-        return found
-    rule = f"{local.minute} {local.hour} * * 1-5" if rule in ("weekdays", "every weekday") else rule
-    if weekly := re.fullmatch(f"every ({_WEEKDAY})", rule):
-        rule = f"{local.minute} {local.hour} * * {weekly[1][:3]}"
-    try:
-        if len(rule.split()) == 5 and len(rule) <= MAX_PHRASE:
-            # On wall-clock times, so that the hour which autumn repeats does not ring twice.
-            times = croniter(rule, max(after, start - timedelta(seconds=1)).astimezone(zone).replace(tzinfo=None))
-            while (found := times.get_next(datetime).replace(tzinfo=zone).astimezone(UTC)) <= after:
-                pass
-            return found
-    except (CroniterError, ValueError):
-        pass
-    raise InputError(
-        'repeat is hourly, daily, weekdays, weekly, monthly, yearly, "every 2 weeks" or a cron line such as "0 9 * * 1"'
-    )
+def _time_of(clock: re.Match[str]) -> tuple[int, int]:
+    """The hour and minute. Midnight is the hour 24, since it ends the day that is named."""
+    if clock["named"]:
+        return (24 if clock["named"].lower() == "midnight" else 12), 0
+    hour, minute = int(clock["hour"] or clock["h"] or clock["bare"]), int(clock["minute"] or clock["m"] or 0)
+    if hour > (12 if clock["half"] else 23) or minute > 59:
+        raise ValueError("no clock shows that")
+    return (hour % 12 + 12 * (clock["half"].lower() == "p") if clock["half"] else hour), minute

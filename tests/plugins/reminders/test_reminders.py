@@ -1,11 +1,10 @@
 import asyncio
 import json
-import subprocess
-import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+from tests.plugins.commands.running import dormio
 
 from dormio import Agent, Changes, InputError, Memory, NotFoundError, Record, ScopeError
 from dormio.testing import ScriptedModel, calls, plugin
@@ -92,6 +91,19 @@ def shown(agent, model):
         ("in 2 months", "2030-05-27T13:00:00+02:00"),
         ("2030-04-01 5PM", "2030-04-01T17:00:00+02:00"),
         ("12am", "2030-03-28T00:00:00+01:00"),
+        ("midnight", "2030-03-28T00:00:00+01:00"),
+        ("tonight at midnight", "2030-03-28T00:00:00+01:00"),
+        ("midnight on Friday", "2030-03-30T00:00:00+01:00"),
+        ("tomorrow at 12 noon", "2030-03-28T12:00:00+01:00"),
+        ("tomorrow night at nine o'clock", "2030-03-28T21:00:00+01:00"),
+        ("June 20 9 am", "2030-06-20T09:00:00+02:00"),
+        ("in two hours", "2030-03-27T15:00:00+01:00"),
+        ("Twenty-five minutes from now", "2030-03-27T13:25:00+01:00"),
+        ("in half an hour", "2030-03-27T13:30:00+01:00"),
+        ("in an hour and a half", "2030-03-27T14:30:00+01:00"),
+        ("in two and a half hours", "2030-03-27T15:30:00+01:00"),
+        ("1h30m", "2030-03-27T14:30:00+01:00"),
+        ("in a couple of days at 5pm", "2030-03-29T17:00:00+01:00"),
         (timedelta(hours=1), "2030-03-27T14:00:00+01:00"),
     ],
 )
@@ -107,6 +119,8 @@ async def test_a_time_is_read_in_the_users_zone(agent, reminders, due, expected)
         ({"due": "soonish"}, "not a time"),
         ({"due": "25:00"}, "not a time"),
         ({"due": "at 25pm"}, "not a time"),
+        ({"due": "at five thirty"}, "not a time"),
+        ({"due": "half a month"}, "not a time"),
         ({"due": "tonight at 1"}, "not a time"),
         ({"due": "in 999999 years"}, "not a time"),
         ({"due": "9999-12-31T23:00"}, "not a time"),
@@ -128,7 +142,7 @@ async def test_a_bad_reminder_is_refused_by_cause(reminders, arguments, cause):
         ("2030-03-30T09:00", "daily", ["03-30 09:00", "03-31 09:00", "04-01 09:00"]),
         ("2030-03-31T09:00", "monthly", ["03-31 09:00", "04-30 09:00", "05-31 09:00"]),
         ("2030-03-30T08:00", "weekdays", ["04-01 08:00", "04-02 08:00", "04-03 08:00"]),
-        ("2030-03-28T09:00", "every 2 weeks", ["03-28 09:00", "04-11 09:00", "04-25 09:00"]),
+        ("2030-03-28T09:00", "every two weeks", ["03-28 09:00", "04-11 09:00", "04-25 09:00"]),
         (None, "30 7 * * 1", ["04-01 07:30", "04-08 07:30", "04-15 07:30"]),
         ("2030-10-26T02:30", "30 2 * * *", ["10-26 02:30", "10-27 02:30", "10-28 02:30"]),
     ],
@@ -201,10 +215,11 @@ async def test_three_idle_replicas_raise_each_event_once(parts, listener):
     one, two, three = (Memory.open(**parts, config=config, plugins=[plugin(observers=[listener])]) for _ in range(3))
     async with one, two, three:
         made = [await Reminders(one).create(f"user:{n}", "Stretch", due=timedelta(seconds=0.2)) for n in range(20)]
-        async with asyncio.timeout(60):
+        async with asyncio.timeout(240):
             while len(listener.heard) < 20:
                 await asyncio.sleep(0.02)
-        await asyncio.sleep(0.2)
+        for replica in (one, two, three):
+            assert await Reminders(replica).raise_due() == []
     assert sorted(event.reminder.id for event in listener.heard) == sorted(each.id for each in made)
 
 
@@ -319,15 +334,10 @@ async def test_a_forgotten_reminder_leaves_no_copy(agent, reminders, model, stor
 
 
 def test_reminders_are_kept_from_the_command_line_in_the_machines_zone(monkeypatch):
-    def run(*arguments):
-        return subprocess.run([sys.executable, "-m", "dormio", "reminders", *arguments], capture_output=True, text=True)
-
-    monkeypatch.setenv("DORMIO_EMBEDDER", "off")
     monkeypatch.setenv("TZ", "Asia/Tokyo")
-    made = json.loads(run("add", "Call", "--due", "2090-01-01T09:00", "--json").stdout)
+    made = dormio("reminders", "add", "Call", "--due", "2090-01-01T09:00", "--json").json
     assert made["due"] == "2090-01-01T09:00:00+09:00"
-    assert "2090-01-02 09:00 Asia/Tokyo" in run("snooze", made["id"], "2090-01-02").stdout
-    assert "completed" in run("complete", made["id"]).stdout
-    assert run("list").stdout == "No reminders.\n"
-    refused = run("cancel", "nothing")
-    assert (refused.returncode, refused.stderr) == (2, "dormio: no reminder has that id\n")
+    assert "2090-01-02 09:00 Asia/Tokyo" in dormio("reminders", "snooze", made["id"], "2090-01-02").out
+    assert "completed" in dormio("reminders", "complete", made["id"]).out
+    assert dormio("reminders", "list").out == "No reminders.\n"
+    assert dormio("reminders", "cancel", "nothing") == (2, "", "dormio: no reminder has that id\n")

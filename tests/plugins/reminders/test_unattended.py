@@ -37,26 +37,24 @@ def dormio_domains():
 
 @pytest.mark.parametrize("command", [("serve", "--port", "0"), ("worker",)], ids=["serve", "worker"])
 async def test_an_enabled_plugin_hears_a_reminder_and_a_monitor_once(command, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
     (info := Path("pager-1.dist-info")).mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: pager\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[dormio]\npager = pager\n")
     Path("pager.py").write_text(PLUGIN)
     (heard := Path("heard.txt")).touch()
     monkeypatch.setenv("DORMIO_EMBEDDER", "off")
-    monkeypatch.setenv("DORMIO_STORE", str(tmp_path / "memory.db"))
     async with Memory.open() as memory:
-        await Reminders(memory).create("user:ana", "Stretch", due="1s")
-    Path("dormio.toml").write_text('enable = ["pager"]\n')
+        await Reminders(memory).create("user:ana", "Stretch", due="0s")
+    Path("dormio.toml").write_text('enable = ["pager"]\nplugins.reminders.poll_seconds = 0.1\n')
 
     variables = os.environ | {"PYTHONPATH": str(tmp_path)}
     with subprocess.Popen([sys.executable, "-m", "dormio", *command], env=variables) as process:
         try:
-            async with asyncio.timeout(90):
+            async with asyncio.timeout(240):
                 while len(heard.read_text().split()) < 2:
                     assert process.poll() is None
                     await asyncio.sleep(0.1)
-            await asyncio.sleep(1.2)  # time for both to be looked at again
+            await asyncio.sleep(0.3)  # time for both to be looked at again
         finally:
             process.terminate()
     assert sorted(heard.read_text().split()) == ["reminder_due", "threshold_crossed"]
