@@ -77,7 +77,7 @@ class ActiveMemories:
             note.write(note.open(section.name, section.description), section.content, author)
         for name, text in (content or {}).items():
             note.write(note.open(name), text, author)
-        await self._memory.commit(scope, Changes(add=[head, *note.sections.values()], reason="active memory"))
+        await self._memory.commit(scope, Changes(add=[head, *note.sections.values()], reason="create_active_memory"))
         return await self.get(scope, head.id)
 
     async def get(self, scope: Scope | str, id: str) -> ActiveMemory:
@@ -116,7 +116,7 @@ class ActiveMemories:
             return Changes(
                 add=[section for key, section in note.sections.items() if key not in before],
                 update=[head, *(note.sections[key] for key in before if note.sections[key] != before[key])],
-                reason="active memory",
+                reason="edit_active_memory",
             )
 
         async with self._host.state.lock(scope, id, wait=LOCK_SECONDS):
@@ -144,7 +144,7 @@ class ActiveMemories:
             for passage in await self._memory.find(scope, Query(kinds=(PASSAGE,), derived_from=tuple(said))):
                 dropped = statements(content_of(passage)).keys() - said[passage.derived_from[0]].keys()
                 left.append(passage.replace(derived_from=(), metadata=passage.metadata | {"dropped": sorted(dropped)}))
-            return Changes(delete=[note.head, *note.sections.values()], update=left, reason="active memory")
+            return Changes(delete=[note.head, *note.sections.values()], update=left, reason="delete_active_memory")
 
         await self._change(scope, id, remove)
 
@@ -162,9 +162,8 @@ class ActiveMemories:
         for _ in range(ATTEMPTS):
             note = await self._read(scope, id)
             if note.head.scope != scope:
-                raise ScopeError(
-                    f'that active memory belongs to "{note.head.scope}", and only that scope can change it'
-                )
+                owner = note.head.scope
+                raise ScopeError(f'that active memory belongs to "{owner}", and only that scope can change it')
             with suppress(ConflictError):
                 if changes := await plan(note):
                     await self._memory.commit(scope, changes)

@@ -1,5 +1,6 @@
 """`dormio active`."""
 
+import io
 import json
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ import typer
 
 from dormio import InputError, Memory
 from dormio.cli import LOCAL_SCOPE, JsonOption, ScopeOption, StoreOption, plain, print_json
+from dormio.text import text_stream
 from dormio_active_memory.api import ActiveMemories
 from dormio_active_memory.values import ActiveMemory
 
@@ -34,16 +36,16 @@ async def create(
     title: str,
     template: Annotated[str | None, typer.Option(help="A template's name, or a YAML file.")] = None,
     section: Annotated[list[str] | None, typer.Option(metavar="NAME=TEXT", help="Initial content; repeatable.")] = None,
-    meta: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Metadata; repeatable.")] = None,
+    metadata: Annotated[list[str] | None, typer.Option(metavar="NAME=TEXT", help="Repeatable.")] = None,
     scope: ScopeOption = LOCAL_SCOPE,
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Start an active memory."""
     source = Path(template) if template and template.lower().endswith((".yaml", ".yml")) else template
-    content, metadata = _pairs(section, "--section"), _pairs(meta, "--meta")
+    content, details = _pairs(section, "--section"), _pairs(metadata, "--metadata")
     async with Memory.open(store) as memory:
-        _print(await ActiveMemories(memory).create(scope, title, source, content=content, metadata=metadata), as_json)
+        _print(await ActiveMemories(memory).create(scope, title, source, content=content, metadata=details), as_json)
 
 
 async def list_(scope: ScopeOption = LOCAL_SCOPE, store: StoreOption = None, as_json: JsonOption = False) -> None:
@@ -98,11 +100,12 @@ async def delete(
     forget: Annotated[bool, typer.Option("--forget", help="Also remove all that was consolidated from it.")] = False,
     scope: ScopeOption = LOCAL_SCOPE,
     store: StoreOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Delete an active memory."""
     async with Memory.open(store) as memory:
         await ActiveMemories(memory).delete(scope, id, forget=forget)
-    print("Forgotten." if forget else "Deleted.")
+    print_json({"deleted": id}) if as_json else print("Forgotten." if forget else "Deleted.")
 
 
 async def search(
@@ -130,10 +133,12 @@ def _pairs(given: list[str] | None, option: str) -> dict[str, str]:
 
 
 def _batch(path: Path) -> list[Any]:
+    data = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
     try:
-        updates = json.loads(sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes())
-    except (ValueError, RecursionError):
-        raise InputError("--batch is not valid JSON") from None
+        updates = json.load(text_stream(io.BytesIO(data)))
+    except (ValueError, RecursionError) as error:
+        place = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+        raise InputError(f"--batch is not valid JSON{place}") from None
     if not isinstance(updates, list):
         raise InputError('--batch is a JSON list such as [{"section": "goal", "content": "Ship it"}]')
     return updates

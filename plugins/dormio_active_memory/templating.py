@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import AliasChoices, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from dormio import Host, InputError, Scope
+from dormio.text import text_stream
 from dormio_active_memory.settings import Settings
 from dormio_active_memory.values import MAX_SECTIONS, Value, checked, one_line, section_key
 
@@ -18,7 +20,7 @@ MAX_DEPTH = 16
 
 
 class TemplateSection(Value):
-    name: str = Field(validation_alias=AliasChoices("name", "id"))
+    name: str
     description: str = ""
     content: str = ""
 
@@ -30,15 +32,11 @@ class TemplateSection(Value):
     @model_validator(mode="before")
     @classmethod
     def _spelt_out(cls, given: Any) -> Any:
-        if isinstance(given, Mapping) and "title" in given:
-            rest = {name: value for name, value in given.items() if name != "title"}
-            return {"description" if rest.keys() & {"name", "id"} else "name": given["title"]} | rest
         return {"name": given} if isinstance(given, str) else given
 
 
 class Template(Value):
-    name: str = Field(default="custom", validation_alias=AliasChoices("name", "id"))
-    title: str = ""
+    name: str = "custom"
     description: str = ""
     sections: list[TemplateSection] = Field(min_length=1, max_length=MAX_SECTIONS)
     metadata: dict[str, Any] = Field(default_factory=dict)
@@ -111,11 +109,13 @@ def _read(path: Path) -> Template:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"{what} cannot be read: {error.strerror}") from None
-    fields = _parse(data, what)
-    return checked(Template, fields if "id" in fields else {"name": path.stem} | fields, what)
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{what} is larger than {MAX_BYTES:,} bytes")
+    fields = _parse(text_stream(io.BytesIO(data)).read(), what)
+    return checked(Template, {"name": path.stem} | fields, what)
 
 
-def _parse(source: str | bytes, what: str) -> dict[str, Any]:
+def _parse(source: str, what: str) -> dict[str, Any]:
     import yaml
 
     if len(source) > MAX_BYTES:
@@ -130,7 +130,7 @@ def _parse(source: str | bytes, what: str) -> dict[str, Any]:
         fields = yaml.load(source, yaml.BaseLoader)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
-        raise InputError(f"{what} is not valid YAML" + (f" at line {mark.line + 1}" if mark else " in UTF-8")) from None
+        raise InputError(f"{what} is not valid YAML" + (f" at line {mark.line + 1}" if mark else "")) from None
     if not isinstance(fields, dict):
         raise InputError(f'{what} must be a mapping with "sections"')
     return fields

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Awaitable, Callable
 from functools import cache
+from importlib.resources import files
 from typing import Any, TypeVar
 
 from dormio import Host, Middleware, Part, Query, Step, Tool, ToolCall, Turn, tool
@@ -16,9 +17,9 @@ from dormio_active_memory.values import ActiveMemory, Found, SectionUpdate
 T = TypeVar("T")
 
 MAX_LISTED = 10
-_ASKED = re.compile(
-    r"\bactive memor|\bscratch ?pad|\bkeep track of\b|\b(?:take|keep|start|open|create)\b(?: \w+){0,3} notes\b", re.I
-)
+_HERE = files(__package__)
+_PROMPT = _HERE.joinpath("prompt.txt").read_text("utf-8").strip()
+_ASKED = re.compile(_HERE.joinpath("asking.txt").read_text("utf-8"), re.IGNORECASE | re.VERBOSE)
 
 
 def _brief(note: ActiveMemory) -> dict[str, Any]:
@@ -89,5 +90,4 @@ class OfferActiveMemories(Middleware):
             turn.tools = tools() | turn.tools
         if heads:
             lines = "\n".join(f"{head.id}: {' '.join(head.text.replace('<', '‹').split())}" for head in heads)
-            text = f"Keep these notes of yours up to date.\n<active_memories>\n{lines}\n</active_memories>"
-            turn.parts.append(Part(text, short=""))
+            turn.parts.append(Part(_PROMPT.format(lines=lines), short=""))

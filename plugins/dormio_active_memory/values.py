@@ -3,9 +3,10 @@
 from datetime import datetime
 from typing import Any, Literal, TypeVar
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from dormio import InputError
+from dormio.errors import explain
 
 M = TypeVar("M", bound=BaseModel)
 Tier = Literal["active", "short_term", "long_term"]
@@ -23,8 +24,7 @@ def checked(model: type[M], value: object, what: str) -> M:
     try:
         return model.model_validate(value)
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, fault['loc']))} {fault['msg']}".strip() for fault in error.errors()[:3])
-        raise InputError(f"{what}: {'; '.join(faults).replace('Value error, ', '')}") from None
+        raise InputError(f"{what}: {explain(error)}") from None
 
 
 def one_line(name: object, what: str) -> str:
@@ -41,12 +41,12 @@ def section_key(name: str) -> str:
 class SectionUpdate(Value):
     """One change to a section, which is created if it is unknown."""
 
-    section: str = Field(validation_alias=AliasChoices("section", "section_id"))
+    section: str
     action: Literal["replace", "insert"] = Field(
         default="replace",
         description="replace: the section, or old_content in it. insert: at the end, or after old_content.",
     )
-    content: str = Field(validation_alias=AliasChoices("content", "new_content"))
+    content: str
     old_content: str | None = Field(default=None, description="Text that occurs exactly once in the section.")
 
 

@@ -1,21 +1,21 @@
 import json
-import subprocess
-import sys
+from functools import partial
+
+from tests.plugins.commands.running import dormio
+
+active = partial(dormio, "active")
 
 
-def active(*arguments, stdin=None):
-    command = [sys.executable, "-m", "dormio", "active", *arguments]
-    return subprocess.run(command, input=stdin, capture_output=True, text=True)
-
-
-def test_an_active_memory_is_kept_from_the_command_line(monkeypatch):
-    monkeypatch.setenv("DORMIO_EMBEDDER", "off")
-    id = json.loads(active("create", "Move", "--template", "task", "--section", "goal=a=b", "--json").stdout)["id"]
+def test_an_active_memory_is_kept_from_the_command_line():
+    made = active("create", "Move", "--template", "task", "--section", "goal=a=b", "--metadata", "by=me", "--json").json
+    id = made["id"]
+    assert made["metadata"] == {"by": "me"}
     batch = json.dumps([{"section": "plan", "content": "Hire a van"}])
-    shown = active("update", id, "plan", "Pack", "--insert", "--batch", "-", stdin=batch).stdout
+    shown = active("update", id, "plan", "Pack", "--insert", "--batch", "-", stdin=batch).out
     assert "## goal\na=b\n\n## plan\nHire a van\nPack" in shown
-    assert "Hire a van" in active("search", "van").stdout
+    assert "Hire a van" in active("search", "van").out
     refused = active("update", id, "plan", "x", "--old", "boat")
-    assert (refused.returncode, len(refused.stderr.splitlines())) == (2, 1)
-    assert active("delete", id).returncode == 0
-    assert json.loads(active("list", "--json").stdout) == []
+    assert (refused.code, len(refused.err.splitlines())) == (2, 1)
+    assert "JSON at line 2" in active("update", id, "--batch", "-", stdin="[\n{").err
+    assert active("delete", id, "--json").json == {"deleted": id}
+    assert active("list", "--json").json == []

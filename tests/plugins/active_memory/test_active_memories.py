@@ -28,7 +28,7 @@ async def test_an_active_memory_is_made_from_a_template_with_content_and_metadat
     "template",
     [
         {"sections": ["no", "2025"]},
-        {"sections": [{"id": "no", "title": "No"}, {"name": "2025", "description": "The year"}]},
+        {"sections": [{"name": "no"}, {"name": "2025", "description": "The year"}]},
         "sections:\n  no: Why not\n  2025:\n",
         "sections: [no, 2025]",
     ],
@@ -44,7 +44,7 @@ async def test_a_dozen_templates_ship_and_each_explains_its_sections(notes):
     assert all(section.description for template in templates.values() for section in template.sections)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 async def test_templates_come_from_a_folder_and_from_a_plugin(parts, tmp_path, encoding):
     (tmp_path / "own").mkdir()
     (tmp_path / "own/task.YML").write_bytes("sections:\r\n  café: Où\r\n".encode(encoding))
@@ -67,8 +67,9 @@ async def test_templates_come_from_a_folder_and_from_a_plugin(parts, tmp_path, e
         ("sections: " + "[" * 5000, "nest"),
         ("sections: " + "a" * 100_001, "larger"),
         ({"parts": ["a"]}, "sections"),
+        ({"sections": [{"id": "a"}]}, "sections.0.name"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 async def test_a_bad_template_is_refused_by_cause(notes, tmp_path, template, cause):
     (tmp_path / "own.yaml").write_text("sections: [a]")
