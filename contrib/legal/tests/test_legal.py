@@ -1,31 +1,17 @@
 import asyncio
-import json
 
 import pytest
 
 import dormio_legal
-from dormio import Agent, Memory
-from dormio.testing import ScriptedModel, WordEmbedder, assert_admitted, calls
+from dormio import Memory
+from dormio.testing import assert_admitted, calls
 
 ANA, BOB = "org:acme/user:ana", "org:globex/user:bob"
 
 
-@pytest.fixture(autouse=True)
-def own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def agent_with(*script, **settings):
-    model, config = ScriptedModel(*script), {"plugins": {"legal": settings}}
-    return Agent(model, plugins=[dormio_legal], config=config, store="memory.db", embedder=WordEmbedder())
-
-
-async def use(name, settings=None, scope=ANA, /, **args):
-    """Start an agent, have it call one tool, and return what the model was told."""
-    async with agent_with(calls((name, args)), "OK", **settings or {}) as agent:
-        await agent.run("Please do", scope=scope)
-        told = agent.memory.settings.model.requests[-1][-1].text
-    return told if told.startswith("Error") else json.loads(told)
+@pytest.fixture
+def plugin():
+    return dormio_legal
 
 
 def test_it_is_admitted_and_changes_nothing_until_enabled():
@@ -36,7 +22,7 @@ def test_it_is_admitted_and_changes_nothing_until_enabled():
 SHORT = {"stages": ["intake", "filing"], "stage_tools": {"send_to_court": "filing"}}
 
 
-async def test_stages_are_kept_in_order_across_restarts():
+async def test_stages_are_kept_in_order_across_restarts(use):
     assert "denied" in await use("complete_stage", stage="conflict_check")
     assert (await use("complete_stage", stage="intake"))["current_stage"] == "conflict_check"
     for stage in ("intake", "filing", "no such stage"):
@@ -44,14 +30,14 @@ async def test_stages_are_kept_in_order_across_restarts():
     assert (await use("complete_stage", stage="conflict_check"))["current_stage"] == "engagement"
 
 
-async def test_each_scope_and_matter_has_its_own_progress():
+async def test_each_scope_and_matter_has_its_own_progress(use):
     await use("complete_stage", stage="intake", matter="Smith v Jones")
     assert (await use("matter_status", matter="smith v  jones"))["current_stage"] == "conflict_check"
     assert (await use("matter_status", matter="Doe"))["current_stage"] == "intake"
     assert (await use("matter_status", {}, BOB, matter="Smith v Jones"))["current_stage"] == "intake"
 
 
-async def test_another_tool_runs_only_in_its_stage_and_asking_moves_nothing():
+async def test_another_tool_runs_only_in_its_stage_and_asking_moves_nothing(agent_with, use):
     allowed = []
     for stage in ("intake", "filing", "intake"):
         async with agent_with(**SHORT) as agent:
@@ -61,7 +47,7 @@ async def test_another_tool_runs_only_in_its_stage_and_asking_moves_nothing():
     assert allowed == [False, True, False]
 
 
-async def test_two_conversations_cannot_complete_one_stage_twice():
+async def test_two_conversations_cannot_complete_one_stage_twice(agent_with, use):
     def line(messages):
         return "OK" if messages[-1].type == "tool" else calls(("complete_stage", {"stage": "intake"}))
 

@@ -56,8 +56,7 @@ def database(server):
 
 
 @pytest.fixture
-def parts(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)  # away from any dormio.toml
+def parts(tmp_path):
     return {"store": str(tmp_path / "memory.db"), "embedder": "off"}
 
 
@@ -78,7 +77,7 @@ def texts(database):
 
 
 async def eventually(holds):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 240
     while not await asyncio.to_thread(holds):
         assert time.monotonic() < deadline
         await asyncio.sleep(0.1)

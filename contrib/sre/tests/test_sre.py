@@ -1,32 +1,18 @@
 import asyncio
-import json
 import socket
 
 import pytest
 
 import dormio_sre
-from dormio import Agent, Memory
-from dormio.testing import ScriptedModel, WordEmbedder, assert_admitted, calls
+from dormio import Memory
+from dormio.testing import assert_admitted
 
 ANA, BOB = "org:acme/user:ana", "org:globex/user:bob"
 
 
-@pytest.fixture(autouse=True)
-def own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def agent_with(*script, **settings):
-    model, config = ScriptedModel(*script), {"plugins": {"sre": settings}}
-    return Agent(model, plugins=[dormio_sre], config=config, store="memory.db", embedder=WordEmbedder())
-
-
-async def use(name, settings=None, scope=ANA, /, **args):
-    """Start an agent, have it call one tool, and return what the model was told."""
-    async with agent_with(calls((name, args)), "OK", **settings or {}) as agent:
-        await agent.run("Please do", scope=scope)
-        told = agent.memory.settings.model.requests[-1][-1].text
-    return told if told.startswith("Error") else json.loads(told)
+@pytest.fixture
+def plugin():
+    return dormio_sre
 
 
 def test_it_is_admitted_and_changes_nothing_until_enabled():
@@ -49,7 +35,7 @@ def logs(tmp_path):
     return {"logs": [str(tmp_path / "*.log")]}
 
 
-async def test_it_brings_four_read_only_tools_and_four_hard_rules():
+async def test_it_brings_four_read_only_tools_and_four_hard_rules(agent_with):
     async with agent_with() as agent:
         await agent.run("Hi", scope=ANA)
     [domain] = [domain for domain in agent.memory.registry["domains"] if domain.name == "sre"]
@@ -58,24 +44,24 @@ async def test_it_brings_four_read_only_tools_and_four_hard_rules():
     assert all(rule.text in agent.memory.settings.model.prompt for rule in domain.preferences)
 
 
-async def test_logs_are_searched_for_plain_text_latest_last(logs):
+async def test_logs_are_searched_for_plain_text_latest_last(use, logs):
     found = await use("search_logs", logs, text="TIMEOUT", limit=1)
     assert found == {"matches": 2, "latest": [f"api.log: {LOG.splitlines()[2]}"]}
     assert (await use("search_logs", logs, text="retry ("))["matches"] == 1
 
 
-async def test_secrets_in_logs_are_neither_shown_nor_found(logs):
+async def test_secrets_in_logs_are_neither_shown_nor_found(use, logs):
     [line] = (await use("search_logs", logs, text="postgres"))["latest"]
     assert line.endswith("postgres://app:[hidden]@db with token=[hidden]")
     assert (await use("search_logs", logs, text="hunter"))["matches"] == 0
 
 
-async def test_errors_are_grouped_with_the_worst_first(logs):
+async def test_errors_are_grouped_with_the_worst_first(use, logs):
     top = (await use("triage_errors", logs))["top"]
     assert [(group["severity"], group["count"]) for group in top] == [("fatal", 1), ("error", 2)]
 
 
-async def test_services_are_reported_up_or_down():
+async def test_services_are_reported_up_or_down(use):
     async def answer(reader, writer):
         status = b"503 Down" if b"/sick" in await reader.read(1000) else b"200 OK"
         writer.write(b"HTTP/1.0 " + status + b"\r\n\r\n")
@@ -91,7 +77,7 @@ async def test_services_are_reported_up_or_down():
             assert "a, b, c, d" in await use("service_status", {"services": services}, service="e")
 
 
-async def test_a_database_that_is_down_is_reported_without_its_password():
+async def test_a_database_that_is_down_is_reported_without_its_password(use):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         url = f"postgresql://app:hunter2@127.0.0.1:{deaf.getsockname()[1]}/app"
@@ -99,5 +85,5 @@ async def test_a_database_that_is_down_is_reported_without_its_password():
     assert "cannot be reached" in told and "hunter2" not in told
 
 
-async def test_a_tool_that_is_not_set_up_names_its_setting():
+async def test_a_tool_that_is_not_set_up_names_its_setting(use):
     assert '"logs" is not set' in await use("triage_errors")

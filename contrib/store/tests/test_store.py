@@ -1,30 +1,15 @@
-import json
-
 import pytest
 
 import dormio_store
-from dormio import Agent, Memory
-from dormio.testing import ScriptedModel, WordEmbedder, assert_admitted, calls
+from dormio import Memory
+from dormio.testing import assert_admitted, calls
 
 ANA, BOB = "org:acme/user:ana", "org:globex/user:bob"
 
 
-@pytest.fixture(autouse=True)
-def own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def agent_with(*script, **settings):
-    model, config = ScriptedModel(*script), {"plugins": {"store": settings}}
-    return Agent(model, plugins=[dormio_store], config=config, store="memory.db", embedder=WordEmbedder())
-
-
-async def use(name, settings=None, scope=ANA, /, **args):
-    """Start an agent, have it call one tool, and return what the model was told."""
-    async with agent_with(calls((name, args)), "OK", **settings or {}) as agent:
-        await agent.run("Please do", scope=scope)
-        told = agent.memory.settings.model.requests[-1][-1].text
-    return told if told.startswith("Error") else json.loads(told)
+@pytest.fixture
+def plugin():
+    return dormio_store
 
 
 def test_it_is_admitted_and_changes_nothing_until_enabled():
@@ -35,19 +20,19 @@ def test_it_is_admitted_and_changes_nothing_until_enabled():
 MUGS = {"costs": {"MUG": 0.56}}
 
 
-async def test_profit_counts_fees_and_shipping():
+async def test_profit_counts_fees_and_shipping(use):
     sale = await use("calculate_profit", price=19.99, cost=8, quantity=3, shipping=2.5, fee_percent=3)
     assert sale == {"revenue": 59.97, "profit": 26.67, "margin_percent": 44.47}
 
 
-async def test_a_price_exactly_at_the_margin_is_set_and_one_cent_less_is_denied():
+async def test_a_price_exactly_at_the_margin_is_set_and_one_cent_less_is_denied(use):
     assert (await use("set_price", MUGS, sku="MUG", price=0.7))["price"] == 0.7
     assert "denied" in await use("set_price", MUGS, sku="MUG", price=0.69)
     assert await use("get_product", MUGS, sku="MUG") == {"sku": "MUG", "price": 0.7, "cost": 0.56, "lowest_price": 0.7}
     assert (await use("get_product", MUGS, BOB, sku="MUG"))["price"] is None
 
 
-async def test_a_product_has_no_price_until_a_person_approves_its_cost():
+async def test_a_product_has_no_price_until_a_person_approves_its_cost(agent_with):
     async with agent_with(calls(("set_cost", {"sku": "HAT", "cost": 8})), "OK") as agent:
         [pause] = (await agent.run("Hats cost 8", scope=ANA)).pauses
         assert not await agent.validate_action("set_price", {"sku": "HAT", "price": 10}, scope=ANA)
@@ -65,6 +50,6 @@ async def test_a_product_has_no_price_until_a_person_approves_its_cost():
         ({"cost": 10}, False),
     ],
 )
-async def test_the_guard_covers_the_stores_own_pricing_tools(args, allowed):
+async def test_the_guard_covers_the_stores_own_pricing_tools(agent_with, args, allowed):
     async with agent_with(**MUGS, min_margin=0.5, price_tools=["publish"]) as agent:
         assert await agent.validate_action("publish", args, scope=ANA) is allowed

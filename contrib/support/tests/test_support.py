@@ -1,31 +1,16 @@
-import json
-
 import pytest
 
 import dormio_support
-from dormio import Agent, Memory, Query
-from dormio.testing import ScriptedModel, WordEmbedder, assert_admitted, calls
+from dormio import Memory, Query
+from dormio.testing import assert_admitted, calls
 from dormio_domains import Domains
 
 ANA, BOB = "org:acme/user:ana", "org:globex/user:bob"
 
 
-@pytest.fixture(autouse=True)
-def own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def agent_with(*script, **settings):
-    model, config = ScriptedModel(*script), {"plugins": {"support": settings}}
-    return Agent(model, plugins=[dormio_support], config=config, store="memory.db", embedder=WordEmbedder())
-
-
-async def use(name, settings=None, scope=ANA, /, **args):
-    """Start an agent, have it call one tool, and return what the model was told."""
-    async with agent_with(calls((name, args)), "OK", **settings or {}) as agent:
-        await agent.run("Please do", scope=scope)
-        told = agent.memory.settings.model.requests[-1][-1].text
-    return told if told.startswith("Error") else json.loads(told)
+@pytest.fixture
+def plugin():
+    return dormio_support
 
 
 def test_it_is_admitted_and_changes_nothing_until_enabled():
@@ -36,7 +21,7 @@ def test_it_is_admitted_and_changes_nothing_until_enabled():
 REFUND = calls(("refund", {"order_id": "A-1", "amount": 20}))
 
 
-async def test_onboarding_asks_for_what_the_profile_lacks():
+async def test_onboarding_asks_for_what_the_profile_lacks(agent_with):
     async with agent_with() as agent:
         domains, model = Domains(agent.memory), agent.memory.settings.model
         await domains.update_profile(ANA, "support", company="Acme", plan="pro")
@@ -48,7 +33,7 @@ async def test_onboarding_asks_for_what_the_profile_lacks():
         assert (await domains.status(ANA))["support"].complete
 
 
-async def test_a_ticket_is_opened_and_closed_only_by_its_own_customer():
+async def test_a_ticket_is_opened_and_closed_only_by_its_own_customer(use):
     id = (await use("open_ticket", subject="Export is broken"))["ticket_id"]
     assert await use("list_tickets", {}, BOB) == []
     assert "no open ticket" in await use("close_ticket", {}, BOB, ticket_id=id, resolution="Mine now")
@@ -56,7 +41,7 @@ async def test_a_ticket_is_opened_and_closed_only_by_its_own_customer():
     assert [(ticket["ticket_id"], ticket["status"]) for ticket in await use("list_tickets")] == [(id, "closed")]
 
 
-async def test_open_tickets_reach_the_prompt_and_a_backlog_raises_an_event():
+async def test_open_tickets_reach_the_prompt_and_a_backlog_raises_an_event(agent_with, use):
     for subject in ("Export is broken", "Import is slow"):
         await use("open_ticket", subject=subject)
     async with agent_with(max_open_tickets=1) as agent:
@@ -66,7 +51,7 @@ async def test_open_tickets_reach_the_prompt_and_a_backlog_raises_an_event():
 
 
 @pytest.mark.parametrize(("answer", "count"), [("approve", 1), ("reject", 0)])
-async def test_a_refund_waits_for_approval_with_no_configuration(answer, count):
+async def test_a_refund_waits_for_approval_with_no_configuration(agent_with, answer, count):
     async with agent_with(REFUND) as agent:
         [pause] = (await agent.run("Refund me", scope=ANA)).pauses
         assert (pause.tool, pause.payload["amount"]) == ("refund", 20)
@@ -78,5 +63,5 @@ async def test_a_refund_waits_for_approval_with_no_configuration(answer, count):
         assert again.payload["already_refunded"] == 20 * count
 
 
-async def test_a_refund_over_the_limit_is_denied_without_asking_anyone():
+async def test_a_refund_over_the_limit_is_denied_without_asking_anyone(use):
     assert "denied" in await use("refund", {"max_refund": 10}, order_id="A-1", amount=20)

@@ -1,5 +1,7 @@
 """A legal procedure whose stages a guard keeps in order, for each matter of each scope."""
 
+import tomllib
+from importlib.resources import files
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, model_validator
@@ -8,8 +10,7 @@ from dormio import ConflictError, Contribution, Domain, Host, Preference, Scope,
 
 __all__: list[str] = []
 
-DESCRIPTION = "You assist a law firm. Each matter passes through fixed stages, in order; none can be skipped."
-RULE = "Never say that a stage is complete unless complete_stage has recorded it."
+PROMPTS = tomllib.loads(files(__package__).joinpath("prompts.toml").read_text("utf-8"))
 DEFAULT_MATTER = "main"
 SHOWN_MATTERS = 20
 
@@ -91,14 +92,14 @@ def dormio_domains(host: Host[Settings]) -> list[Domain]:
     return [
         Domain(
             name="legal",
-            description=DESCRIPTION,
+            description=PROMPTS["description"],
             tools=[
                 tool(procedure.matter_status, read_only=True, triggers=["matter", "stage"]),
                 tool(procedure.complete_stage, triggers=["stage", "complete"]),
             ],
             guard=procedure.guard,
             contributions=[Contribution(procedure.overview, header="Procedure and current stages")],
-            preferences=[Preference(RULE, priority=10)],
+            preferences=[Preference(**each) for each in PROMPTS["preferences"]],
             identifier_keys=["matter"],
         )
     ]

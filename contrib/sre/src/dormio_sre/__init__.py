@@ -4,6 +4,8 @@ The model names no file, address or SQL: each tool reaches only what the tenant'
 """
 
 import asyncio
+import tomllib
+from importlib.resources import files
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, SecretStr
@@ -14,14 +16,7 @@ from dormio_sre.services import Address
 
 __all__: list[str] = []
 
-DESCRIPTION = "You assist an on-call engineer. Gather evidence with the tools before you name a cause."
-RULES = (
-    "Never run or recommend a destructive command (DROP, TRUNCATE, rm -rf, a forced failover) unless the engineer "
-    "has confirmed it and a backup exists.",
-    "Never restart, scale or reconfigure a production service yourself; propose the change and how to roll it back.",
-    "Never repeat a password, token, key or connection string, even one that appears in a log.",
-    "Never state a cause, figure or status that no tool result shows; say what is still unknown.",
-)
+PROMPTS = tomllib.loads(files(__package__).joinpath("prompts.toml").read_text("utf-8"))
 Limit = Annotated[int, Field(ge=1, le=200)]
 
 
@@ -64,9 +59,9 @@ def dormio_domains(host: Host[Settings]) -> list[Domain]:
     return [
         Domain(
             name="sre",
-            description=DESCRIPTION,
+            description=PROMPTS["description"],
             tools=[postgres_activity, service_status, search_logs, triage_errors],
-            preferences=[Preference(rule, priority=10) for rule in RULES],
+            preferences=[Preference(**each) for each in PROMPTS["preferences"]],
             identifier_keys=["pid", "incident_id", "trace_id"],
             risk_words=["deadlock", "failover", "outage", "rollback"],
         )

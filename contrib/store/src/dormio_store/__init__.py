@@ -1,6 +1,8 @@
 """An online store: a profit calculator, and a guard on prices below the minimum margin."""
 
+import tomllib
 from decimal import ROUND_CEILING, ROUND_HALF_UP, Decimal
+from importlib.resources import files
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
@@ -9,8 +11,7 @@ from dormio import Contribution, Domain, Host, Preference, Scope, ToolCall, hook
 
 __all__: list[str] = []
 
-DESCRIPTION = "You help run an online store. Margin is profit as a share of the price."
-RULE = "Use calculate_profit for every profit or margin that you state."
+PROMPTS = tomllib.loads(files(__package__).joinpath("prompts.toml").read_text("utf-8"))
 CENT = Decimal("0.01")
 
 Amount = Annotated[float, Field(ge=0, le=1e12)]
@@ -113,7 +114,7 @@ def dormio_domains(host: Host[Settings]) -> list[Domain]:
     return [
         Domain(
             name="store",
-            description=DESCRIPTION,
+            description=PROMPTS["description"],
             tools=[
                 calculate_profit,
                 tool(catalog.get_product, read_only=True, triggers=["product", "sku"]),
@@ -122,7 +123,7 @@ def dormio_domains(host: Host[Settings]) -> list[Domain]:
             ],
             guard=catalog.guard,
             contributions=[Contribution(catalog.policy, "cached")],
-            preferences=[Preference(RULE, priority=7)],
+            preferences=[Preference(**each) for each in PROMPTS["preferences"]],
             identifier_keys=["sku"],
         )
     ]
