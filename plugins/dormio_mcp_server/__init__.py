@@ -25,18 +25,18 @@ async def mcp(
         bool, typer.Option("--http", help="Serve streamable HTTP; each caller's token names its scope.")
     ] = False,
     host: Annotated[str | None, typer.Option(help=f"With --http; {DEFAULT_HOST} by default.")] = None,
-    port: Annotated[int | None, typer.Option(min=1, max=65535, help=f"With --http; {DEFAULT_PORT} by default.")] = None,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help=f"With --http; {DEFAULT_PORT} by default.")] = None,
 ) -> None:
     """Serve memory to MCP clients, over standard input and output or over HTTP."""
     if not (find_spec("mcp") and find_spec("jwt")):
         raise ConfigError('MCP needs its extra: pip install "dormio[mcp]"')
-    if (host or port) and not http:
+    if (host or port is not None) and not http:
         raise InputError("--host and --port need --http")
     from dormio_mcp_server.transports import serve_http, serve_stdio
 
     within = None if scope is None else Scope(scope)
     if http:
-        await serve_http(Memory.open(store), within, host or DEFAULT_HOST, port or DEFAULT_PORT)
+        await serve_http(Memory.open(store), within, host or DEFAULT_HOST, DEFAULT_PORT if port is None else port)
     else:
         await serve_stdio(Memory.open(store), within or Scope(LOCAL_SCOPE))
 

@@ -1,22 +1,27 @@
 import asyncio
+import json
 import os
-import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import asynccontextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import httpx2
 import jwt
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
+from tests.plugins.commands.running import dormio
 
 from dormio import Memory
 
 SECRET = "a secret for these tests alone, long enough"
 COMMAND = [sys.executable, "-m", "dormio", "mcp"]
-ANA, BO = "org:acme/user:ana", "org:acme/user:bo"
+PROVIDER_KEY = Ed25519PrivateKey.generate()
+ANA, BO, HASTY = "org:acme/user:ana", "org:acme/user:bo", "org:acme/user:hasty"
 
 
 def launched(*arguments):
@@ -85,31 +90,57 @@ async def test_a_client_keeps_an_active_memory():
 
 
 @pytest.fixture(scope="module")
-def url(tmp_path_factory):
+def jwks_url():
+    """An identity provider's public key, served on loopback."""
+    key = jwt.algorithms.OKPAlgorithm.to_jwk(PROVIDER_KEY.public_key(), as_dict=True) | {"kid": "one"}
+
+    class Keys(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps({"keys": [key]}).encode())
+
+    with HTTPServer(("127.0.0.1", 0), Keys) as provider:
+        threading.Thread(target=provider.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{provider.server_port}/"
+        provider.shutdown()
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory, jwks_url):
     folder = tmp_path_factory.mktemp("mcp")
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
+    (folder / "dormio.toml").write_text(
+        f'plugins.server = {{ jwks_url = "{jwks_url}", audience = "memory" }}\n'
+        f'tenants."{HASTY}".plugins.server.requests_per_minute = 2\n'
+    )
     env = {name: value for name, value in os.environ.items() if not name.startswith("DORMIO_")}
-    env |= {"DORMIO_SECRET": SECRET, "DORMIO_EMBEDDER": "off", "DORMIO_STORE": str(folder / "memory.db")}
-    command = [*COMMAND, "--http", "--port", str(port), "--scope", "org:acme"]
+    env |= {"DORMIO_SECRET": SECRET, "DORMIO_EMBEDDER": "off", "DORMIO_STORE": "memory.db", "no_proxy": "*"}
+    command = [*COMMAND, "--http", "--port", "0", "--scope", "org:acme"]
     with subprocess.Popen(command, env=env, cwd=folder, stderr=subprocess.PIPE, text=True) as server:
         try:
-            assert server.stderr.readline() == f"Serving MCP at http://127.0.0.1:{port}/mcp\n"
-            yield f"http://127.0.0.1:{port}/mcp"
+            announced = server.stderr.readline()
+            assert announced.startswith("Serving MCP at http://127.0.0.1:")
+            yield announced.split()[-1]
         finally:
             server.terminate()
 
 
 def token(secret=SECRET, algorithm="HS256", **claims):
-    claims = {"scope": ANA, "exp": time.time() + 3600} | claims
-    return jwt.encode({name: value for name, value in claims.items() if value}, secret, algorithm)
+    claims = {"scope": ANA, "exp": time.time() + 86_400} | claims
+    return jwt.encode({name: value for name, value in claims.items() if value}, secret, algorithm, {"kid": "one"})
+
+
+def listing(url, bearer):
+    headers = {"Accept": "application/json"} | ({"Authorization": f"Bearer {bearer}"} if bearer else {})
+    body = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+    return httpx2.post(url, json=body, headers=headers, timeout=240, trust_env=False)
 
 
 @asynccontextmanager
 async def connected(url, scope):
     async with (
         httpx2.AsyncClient(
-            headers={"Authorization": f"Bearer {token(scope=scope)}"}, timeout=60, trust_env=False
+            headers={"Authorization": f"Bearer {token(scope=scope)}"}, timeout=240, trust_env=False
         ) as http,
         Client(streamable_http_client(url, http_client=http)) as client,
     ):
@@ -143,12 +174,25 @@ async def test_over_http_each_callers_token_decides_its_scope(url):
     ids="missing garbled forged unsigned expired endless unscoped malformed listed outside".split(),  # noqa: SIM905
 )
 def test_a_bad_token_is_turned_away(url, bearer):
-    headers = {"Authorization": f"Bearer {bearer}"} if bearer else {}
-    body = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
-    assert httpx2.post(url, json=body, headers=headers, timeout=60, trust_env=False).status_code == 401
+    assert listing(url, bearer).status_code == 401
 
 
-def test_http_does_not_start_without_a_secret():
-    result = subprocess.run([*COMMAND, "--http"], capture_output=True, text=True, timeout=120)
-    assert (result.returncode, len(result.stderr.splitlines())) == (2, 1)
-    assert "DORMIO_SECRET" in result.stderr
+@pytest.mark.parametrize(("audience", "status"), [("memory", 200), ("another app", 401)])
+def test_an_identity_providers_token_is_accepted_if_it_is_for_this_server(url, audience, status):
+    assert listing(url, token(PROVIDER_KEY, "EdDSA", aud=audience)).status_code == status
+
+
+def test_a_caller_past_its_rate_is_told_to_wait_and_holds_up_no_other(url):
+    answers = [listing(url, token(scope=HASTY)) for _ in range(3)]
+    assert [answer.status_code for answer in answers] == [200, 200, 429]
+    assert 0 < int(answers[-1].headers["Retry-After"]) <= 60
+    assert listing(url, token()).status_code == 200
+
+
+@pytest.mark.parametrize("secret", [None, "short"])
+def test_http_does_not_start_without_a_good_secret(secret, monkeypatch):
+    if secret:
+        monkeypatch.setenv("DORMIO_SECRET", secret)
+    result = dormio("mcp", "--http", "--port", "0")
+    assert (result.code, len(result.err.splitlines())) == (2, 1)
+    assert "secret" in result.err.lower()
