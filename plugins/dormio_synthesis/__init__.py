@@ -1,6 +1,5 @@
 """An answer that the chat model writes from recalled memories, with citations."""
 
-import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from importlib.resources import files
@@ -11,11 +10,11 @@ import typer
 from dormio import Command, Hit, Memory, Query, Scope, hookimpl
 from dormio.cli import LOCAL_SCOPE, JsonOption, ScopeOption, StoreOption, plain, print_json
 from dormio.text import brief
+from dormio_synthesis.citations import checked
 
 __all__ = ["Answer", "answer"]
 
 _TOKENS_PER_HIT = 300
-_CITATION = re.compile(r" ?\[(\d{1,3}(?:, ?\d{1,3})*)\]")
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ async def answer(
     scope: Scope | str,
     question: str,
     *,
-    limit: int = 10,
+    max_tokens: int = 1000,
     as_of: datetime | str | None = None,
     where: Query | None = None,
 ) -> Answer:
@@ -39,40 +38,31 @@ async def answer(
     from langchain_core.messages import HumanMessage, SystemMessage
 
     host = memory.host("synthesis")
-    if not await memory.context(scope, question, as_of=as_of, where=where):
+    if not (found := await memory.relevant(scope, question, max_tokens=max_tokens, as_of=as_of, where=where)):
         return Answer("")
-    hits = dict(enumerate(await memory.recall(scope, question, limit=limit, as_of=as_of, where=where), 1))
+    hits = dict(enumerate(found, 1))
     sources = "\n".join(f"[{number}] {brief([hit], _TOKENS_PER_HIT)[0]}" for number, hit in hits.items())
     rules = files(__package__).joinpath("prompt.md").read_text(encoding="utf-8")
     request = f"{sources}\n\nToday: {str(as_of or host.now())[:10]}\nQuestion: {question}"
     text = await host.ask(scope, [SystemMessage(rules), HumanMessage(request)], purpose="synthesis")
-    return _cited(text, hits)
-
-
-def _cited(text: str, hits: dict[int, Hit]) -> Answer:
-    """Keep the citations that name a memory which the model was shown, and drop the rest."""
-    citations: dict[int, Hit] = {}
-
-    def checked(match: re.Match[str]) -> str:
-        real = {number: hits[number] for number in map(int, match[1].split(",")) if number in hits}
-        citations.update(real)
-        return match[0].replace(match[1], ", ".join(map(str, real))) if real else ""
-
-    return Answer(_CITATION.sub(checked, text).strip(), citations)
+    text, cited = checked(text, hits, "\n".join([question, *(hit.record.text for hit in found)]))
+    return Answer(text, {number: hits[number] for number in cited})
 
 
 async def ask(
-    question: str,
+    question: Annotated[str, typer.Argument(help="What to answer.")],
     model: Annotated[str | None, typer.Option(help="A provider:name string; also DORMIO_MODEL.")] = None,
-    as_of: Annotated[str | None, typer.Option(help="Answer as of this ISO 8601 time.")] = None,
+    as_of: Annotated[
+        str | None, typer.Option(metavar="TIME", help="From what was true then, such as 2024-03-01.")
+    ] = None,
     store: StoreOption = None,
     scope: ScopeOption = LOCAL_SCOPE,
-    json: JsonOption = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Have the chat model answer a question from memory, with citations. Nothing is stored."""
     async with Memory.open(store=store, model=model) as memory:
         found = await answer(memory, scope, question, as_of=as_of)
-    if json:
+    if as_json:
         print_json(found)
         return
     print(plain(found.text) or "Nothing relevant is stored.")
