@@ -84,7 +84,8 @@ class McpMemory:
         self._written: set[str] = set()
         with suppress(InputError):  # the damage is reported when the import reaches it
             for item in items(path):
-                self._entities.update(_entity_id(text_of(entry.get("name"))) for entry in _entries(item.value))
+                names = (text_of(entry.get("name")) for entry in _entries(item.value))
+                self._entities.update(map(_entity_id, filter(None, names)))
 
     @staticmethod
     def recognises(fields: dict[str, Any]) -> bool:
@@ -123,7 +124,7 @@ class McpMemory:
     def _named(self, name: str, kind: str) -> Iterator[Record]:
         if (id := _entity_id(name)) not in self._written:
             self._written.add(id)
-            yield Record(id=id, text=name, kind="entity", label=kind.upper() or None)
+            yield Record.entity(name, label=kind.upper() or None)
 
 
 def _entries(value: object) -> list[dict[str, Any]]:
@@ -135,7 +136,7 @@ def _entries(value: object) -> list[dict[str, Any]]:
 
 
 def _entity_id(name: str) -> str:
-    return stable_id("entity", name.casefold())
+    return Record.entity(name).id
 
 
 class Export:
