@@ -1,6 +1,9 @@
 """Runs the checks in order, and prints what they found."""
 
+import logging
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -49,9 +52,10 @@ async def _examine(store: str | None, live: bool) -> list[Result]:
     from dormio import Agent
 
     try:
-        memory = Agent(store=store).memory  # an agent checks more settings than a memory does
+        with _unlogged():
+            memory = Agent(store=store).memory  # an agent checks more settings than a memory does
     except PluginError as error:
-        fix = 'correct or reinstall the plugin, or name it in "disable"'
+        fix = 'correct its table under [plugins], or install what it lacks; to do without it, name it in "disable"'
         return [Result("config", "ok", _sources()), Result("plugins", "problem", str(error), fix), *check_files()]
     except DormioError as error:
         fix = "correct it in dormio.toml, .env or the DORMIO_* variables; install any plugin that they name"
@@ -68,6 +72,16 @@ async def _examine(store: str | None, live: bool) -> list[Result]:
         *(await check_contents(memory, embedder_name) if is_readable else ()),
         *([*check_files(), *check_settings(memory)] or [Result("safety", "ok", "no unsafe setting was found")]),
     ]
+
+
+@contextmanager
+def _unlogged() -> Iterator[None]:
+    """What an agent would log about its settings is in the report already."""
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _sources() -> str:
