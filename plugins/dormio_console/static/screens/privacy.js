@@ -28,7 +28,9 @@ export function Privacy() {
           Every record and link, with its history and source, as JSON Lines. The vault’s Import reads it back.
         </p>
         <${Problem} error=${exporting.error} />
-        <div><${Button} icon="download" busy=${exporting.busy} onClick=${() => exporting.run(download)}>Download<//></div>
+        <div>
+          <${Button} icon="download" busy=${exporting.busy} onClick=${() => exporting.run(download)}>Download<//>
+        </div>
       </section>
       <section class="card padded stack perilous">
         <h2>Erase</h2>

@@ -72,7 +72,9 @@ function Skill({ skill, onChange }) {
       <${Problem} error=${action.error} />
       ${open === "edit" &&
       html`<${FormDialog} title="Edit the skill" submit="Save" onSubmit=${save} onClose=${close}>
-        <${Field} label="Description"><textarea name="text" rows="3" required autofocus defaultValue=${skill.text} /><//>
+        <${Field} label="Description">
+          <textarea name="text" rows="3" dir="auto" required autofocus defaultValue=${skill.text} />
+        <//>
         <${Field} label="Steps" hint="One on each line.">
           <textarea name="steps" class="code" rows="4" defaultValue=${skill.steps.join("\n")} />
         <//>

@@ -26,16 +26,22 @@ export function Sleep({ id }) {
       if (total(run) || run.phases.some((phase) => phase.error)) go("sleep", run.run);
       else toast("There was nothing to tidy.");
     });
-  const sleepNow = () => html`<${Button} kind="primary" icon="moon" busy=${sleeping.busy} onClick=${sleep}>Sleep now<//>`;
+  const sleepNow = () => html`
+    <${Button} kind="primary" icon="moon" busy=${sleeping.busy} onClick=${sleep}>Sleep now<//>
+  `;
   const empty = html`
-    <${Empty} icon="moon" title="This scope has not slept yet">A dry run shows what would change, and changes nothing.<//>
+    <${Empty} icon="moon" title="This scope has not slept yet">
+      A dry run shows what would change, and changes nothing.
+    <//>
   `;
   return html`
     <${Page} title="Sleep" about="Sleep merges, links and ages memories. Every run can be read, and undone."
       actions=${html`<${Button} icon="eye" busy=${rehearsal.busy} onClick=${rehearse}>Dry run<//>${sleepNow()}`}>
       <${Problem} error=${rehearsal.error ?? sleeping.error} />
       <${Loaded} state=${runs} empty=${empty}>
-        ${(items) => html`<ul class="rows card" aria-label="Runs">${items.map((run) => html`<${Row} run=${run} />`)}</ul>`}
+        ${(items) => html`
+          <ul class="rows card" aria-label="Runs">${items.map((run) => html`<${Row} run=${run} />`)}</ul>
+        `}
       <//>
       ${preview &&
       html`<${Dialog} title="Dry run" kind="drawer wide" onClose=${() => setPreview(null)}>
@@ -96,7 +102,8 @@ function Run({ id, onUndone }) {
     <${Dialog} title="Sleep run" kind="drawer wide" onClose=${() => go("sleep")}>
       <${Loaded} state=${state}>${draw}<//>
       ${asking &&
-      html`<${FormDialog} title="Undo this run?" submit="Undo the run" onSubmit=${undo} onClose=${() => setAsking(false)}>
+      html`<${FormDialog} title="Undo this run?" submit="Undo the run" onSubmit=${undo}
+        onClose=${() => setAsking(false)}>
         <p>Its changes are reversed. What has been edited or forgotten since stays as it is now.</p>
       <//>`}
     <//>

@@ -65,7 +65,9 @@ function Trace({ trace, onClose }) {
     </div>
   `;
   const tool = ({ name, status }) => html`
-    <div class="inline"><code>${name}</code><${Badge} tone=${status === "ok" ? "good" : "warn"}>${words(status)}<//></div>
+    <div class="inline">
+      <code>${name}</code><${Badge} tone=${status === "ok" ? "good" : "warn"}>${words(status)}<//>
+    </div>
   `;
   const finding = ({ detector, kind, confidence, action }) => html`
     <p>${words(kind)}, ${percent(confidence)} by <code>${detector}</code>: ${action}</p>

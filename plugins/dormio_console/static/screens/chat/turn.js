@@ -10,7 +10,7 @@ import { Pause } from "./pause.js";
 const HITS_SHOWN = matchMedia("(max-width: 1100px)").matches ? 0 : 2;
 const TONES = { ok: "good", running: "accent", error: "bad", denied: "bad", rejected: "warn" };
 const STOPS = { refused: "The reply was withheld", step_limit: "The turn ran out of steps" };
-const OUTCOMES = { observed: "Left in the reply", revised: "The reply was rewritten", refused: "The reply was withheld" };
+const OUTCOMES = { observed: "Left in the reply", revised: "The reply was rewritten", refused: STOPS.refused };
 const SITTING_MS = 15 * 60_000;
 
 export const hasMargin = (turn) => turn.explained || turn.findings.length > 0;

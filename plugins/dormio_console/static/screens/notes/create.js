@@ -50,7 +50,9 @@ export function Create({ onClose }) {
   return html`
     <${FormDialog} title="New active memory" kind="wide" submit="Create" disabled=${templates.loading}
       onSubmit=${create} onClose=${onClose}>
-      <${Field} label="Title"><input name="title" dir="auto" maxlength="200" required autofocus autocomplete="off" /><//>
+      <${Field} label="Title">
+        <input name="title" dir="auto" maxlength="200" required autofocus autocomplete="off" />
+      <//>
       <${Choice} label="Start" options=${SOURCES} value=${source} onChange=${setSource} />
       ${source === "yaml"
         ? html`<${Field} label="Template, as YAML" hint="Each section has a name, and says what belongs in it.">

@@ -22,7 +22,9 @@ function List() {
     <${Page} title="Active memories" about="Structured notes on work in progress, which the agent reads and updates."
       actions=${html`<${Button} kind="primary" icon="plus" onClick=${start}>New active memory<//>`}>
       <${Loaded} state=${notes} empty=${empty}>
-        ${(items) => html`<div class="tiles">${items.map((note) => html`<${Tile} key=${note.id} note=${note} />`)}</div>`}
+        ${(items) => html`
+          <div class="tiles">${items.map((note) => html`<${Tile} key=${note.id} note=${note} />`)}</div>
+        `}
       <//>
       ${creating && html`<${Create} onClose=${() => setCreating(false)} />`}
     <//>

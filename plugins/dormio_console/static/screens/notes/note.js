@@ -61,7 +61,9 @@ export function Note({ id }) {
         ${open instanceof Object && html`<${Editor} section=${open} onSave=${change} onClose=${close} />`}
         ${open === "rename" &&
         html`<${FormDialog} title="Rename" submit="Save" onSubmit=${change} onClose=${close}>
-          <${Field} label="Title"><input name="title" maxlength="200" required autofocus defaultValue=${note.title} /><//>
+          <${Field} label="Title">
+            <input name="title" dir="auto" maxlength="200" required autofocus defaultValue=${note.title} />
+          <//>
         <//>`}
         ${open === "delete" &&
         html`<${TypedConfirmation} title="Delete this active memory?" submit="Delete for good" phrase=${note.title}
