@@ -148,8 +148,8 @@ function Composer({ busy, ready, onSend, onStop }) {
     <form class="composer" onSubmit=${submit}>
       ${!me.has_model &&
       html`<${Notice}>
-        No model is set, so messages are stored and recalled but not answered. For answers, run${" "}
-        <code>dormio serve --model provider:name</code>.
+        No model is set, so messages are stored and recalled but not answered. For answers, put${" "}
+        <code>model = "provider:name"</code> in <code>dormio.toml</code>, and restart.
       <//>`}
       <${Problem} error=${error} />
       <div class="box">
