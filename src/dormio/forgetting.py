@@ -33,7 +33,8 @@ async def forget(plan: Plan, records: Sequence[Record]) -> None:
         lost, said = [], {record.id for record in lost if record.kind == "message"}
         for record in filter(None, map(plan.get, dict.fromkeys(record.id for record in dependants))):
             # The other facts and the replies of a message that was only cut still stand on what is left of it.
-            stands = record.kind in ("fact", "message", "reminder")
+            # What the assistant inferred from it may rest on the very words that went.
+            stands = record.kind in ("message", "reminder") or (record.kind == "fact" and record.source != "assistant")
             left = tuple(id for id in record.derived_from if id not in gone and (stands or id not in cut))
             if record.kind == "summary" or not (left or record.metadata.get("direct")):
                 plan.delete(record.id)
