@@ -27,6 +27,8 @@ class Hybrid:
         pass
 
     async def __aexit__(self, *error: object) -> None:
+        if self._searcher:
+            self._searcher.close()
         self._searcher = None
 
     async def retrieve(self, search: Search, hits: list[Hit]) -> list[Hit]:

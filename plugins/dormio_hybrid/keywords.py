@@ -4,8 +4,9 @@ A grid has a line for each of the query's terms, and in it a cell for each row o
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,10 @@ MAX_TERMS = 24
 # A few records say little about which words are rare, so every scope counts as this many passages larger.
 _UNSEEN_PASSAGES = 100
 # The share of a use that reaches the passages after it, and those before it: talk stays on a topic once it is raised.
-_REACH = {"after": [0.8**step for step in range(1, 7)], "before": [0.6**step for step in range(1, 5)]}
+# With each share stands the number of passages that it reaches.
+_REACH = {"after": (0.8, 6), "before": (0.6, 4)}
+_USUAL_LENGTH = 12
+"""In terms. Where messages are shorter, as in bursts of chat, a topic lasts for more of them."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class Keywords:
     """In it or close by, as the word itself or a related one."""
     session: Column
     minor: Column
-    coverage: Column
+    coverage: Callable[[], Column]
     """The share of the query that the passage holds, or of the passage that the query holds if that is more."""
 
 
@@ -45,24 +49,32 @@ class _Cells(NamedTuple):
     values: Column
 
 
-def match_keywords(table: Table, question: Question) -> Keywords:
+def match_keywords(table: Table, question: Question, echoes: Column) -> Keywords:
+    """The words of `echoes` count for those rows alone, and not for the talk around them."""
     terms = _telling(table, question)
     grid = _count(table, terms)
     uses = _cells(grid)
     holders = np.bincount(uses.terms, minlength=len(terms))
     rarity = _rarity(np.where(holders, holders, 3), table.live)
     scale = 1 / math.sqrt(max(float(rarity.sum() - rarity[holders == 0].sum() / 2), 3))
-    brevity = 1 / (0.6 + table["length"] * (0.4 / max(float(table["length"].sum()) / table.live, 1)))
-    stated, answered = _stated(table, terms, uses, brevity, scale * rarity)
+    weights = scale * rarity
+    mean_length = max(float(table["length"].sum()) / table.live, 1)
+    brevity = 1 / (0.6 + table["length"] * (0.4 / mean_length))
+    stated, answered = _stated(table, terms, uses, brevity, weights)
 
     _add_related(table, grid, [question.related[term] for term in terms], rarity)
     loose = _cells(grid)
-    nearby = _nearby(table, loose._replace(values=loose.values * brevity.take(loose.rows)), scale * rarity)
-    session = _in_session(table, loose, scale * rarity)
+    heard = ~echoes.take(loose.rows)
+    pace = min(0.5 + 0.5 * (mean_length / _USUAL_LENGTH) ** 2, 1)
+    nearby = _nearby(table, loose._replace(values=loose.values * brevity.take(loose.rows)), heard, weights, pace)
+    session = _in_session(
+        table, loose._replace(values=np.minimum(loose.values, 1) * (np.float32(0.3) + np.float32(0.7) * heard)), weights
+    )
     minor = _cells(_count(table, question.minor_terms[:MAX_TERMS]))
     minor_rarity = _rarity(np.bincount(minor.terms), table.live)
     minor_score = _by_row(table, minor.rows, scale * minor_rarity.take(minor.terms))
-    return Keywords(stated, answered, nearby, session, minor_score, _coverage(table, question, uses, rarity))
+    coverage = cache(partial(_coverage, table, question, uses, rarity))
+    return Keywords(stated, answered, nearby, session, minor_score, coverage)
 
 
 def _telling(table: Table, question: Question) -> list[str]:
@@ -97,22 +109,23 @@ def _add_related(table: Table, grid: Column, related: Sequence[dict[str, float]]
     np.maximum.at(grid.ravel(), terms.take(which) * len(table) + rows, shares.take(which))
 
 
-def _nearby(table: Table, uses: _Cells, weights: Column) -> Column:
+def _nearby(table: Table, uses: _Cells, heard: Column, weights: Column, pace: float) -> Column:
     # Each line begins with a spare cell, for what would reach row -1.
     grid = np.zeros((len(weights), len(table) + 1), np.float32)
     cells, lines = grid.ravel(), uses.terms * grid.shape[1] + 1
     cells[lines + uses.rows] = uses.values
-    for link, shares in _REACH.items():
+    values = uses.values * heard
+    for link, (share, steps) in _REACH.items():
         rows, onward = uses.rows, np.append(table[link], -1)
-        for share in shares:
+        for step in range(1, round(steps / pace) + 1):
             rows = onward.take(rows)
-            np.add.at(cells, lines + rows, share * uses.values)
+            np.add.at(cells, lines + rows, share ** (step * pace) * values)
     return _weighted(_saturate(grid, 0.6), weights)[1:]
 
 
 def _in_session(table: Table, uses: _Cells, weights: Column) -> Column:
     best = np.zeros((len(weights), len(table)), np.float32)
-    np.maximum.at(best.ravel(), uses.terms * len(table) + table["session"].take(uses.rows), np.minimum(uses.values, 1))
+    np.maximum.at(best.ravel(), uses.terms * len(table) + table["session"].take(uses.rows), uses.values)
     return _weighted(best, weights).take(table["session"])
 
 
@@ -133,7 +146,7 @@ def _count(table: Table, terms: Sequence[str]) -> Column:
 
 
 def _cells(grid: Column) -> _Cells:
-    places = np.flatnonzero(grid > 0)
+    places = (grid.ravel() > 0).nonzero()[0]
     terms = places // grid.shape[1]
     return _Cells(terms, places - terms * grid.shape[1], grid.take(places))
 

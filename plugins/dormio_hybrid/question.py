@@ -1,18 +1,20 @@
 """What a query asks: its topic, and the speakers, dates and kind of answer that it names."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from dormio.text import Period, find_dates, query_terms
 
 from .cues import has_cue
-from .related import related
+from .names import mentions
+from .related import is_english, related, slips
 
 MAX_LENGTH = 4000
 _YEARS_BACK = 5
-_WORD = re.compile(r"([^\W_]+)(['’]s\b)?")
+_MOST_MISSPELT = 4
+_MISSPELT_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -33,21 +35,23 @@ class Question:
     asks_about_self: bool
 
 
-def read_question(text: str, speakers: Collection[str], now: datetime) -> Question:
+def read_question(text: str, names: Mapping[str, str], is_used: Callable[[str], bool], now: datetime) -> Question:
+    """`names` gives the speaker that each name stands for, and `is_used` whether anything stored holds a term."""
     if len(text) > MAX_LENGTH:
         # What someone wants from a long paste stands before it or after it.
         text = f"{text[: MAX_LENGTH // 2]} {text[-MAX_LENGTH // 2 :]}"
-    names = _names(text, speakers)
     dates = find_dates(text, now)
-    named = tuple(dict.fromkeys(speaker for _, speaker in names))
-    own_words = [(word.span(), "my" if word[2] else "I") for word, speaker in names if speaker == named[0]]
-    blanks = [word.span() for word, _ in names] + [date.span for date in dates]
+    blanks = [date.span for date in dates]
+    people = [each for each in mentions(text, names, is_used) if not any(a <= each.span[0] < b for a, b in blanks)]
+    named = tuple(dict.fromkeys(each.speaker for each in people))
+    own_words = [(each.span, "my" if each.possessive else "I") for each in people if each.speaker == named[0]]
+    blanks += [each.span for each in people]
     terms = tuple(dict.fromkeys(query_terms(_replace(text, [(span, " ") for span in blanks]))))
     all_terms = tuple(dict.fromkeys(query_terms(text)))
     return Question(
         text=re.sub(r"\bI (I|my)\b", r"\1", _replace(text, own_words)) if terms else text,
         terms=terms or all_terms,
-        related={term: related(term) for term in terms or all_terms},
+        related=_alternatives(terms or all_terms, is_used),
         minor_terms=tuple(term for term in all_terms if terms and term not in terms),
         speakers=named,
         periods=tuple(period for date in dates for period in _readings(text, date)),
@@ -60,15 +64,13 @@ def read_question(text: str, speakers: Collection[str], now: datetime) -> Questi
     )
 
 
-def _names(text: str, speakers: Collection[str]) -> list[tuple[re.Match[str], str]]:
-    """The words that name a speaker. "Will" can, but "will" cannot, since it is also one of the commonest words."""
-    owners = {part[1].casefold(): speaker for speaker in sorted(speakers) for part in _WORD.finditer(speaker)}
-    words = (word for word in _WORD.finditer(text) if len(word[1]) > 1 and word[1].casefold() in owners)
-    return [
-        (word, owners[word[1].casefold()])
-        for word in words
-        if query_terms(word[1]) or (word[1].istitle() and word.start() > 0)
-    ]
+def _alternatives(terms: tuple[str, ...], is_used: Callable[[str], bool]) -> dict[str, dict[str, float]]:
+    """For each term, the related ones; or, if it is no known word, those that it may be a misspelling of."""
+    found = {term: related(term) for term in terms}
+    unknown = [term for term in terms if term.isalpha() and not (is_english(term) or is_used(term))]
+    for term in unknown[:_MOST_MISSPELT]:
+        found[term] = dict.fromkeys(filter(is_used, slips(term)), _MISSPELT_SHARE)
+    return found
 
 
 def _replace(text: str, changes: list[tuple[tuple[int, int], str]]) -> str:

@@ -1,7 +1,9 @@
 """The signals that rank passages. Each is in log-odds, so that they add up."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +17,11 @@ _DAY = 86400
 LONG = 700
 """Past this many characters, a message is more like a document than a remark."""
 _GOOD = 80
+"""How many of the best rows are compared with each other."""
+_ORDINARY = 128
+"""About how many rows stand for the whole scope in that."""
 _USUAL = 2.3
+"""The substance of an ordinary message."""
 _ASSISTANT, _TOOL, _DERIVED = (SOURCES.index(source) for source in ("assistant", "tool", "derived"))
 
 
@@ -31,44 +37,51 @@ class Ranking:
     signals: dict[str, Column]
     score: Column
     """The sum of the signals; minus infinity for a row that nothing found."""
-    evidence: Column
-    """Apart from any other row, how surely it bears on the query: from 1 up, chance is an unlikely cause."""
+    evidence: Callable[[list[int]], list[float]]
+    """For each of these rows, apart from any other, how surely it bears on the query. From 1 up, chance is unlikely."""
 
 
 def rank(table: Table, question: Question, noise: Noise) -> Ranking:
-    words = match_keywords(table, question)
+    named = table.spoken_by(question.speakers)
+    replies = (table["source"] == _ASSISTANT) | (table["source"] == _TOOL)
+    # A long reply touches on much that its user never brought up.
+    words = match_keywords(table, question, echoes=replies & (table["size"] > LONG) & (not question.asks_assistant))
+    date, substance = _date(table, question), _substance(table)
     meaning = _standardised(table, noise)
     asked = pick(meaning, table["answers"])
     before = pick(meaning, table["before"])
     around = np.maximum(np.maximum(before, pick(before, table["before"])), pick(meaning, table["after"]))
-    named = table.spoken_by(question.speakers)
-    date = _date(table, question)
     signals = {
         "keywords": 0.5 * words.stated + 0.45 * words.minor,
         "meaning": 0.7 * meaning,
-        "answer": 0.5 * words.answered + 0.2 * (asked - meaning).clip(0) * (table["answers"] >= 0),
-        "nearby": 0.9 * words.nearby + 0.3 * (around - meaning).clip(0) * table["spoken"],
+        "answer": 0.5 * words.answered + 0.2 * (np.maximum(asked, meaning) - meaning) * (table["answers"] >= 0),
+        "nearby": 0.9 * words.nearby + 0.3 * (np.maximum(around, meaning) - meaning) * table["spoken"],
         "conversation": 0.4 * words.session + 0.25 * _best_of_session(table, meaning),
-        "speaker": _speaker(table, question, named),
+        "speaker": _speaker(table, question, named, replies),
         "date": date,
         "detail": _detail(table, question),
-        "substance": _substance(table),
+        "substance": substance,
     }
+    score = np.zeros(len(table), np.float32)
+    for column in signals.values():
+        score += column
     found = (table["embedded"] > 0) | (words.nearby > 0) | (words.minor > 0) | (date > 1)
-    score = np.where(found & (table["live"] > 0), sum(signals.values()), -np.inf)
+    score[~found | (table["live"] == 0)] = -np.inf
     signals["likeness"] = _likeness(table, score)
-    return Ranking(signals, score + signals["likeness"], _evidence(table, question, words, named, date, noise))
+    return Ranking(signals, score + signals["likeness"], partial(_evidence, table, question, words, named, date, noise))
 
 
 def _standardised(table: Table, noise: Noise) -> Column:
     """Similarity in deviations from the scope's mean, which in a small scope leans on the embedder's own."""
-    known = table.similarity[table["embedded"] > 0]
-    if not len(known):
+    similarity, known = table.similarity, int(np.count_nonzero(table["embedded"]))
+    if not known:
         return np.zeros(len(table), np.float32)
-    trust = len(known) / (len(known) + 20)
-    mean = trust * float(known.mean()) + (1 - trust) * noise.mean
-    deviation = trust * float(known.std()) + (1 - trust) * 1.5 * noise.deviation
-    standard: Column = (table.similarity - mean) / max(deviation, noise.deviation) * table["embedded"]
+    own_mean = float(similarity.sum()) / known
+    centred = (similarity - own_mean) * table["embedded"]
+    trust = known / (known + 20)
+    mean = trust * own_mean + (1 - trust) * noise.mean
+    deviation = trust * math.sqrt(float((centred * centred).sum()) / known) + (1 - trust) * 1.5 * noise.deviation
+    standard: Column = (similarity - mean) * (1 / max(deviation, noise.deviation)) * table["embedded"]
     return standard
 
 
@@ -82,24 +95,26 @@ def _best_of_session(table: Table, values: Column) -> Column:
 def _likeness(table: Table, score: Column) -> Column:
     """Among the good matches, favour those that resemble the best: they may tell of the same thing in other words."""
     likeness = np.zeros(len(table), np.float32)
-    embedded = np.flatnonzero((table["embedded"] > 0) & (score > -np.inf))
+    embedded = (table["embedded"] > 0).nonzero()[0]
     if len(embedded) <= _GOOD:
         return likeness
-    good = np.sort(embedded[np.argpartition(score[embedded], -_GOOD)[-_GOOD:]])
-    ordinary = table.vectors(embedded[:: max(len(embedded) // 128, 1)])
-    centre = ordinary.mean(axis=0)
-    vectors = table.vectors(good) - centre
-    best = np.argsort(-score[good])[:5]
-    theme = np.exp((score[good][best] - score.max()) / 2).astype(np.float32) @ vectors[best]
-    usual = float(np.vecdot(ordinary, theme).std())
-    likeness[good] = 0.3 * (np.vecdot(vectors, theme) / max(usual, 1e-6)).clip(0, 3.5)
+    good = embedded.take(score.take(embedded).argpartition(-_GOOD)[-_GOOD:])
+    good.sort()
+    scores, vectors = score.take(good), table.vectors(good)
+    ordinary = table.vectors(embedded[:: max(len(embedded) // _ORDINARY, 1)])
+    centre = ordinary.sum(axis=0) / len(ordinary)
+    best = scores.argsort()[-5:]
+    theme = np.einsum("b,bd->d", np.exp((scores[best] - scores[best[-1]]) / 2), vectors[best] - centre)
+    middle = np.vecdot(centre, theme)
+    offsets = np.vecdot(ordinary, theme) - middle
+    usual = math.sqrt(float(np.vecdot(offsets, offsets)) / len(offsets))
+    likeness[good] = 0.3 * np.minimum(np.maximum(np.vecdot(vectors, theme) - middle, 0) / max(usual, 1e-6), 3.5)
     return likeness
 
 
-def _speaker(table: Table, question: Question, named: Column) -> Column:
+def _speaker(table: Table, question: Question, named: Column, replies: Column) -> Column:
     """Favour whom the query names. Unless it asks for them, long replies give way to what people said."""
     named = named * np.float32(2.6 if len(question.speakers) == 1 else 1.3)
-    replies = (table["source"] == _ASSISTANT) | (table["source"] == _TOOL)
     wordiness = 0.5 + 2.5 * np.minimum(table["size"] / 1000, 1)
     score: Column = named + replies if question.asks_assistant else named - wordiness * (replies & (named == 0))
     return score
@@ -126,23 +141,23 @@ def _detail(table: Table, question: Question) -> Column:
 
 def _substance(table: Table) -> Column:
     """Whatever the query, news that speakers give of themselves is likelier to answer it than a question or an echo."""
-    news = 0.55 * np.log1p(np.minimum(table["news"], 25)) + 0.45 * np.log1p(np.minimum(table["firsts"], 6))
+    news = 0.55 * np.log(1 + np.minimum(table["news"], 25)) + 0.45 * np.log(1 + np.minimum(table["firsts"], 6))
     asking = table["asked"] / np.maximum(table["length"], 1)
-    spoken = news + np.float32(0.4) * table["personal"] - 1.2 * asking.clip(max=1) + np.float32(0.5) * table["opens"]
+    spoken = news + np.float32(0.4) * table["personal"] - 1.2 * np.minimum(asking, 1) + np.float32(0.5) * table["opens"]
     # In a small scope, the little that there is to go on should decide.
     spoken = _USUAL + (spoken - _USUAL) * (0.2 + 0.8 * table.plenty)
     written = np.where(table["source"] == _DERIVED, np.float32(1), np.float32(_USUAL))
     # The passages of a long message compete on what they say alone.
-    return np.where(table["spoken"] & (table["size"] <= LONG), spoken, written)
+    return np.where((table["spoken"] > 0) & (table["size"] <= LONG), spoken, written)
 
 
-def _evidence(table: Table, question: Question, words: Keywords, named: Column, date: Column, noise: Noise) -> Column:
+def _evidence(
+    table: Table, question: Question, words: Keywords, named: Column, date: Column, noise: Noise, rows: list[int]
+) -> list[float]:
     # The more passages there are, the more similar the best of them will be by chance alone.
     by_chance = noise.deviation * (2.7 + math.sqrt(math.log(table.live)))
-    meaning = (table.similarity - noise.mean).clip(0) / by_chance
-    with_vectors = np.maximum(meaning + 0.5 * words.coverage, 1.7 * words.coverage)
-    wording = np.where(table["embedded"], with_vectors, 3 * words.coverage)
+    meaning, coverage = np.maximum(table.similarity[rows] - noise.mean, 0) / by_chance, words.coverage()[rows]
+    wording = np.where(table["embedded"][rows], np.maximum(meaning + 0.5 * coverage, 1.7 * coverage), 3 * coverage)
     # A query about the speakers or their past is meant for memory, and gets the benefit of the doubt.
     personal = 0.3 * (question.asks_about_self or question.asks_assistant)
-    evidence: Column = wording + personal + 0.6 * named + date / (2 + 2 * len(question.terms))
-    return evidence
+    return list((wording + personal + 0.6 * named[rows] + date[rows] / (2 + 2 * len(question.terms))).tolist())

@@ -1,10 +1,12 @@
-"""English words that are close in meaning: "pet" finds "dog". tests/bench/related_words.py makes the table."""
+"""Words that are close in meaning or spelling. tests/bench/related_words.py makes the table of English ones."""
 
 import gzip
 from functools import cache
 from importlib.resources import files
+from string import ascii_lowercase
 
 _UNRELATED = 30
+_SHORTEST_MISSPELT = 5
 
 
 @cache
@@ -13,8 +15,21 @@ def _table() -> dict[str, str]:
     return dict(line.split("\t") for line in gzip.decompress(packed).decode().split("\n"))
 
 
+def is_english(term: str) -> bool:
+    return term in _table()
+
+
+def slips(term: str) -> list[str]:
+    """The spellings that differ by one letter after the first: dropped, added, changed, or swapped with the next."""
+    if len(term) < _SHORTEST_MISSPELT or not term.isascii():
+        return []
+    cuts = [(term[:place], term[place:]) for place in range(1, len(term) + 1)]
+    found = [head + tail[1:] for head, tail in cuts] + [head + tail[1::-1] + tail[2:] for head, tail in cuts]
+    return found + [head + letter + tail[skip:] for head, tail in cuts for letter in ascii_lowercase for skip in (0, 1)]
+
+
 def related(term: str) -> dict[str, float]:
-    """Other terms, each with the share of a match that it is worth."""
+    """Other terms, each with the share of a match that it is worth: "pet" finds "dog"."""
     fields = _table().get(term, "").split()
     pairs = zip(fields[::2], fields[1::2], strict=True)
     return {other: (int(percent) - _UNRELATED) / (100 - _UNRELATED) for other, percent in pairs}

@@ -1,6 +1,7 @@
 """The hybrid retriever's I/O: shelves, the query's vector, and the store's candidates."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from importlib.resources import files
 
@@ -22,16 +23,15 @@ class Searcher:
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host
         self._noise: Noise | None = None
+        self._scanner = ThreadPoolExecutor(1, "dormio-hybrid-scan")
         self.library = Library(host.store, host.embedder, int(host.settings.cache_mb * 1e6))
 
     async def search(self, search: Search) -> list[Hit]:
-        settings = self._host.settings_for(search.scope)
         holdings = await self.library.current(search.scope.lineage)
         shelves = [holding.shelf for holding in holdings]
         if not any(shelves):
             return []
-        speakers = [speaker for shelf in shelves for speaker in tuple(shelf.speakers)]
-        question = read_question(search.text, speakers, search.query.as_of or search.query.now)
+        question = _question(search, shelves)
         vectors = await self._host.embed([question.text], query=True)
         vector = None if vectors is None else vectors[0]
         if vector is not None and self._noise is None:
@@ -41,7 +41,19 @@ class Searcher:
                 older = await candidates(self._host.store, holding, search, question, vector, self._host.embedder)
                 shelves.append(shelf := Shelf(beside=holding.shelf))
                 await self.library.shelve(shelf, holding.scope, older)
-        return await asyncio.to_thread(_hits, shelves, search, question, vector, self._noise or Noise(), settings)
+        return await asyncio.to_thread(self._hits, shelves, search, question, vector)
+
+    def close(self) -> None:
+        self._scanner.shutdown(wait=False)
+
+    def _hits(self, shelves: list[Shelf], search: Search, question: Question, vector: Vectors | None) -> list[Hit]:
+        with ExitStack() as locks:
+            for shelf in shelves:  # always from the root down, so no two searches can wait for each other
+                locks.enter_context(shelf.lock)
+            if not (table := Table(shelves, vector, self._scanner)).live:
+                return []
+            ranking = rank(table, question, self._noise or Noise())
+            return Selection(table, ranking, search, question).hits(self._host.settings_for(search.scope))
 
     async def _measure_noise(self) -> Noise | None:
         """Embedders differ widely in how alike they find unrelated texts, so each is tried on a few."""
@@ -55,11 +67,9 @@ class Searcher:
         return Noise(mean, max(float(similarities.std()), Noise().deviation * (1 - mean)))
 
 
-def _hits(
-    shelves: list[Shelf], search: Search, question: Question, vector: Vectors | None, noise: Noise, settings: Settings
-) -> list[Hit]:
-    with ExitStack() as locks:
-        for shelf in shelves:  # always from the root down, so no two searches can wait for each other
-            locks.enter_context(shelf.lock)
-        table = Table(shelves, vector)
-        return Selection(table, rank(table, question, noise), search, question).hits(settings) if table.live else []
+def _question(search: Search, shelves: list[Shelf]) -> Question:
+    def is_used(term: str) -> bool:
+        return any(term in shelf.rows.postings for shelf in shelves)
+
+    names = {name: speaker for shelf in shelves for name, speaker in shelf.names().items()}
+    return read_question(search.text, names, is_used, search.query.as_of or search.query.now)

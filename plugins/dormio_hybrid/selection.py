@@ -66,16 +66,21 @@ class Selection:
 
     def _candidates(self, wanted: int) -> list[_Candidate]:
         found: dict[tuple[str, str], _Candidate] = {}
+        room = float(wanted)
         for row, score in _descending(self._ranking.score, 4 * wanted):
             record = self._table.owner(row)
             if known := found.get((record.scope, record.id)):
-                if len(known.rows) < _MAX_SPANS and score > known.score - 1 and self._ranking.evidence[row] > 1.5:
+                if len(known.rows) < _MAX_SPANS and score > known.score - 1 and self._ranking.evidence([row])[0] > 1.5:
                     known.rows.append(row)
             elif self._may_show(record):
                 found[record.scope, record.id] = _Candidate(record, [row], score)
-                if len(found) == wanted:
+                # Most long replies will give way, so they must not keep out what is to take their places.
+                if (room := room - (0.25 if self._gives_way(record) else 1)) <= 0:
                     break
         return list(found.values())
+
+    def _gives_way(self, record: Record) -> bool:
+        return record.source == "assistant" and len(record.text) > LONG and not self._question.asks_assistant
 
     def _weigh(self, candidate: _Candidate, ancestor_weight: float) -> None:
         record = candidate.record
@@ -106,7 +111,7 @@ class Selection:
     def _relevant(self, found: list[_Candidate], min_evidence: float) -> list[_Candidate]:
         """Nothing unless one hit is surely relevant; then those with some evidence, and messages close to the best."""
         found = [candidate for candidate in found if not self._is_bare_question(candidate.rows[0])]
-        evidence = [float(self._ranking.evidence[candidate.rows[0]]) for candidate in found]
+        evidence = self._ranking.evidence([candidate.rows[0] for candidate in found])
         if not found or max(evidence) < min_evidence:
             return []
         # Among few records, being one of the best says little, so each must show more for itself.
@@ -177,7 +182,7 @@ class Selection:
             record, session = candidate.record, self._table["session"].item(candidate.rows[0])
             crowding = 0.0 if self._search.max_tokens else 0.3 * math.log1p(sessions[session])
             sessions[session] += 1
-            if record.source == "assistant" and len(record.text) > LONG and not self._question.asks_assistant:
+            if self._gives_way(record):
                 crowding += 0.7 * replies
                 replies += 1
             candidate.adjust("variety", -crowding)

@@ -16,6 +16,7 @@ from .traits import traits_of
 K = TypeVar("K")
 
 _SESSION_GAP = 4 * 3600
+_NAME_KEYS = ("name", "nickname")
 # Measured sizes of a record with its row, and of one more term in the vocabulary.
 _RECORD_BYTES, _TERM_BYTES = 2000, 220
 
@@ -42,6 +43,7 @@ class Shelf:
         self.characters = 0
         """Of the text that can be searched."""
         self._sessions: dict[str | None, Session] = {}
+        self._aliases: dict[str, tuple[str, str]] = {}
         self._spoken_by: Counter[str] = Counter()
         self._speaker_numbers = count(1)
         self._unsearched_characters = 0
@@ -55,6 +57,11 @@ class Shelf:
         text = 5 * (self.characters + self._unsearched_characters)
         rows = max(len(self), len(self.records))
         return self.matrix.nbytes + text + rows * _RECORD_BYTES + len(self.rows.postings) * _TERM_BYTES
+
+    def names(self) -> dict[str, str]:
+        """The speaker that each name stands for: their own, and those that they have introduced themselves by."""
+        # Each list is made in one step, so this needs no lock, and the event loop never waits for one.
+        return dict(list(self._aliases.values())) | {speaker: speaker for speaker in list(self.speakers)}
 
     def add(self, records: Iterable[Record]) -> None:
         """Take in new records, in the order that they were stored, and new versions of known ones."""
@@ -106,10 +113,13 @@ class Shelf:
         if person := _person(record):
             self._spoken_by[person] += 1
             self.speakers[person] = self.speakers.get(person) or next(self._speaker_numbers)
+            if record.key in _NAME_KEYS and isinstance(alias := record.metadata.get("value"), str):
+                self._aliases[record.id] = alias, person
         self._count(record, len(record.text))
 
     def _unfile(self, record: Record) -> None:
         del self.records[record.id]
+        self._aliases.pop(record.id, None)
         for origin in record.derived_from:
             _discard(self.derived, origin, record.id)
         _discard(self.keyed, slot(record), record.id)

@@ -2,7 +2,8 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import accumulate
+from concurrent.futures import Executor
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -15,26 +16,22 @@ from .shelf import Shelf
 
 Column = NDArray[Any]
 
+_LONG_SCAN = 3000
+
 
 class Table:
     """Valid only while the shelves' locks are held."""
 
-    def __init__(self, shelves: Sequence[Shelf], vector: Vectors | None) -> None:
+    def __init__(self, shelves: Sequence[Shelf], vector: Vectors | None, scanner: Executor) -> None:
         self.shelves = shelves
-        *starts, self._size = accumulate(map(len, shelves), initial=0)
-        self._starts = starts
-        self._placed = list(zip(starts, shelves, strict=True))
-        self._columns: dict[str, Column] = {}
+        *self._starts, self._size = accumulate(map(len, shelves), initial=0)
+        self._placed = list(zip(self._starts, shelves, strict=True))
+        self._columns: dict[str, Column] = {} if vector is not None else {"embedded": np.zeros(self._size, np.int8)}
         self.live = self._size - sum(shelf.rows.cleared for shelf in shelves)
         """How many rows hold a passage."""
-        self.similarity = np.zeros(self._size, np.float32)
-        if vector is None:
-            self._columns["embedded"] = np.zeros(self._size, np.int8)
-            return
-        for start, shelf in self._placed:
-            if len(matrix := shelf.matrix[: len(shelf)]):
-                # Not `@`: its threads wait for each other, which on a busy machine takes ten times as long.
-                np.vecdot(matrix, vector, out=self.similarity[start : start + len(matrix)])
+        self._vector = vector
+        # A long scan leaves the interpreter free, so the keywords are matched meanwhile.
+        self._scanning = scanner.submit(self._scan) if vector is not None and self._size > _LONG_SCAN else None
 
     def __len__(self) -> int:
         return self._size
@@ -48,6 +45,14 @@ class Table:
                     part += start * (part >= 0)
             self._columns[name] = np.concatenate(parts) if parts[1:] else parts[0]
         return self._columns[name]
+
+    @property
+    def similarity(self) -> Column:
+        """Of each row's vector to the query's; 0 if either has none."""
+        if "similarity" not in self._columns:
+            begun = self._scanning and not self._scanning.cancel()
+            self._columns["similarity"] = self._scanning.result() if self._scanning and begun else self._scan()
+        return self._columns["similarity"]
 
     @property
     def plenty(self) -> float:
@@ -79,8 +84,13 @@ class Table:
 
     def vectors(self, rows: Column) -> Column:
         """The vectors of these rows, which must be embedded and in ascending order."""
-        parts = zip(self._placed, np.split(rows, rows.searchsorted(self._starts[1:])), strict=True)
-        return np.concatenate([shelf.matrix.take(own - start, axis=0) for (start, shelf), own in parts if len(own)])
+        ends = rows.searchsorted([*self._starts, self._size]).tolist()
+        parts = [
+            shelf.matrix.take(rows[first:last] - start, axis=0)
+            for (start, shelf), (first, last) in zip(self._placed, pairwise(ends), strict=True)
+            if last > first
+        ]
+        return np.concatenate(parts) if parts[1:] else parts[0]
 
     def owner(self, row: int) -> Record:
         start, shelf = self._placed[bisect_right(self._starts, row) - 1]
@@ -91,6 +101,14 @@ class Table:
             if (held := shelf.records.get(record.id)) and held.scope == record.scope:
                 return [start + row for row in shelf.places.get(record.id, ())]
         return []
+
+    def _scan(self) -> Column:
+        similarity = np.zeros(self._size, np.float32)
+        for start, shelf in self._placed:
+            if self._vector is not None and len(matrix := shelf.matrix[: len(shelf)]):
+                # Not `@`: its threads wait for each other, which on a busy machine takes ten times as long.
+                np.vecdot(matrix, self._vector, out=similarity[start : start + len(matrix)])
+        return similarity
 
 
 def pick(values: Column, rows: Column) -> Column:

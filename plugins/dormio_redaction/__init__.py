@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TypeVar
 
 from pydantic import BaseModel
@@ -15,11 +15,13 @@ from dormio_redaction.credentials import CREDENTIAL, Redactor
 __all__: list[str] = []
 
 T = TypeVar("T")
+V = TypeVar("V", bound=BaseModel)
 
 _RULE = Part("Never store or repeat passwords, keys or card numbers.", place="fixed", order=50)
 _RECORD_NAMES = ("key", "label", "subject", "speaker")
 _EDGE_NAMES = ("source", "relation", "target")
 _LONG = 50_000
+_MANY = 200
 
 
 class Settings(BaseModel):
@@ -35,22 +37,39 @@ class _Filter:
 
     async def incoming(self, scope: Scope, changes: Changes) -> Changes:
         redactor = Redactor(self._host.settings_for(scope).patterns)
-        records = {name: await self.outgoing(scope, getattr(changes, name)) for name in ("add", "update", "restore")}
-        edges = [_edge(redactor, edge) for edge in changes.link]
-        return changes.model_copy(update={**records, "link": edges, "reason": redactor.text(changes.reason)})
+        if _is_much([*changes.add, *changes.update, *changes.restore], len(changes.link)):
+            return await asyncio.to_thread(_changes, redactor, changes)
+        return _changes(redactor, changes)
 
     async def outgoing(self, scope: Scope, records: list[Record]) -> list[Record]:
         redactor = Redactor(self._host.settings_for(scope).patterns)
-        if sum(len(record.text) for record in records) > _LONG:
+        if _is_much(records):
             return await asyncio.to_thread(_records, redactor, records)
         return _records(redactor, records)
+
+
+def _is_much(records: Sequence[Record], edges: int = 0) -> bool:
+    """Whether the work would hold up the event loop."""
+    return len(records) + edges > _MANY or sum(len(record.text) for record in records) > _LONG
+
+
+def _changes(redactor: Redactor, changes: Changes) -> Changes:
+    records = {name: _records(redactor, getattr(changes, name)) for name in ("add", "update", "restore")}
+    edges = [_edge(redactor, edge) for edge in changes.link]
+    return _with(changes, {**records, "link": edges, "reason": redactor.text(changes.reason)})
+
+
+def _with(item: V, fields: Mapping[str, object]) -> V:
+    """The item itself, unless one of these fields differs."""
+    changed = {name: value for name, value in fields.items() if value != getattr(item, name)}
+    return item.model_copy(update=changed) if changed else item
 
 
 def _records(redactor: Redactor, records: Sequence[Record]) -> list[Record]:
     # Most records are a text and a name or two, with nothing to replace.
     plain = [record for record in records if not (record.key or record.metadata)]
     texts = {text for record in plain for text in (record.text, record.label, record.subject, record.speaker) if text}
-    spared = set(map(id, plain)) if redactor.spares_all(list(texts)) else set()
+    spared = set(map(id, plain)) if texts and redactor.spares_all(list(texts)) else set()
     return [record if id(record) in spared else _record(redactor, record) for record in records]
 
 
@@ -63,13 +82,11 @@ def _record(redactor: Redactor, record: Record) -> Record:
     if type(value := metadata.get("value")) in (str, int) and str(value) not in text:
         # A fact's bare value has no words around it to tell what it is, so the fact's text and key decide.
         metadata["value"] = CREDENTIAL if str(value) in record.text else redactor.value(value, record.key or "")
-    fields |= {"text": text, "metadata": metadata}
-    changed = {name: value for name, value in fields.items() if value != getattr(record, name)}
-    return record.model_copy(update=changed) if changed else record
+    return _with(record, fields | {"text": text, "metadata": metadata})
 
 
 def _edge(redactor: Redactor, edge: Edge) -> Edge:
-    return edge.model_copy(update={name: redactor.value(getattr(edge, name)) for name in (*_EDGE_NAMES, "metadata")})
+    return _with(edge, {name: redactor.value(getattr(edge, name)) for name in (*_EDGE_NAMES, "metadata")})
 
 
 class _PromptRule(Middleware):

@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
-from tests.bench import assistant_history
+from tests.bench import assistant_history, retellings
 
 from dormio import Memory
 
@@ -70,10 +70,15 @@ async def main():
     parser.add_argument("--embedder", help='such as "off"')
     parser.add_argument("--enable", nargs="+", default=[], help='plugins, such as "rerank"')
     parser.add_argument("--no-sleep", action="store_true", help="score the histories as they were added")
+    parser.add_argument("--retell", choices=["bursts", "assistant"], help="as another kind of history")
     arguments = parser.parse_args()
     histories = [assistant_history.history()]
     if arguments.histories:
         histories = [json.loads(path.read_bytes()) for path in sorted(arguments.histories.glob("*.json"))]
+    if arguments.retell == "bursts":
+        histories = [retellings.as_bursts(history) for history in histories]
+    elif arguments.retell == "assistant":
+        histories = [retellings.as_assistant_chats(one, [h for h in histories if h is not one]) for one in histories]
     scores, unrelated = [], []
     with tempfile.TemporaryDirectory() as folder:
         config = {"embedder": arguments.embedder} if arguments.embedder else {}

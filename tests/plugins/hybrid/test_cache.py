@@ -6,7 +6,7 @@ import pytest
 
 from dormio import Changes, Memory, Record
 from dormio.testing import WordEmbedder
-from dormio_hybrid import library, shelf
+from dormio_hybrid import library, shelf, table
 
 ANA = "user:ana"
 
@@ -104,6 +104,13 @@ async def test_deletions_and_edits_are_followed_without_indexing_again_and_rank_
         assert len(read) < 10
         for word, scores in zip(words, followed, strict=True):
             assert scores == pytest.approx(await signals(other, word), abs=0.002)
+
+
+async def test_a_scan_beside_the_keywords_gives_the_same_hits(memory, monkeypatch):
+    await memory.commit(ANA, Changes(add=[Record(text=f"Parcel {n} went to bay {n % 7}") for n in range(100)]))
+    alone = await memory.recall(ANA, "parcel for bay 3")
+    monkeypatch.setattr(table, "_LONG_SCAN", 0)
+    assert await asyncio.gather(*(memory.recall(ANA, "parcel for bay 3") for _ in range(5))) == [alone] * 5
 
 
 async def test_a_record_that_is_deleted_and_stored_again_under_its_id_is_found_as_it_now_is(memory):

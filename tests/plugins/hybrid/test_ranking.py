@@ -41,6 +41,35 @@ async def test_the_speaker_that_a_query_names_comes_first(memory, query, first):
 
 
 @pytest.mark.parametrize(
+    ("query", "speaker"),
+    [
+        ("Does Gwen have a kayak?", "Gwendolyn"),
+        ("Does Gwendolin have a kayak?", "Gwendolyn"),
+        ("Does Rhys have a kayak?", "paddler99"),
+        ("Is there a kayak at Gwen Bay?", None),
+        ("Does Gwenda have a kayak?", None),
+    ],
+)
+async def test_a_speaker_is_known_by_a_short_form_another_spelling_or_the_name_they_gave(memory, query, speaker):
+    talk = [
+        said("The kayak leaks.", name="Gwendolyn"),
+        said("My name is Rhys.", day="2024-04-01", name="paddler99"),
+        said("Gwenda sold me a kayak.", day="2024-05-01", name="paddler99"),
+    ]
+    await memory.add_messages(ANA, talk)
+    hits = await memory.recall(ANA, query)
+    favoured = {hit.record.speaker for hit in hits for reason in hit.why if reason.signal == "speaker"}
+    assert favoured == {speaker} - {None}
+
+
+@pytest.mark.parametrize("question", ["so what's your favourite language", "did u pick a language"])
+async def test_a_question_needs_no_question_mark_to_be_answered(memory, question):
+    await memory.add_messages(ANA, [said(question, name="Bo"), said("welsh", "answer", name="Ana")])
+    [answer] = [hit for hit in await memory.recall(ANA, "language") if hit.record.message_id == "answer"]
+    assert "answer" in [reason.signal for reason in answer.why]
+
+
+@pytest.mark.parametrize(
     ("query", "first"),
     [("the hike in March 2021", "march"), ("the hike in June", "june"), ("the hike on 29 February 2024", "told later")],
 )
@@ -69,6 +98,14 @@ async def test_long_replies_do_not_bury_what_the_user_said_but_can_be_asked_for(
     assert (await ids(memory, "What did you say about feeding a starter?"))[0].startswith("r")
 
 
+async def test_what_the_user_said_is_found_behind_any_number_of_better_matching_replies(memory):
+    essay = "Sourdough needs a lively starter, and a starter needs feeding. " * 12
+    days = [f"2024-{month:02}-{day:02}" for month in (1, 2) for day in range(1, 26)]
+    replies = [said(f"{essay} ({day})", day, day, role="assistant") for day in days]
+    await memory.add_messages(ANA, [*chatter(200), *replies, said("Clint, a starter of sorts, died.", "mine")])
+    assert "mine" in await ids(memory, "lively sourdough starter feeding")
+
+
 async def test_the_context_spends_its_budget_on_the_passage_that_matters(memory):
     filler = "General advice about nothing in particular goes here. " * 60
     await memory.add_messages(ANA, [said(f"{filler}The valve is behind the boiler. {filler}", role="assistant")])
@@ -92,6 +129,7 @@ async def test_a_keyed_fact_is_found_by_the_words_of_its_key(memory):
         ("chevaux de course", "Je regarde les courses"),
         ("viagens", "Eu adoro uma viagem... viagens longas"),
         ("собака", "Я гуляю с собакой"),
+        ("saxaphone", "I play the saxophone"),
         ("pet", "The dog is called Rex"),
         ('"valve" NEAR( * --', "The valve is stuck"),
     ],
