@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
 
+from dormio_rules.places import is_known
+
 _LIST = re.compile(r",? (?:and|or) |, ")
 _PAIR = re.compile(r"(?i)\b(rock|fish|mac|macaroni|salt|black|rhythm|drum|arts|gin) and ")
 _LINKS = frozenset({"to", "in", "the", "of", "on", "at", "with", "and", "a", "for"})
@@ -43,12 +45,21 @@ def _person(text: str) -> bool:
 
 
 def _place(text: str) -> bool:
-    return _avoids(text, "not_values") and (_avoids(text, "not_places") or _is_long_name(text))
+    """A listed place, or any name that is no acronym, product or department."""
+    name = text.removeprefix("the ")
+    is_name = not name.islower() and not name.partition(",")[0].isupper()
+    return _known_place(text) or (is_name and _avoids(text, "not_values", "not_places"))
 
 
-def _is_long_name(text: str) -> bool:
-    """A word such as "Town" is no place by itself, but is part of "Cape Town"."""
-    return text.istitle() and " " in text and text.split()[-1] in ("Town", "House")
+def _known_place(text: str) -> bool:
+    """For "I moved to" and "I am from", which are also said of tears, tools and teams."""
+    name = text.removeprefix("the ")
+    doubtful = ("not_places", "not_values", *(["also_words"] if name.islower() else []))
+    first = name.partition(",")[0]
+    is_word = name != "US" and any(first.lower() in _listed(words) for words in doubtful)
+    if is_word or first.isupper():  # "Mobile, Alabama" and "LA" are places; "Mobile" and "HR, London" may not be
+        return is_known(first) and (first != name or not is_word)
+    return is_known(name)
 
 
 def _firm(text: str) -> bool:
@@ -77,6 +88,7 @@ _CHECKS: dict[str, Callable[[str], bool]] = {
     "person": _person,
     "given": _person,
     "place": _place,
+    "known": _known_place,
     "firm": _firm,
     "job": _job,
     "things": _thing,

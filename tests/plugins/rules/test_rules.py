@@ -32,6 +32,17 @@ STATEMENTS = [
     ("Big news: we just moved from Oslo to São Paulo last week!", {"home_city": "Lives in São Paulo"}),
     ("I used to live in Oslo, but now I live in Rome.", {"home_city": "Lives in Rome"}),
     ("I don't live in Oslo anymore, I moved to Rome.", {"home_city": "Lives in Rome"}),
+    ("i moved to lisbon", {"home_city": "Lives in lisbon"}),
+    ("I moved to NYC last month.", {"home_city": "Lives in NYC"}),
+    ("We moved to Tromsø.", {"home_city": "Lives in Tromsø"}),
+    ("I live in Mobile, Alabama.", {"home_city": "Lives in Mobile, Alabama"}),
+    ("I moved to Nice.", {"home_city": "Lives in Nice"}),
+    ("We moved to Hallstatt, Austria.", {"home_city": "Lives in Hallstatt, Austria"}),
+    ("We relocated to Little Wratting.", {"home_city": "Lives in Little Wratting"}),
+    ("I live in Little Wratting.", {"home_city": "Lives in Little Wratting"}),
+    ("I'm from the US.", {"origin": "Is from the US"}),
+    ("I'm from the Netherlands.", {"origin": "Is from the Netherlands"}),
+    ("I'm from Northern Italy", {"origin": "Is from Northern Italy"}),
     ("I live in Rome, not Oslo.", {"home_city": "Lives in Rome"}),
     ("My sister lives in Paris and I live in Rome.", {"home_city": "Lives in Rome"}),
     ("I live in Oslo and work at Acme.", {"home_city": "Lives in Oslo", "employer": "Works at Acme"}),
@@ -80,6 +91,26 @@ NOT_STATEMENTS = [
     "I moved to Postgres last week.",
     "I live in fear of spiders.",
     "I live in hope.",
+    "I moved to tears.",
+    "I moved to decaf.",
+    "i moved to yoga",
+    "I moved to Fastmail last week.",
+    "We moved to Enterprise.",
+    "I moved to Plan B.",
+    "I moved to Customer Success.",
+    "I moved out of Crypto.",
+    "I'm from HR.",
+    "I'm from HR, London.",
+    "I'm from Accounts Payable.",
+    "I'm from Deloitte.",
+    "I come from money.",
+    "I'm from the Future.",
+    "I'm based in QA.",
+    "I live in sweatpants.",
+    "I live in Google Docs.",
+    "I was born in winter.",
+    "My home is messy.",
+    "My home is Victorian.",
     "In a perfect world, I live in Paris.",
     "As a kid, I moved to Paris.",
     "I'm living in Paris for two weeks.",
@@ -124,16 +155,21 @@ NOT_STATEMENTS = [
 ]
 
 
-@pytest.mark.parametrize(("text", "expected"), STATEMENTS)
-async def test_a_plain_statement_files_its_facts(memory, text, expected):
-    await memory.add_messages(ANA, [said(text)])
-    assert await current(memory) == expected
+async def filed(memory, texts):
+    """The facts of each text that files any, when each is said by a different person."""
+    await memory.add_messages(ANA, [said(text, name=str(number)) for number, text in enumerate(texts)])
+    found = {}
+    for fact in await facts(memory):
+        found.setdefault(texts[int(fact.subject)], {})[fact.key] = fact.text
+    return found
 
 
-@pytest.mark.parametrize("text", NOT_STATEMENTS)
-async def test_questions_suppositions_quotations_and_other_people_file_nothing(memory, text):
-    await memory.add_messages(ANA, [said(text)])
-    assert await current(memory) == {}
+async def test_a_plain_statement_files_its_facts(memory):
+    assert await filed(memory, [text for text, _ in STATEMENTS]) == dict(STATEMENTS)
+
+
+async def test_questions_suppositions_quotations_and_other_people_file_nothing(memory):
+    assert await filed(memory, NOT_STATEMENTS) == {}
 
 
 async def test_a_fact_says_where_it_came_from(memory):
