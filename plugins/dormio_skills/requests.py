@@ -20,13 +20,17 @@ _TOKEN = re.compile(r"[^\s,;!?()\"“”]*[^\s,;:.!?()\"“”]")
 _WORD = re.compile(r"[^\W\d_]+")
 _PLAIN = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*")
 _ASKING = re.compile(r"\b(?:need|want|like to|please|(?:can|could) (?:you|i)|how|hoping|looking|trying)\b", re.I)
+# Said in answer to a question of the assistant's.
+_ANSWER = re.compile(rf"\b(?:(?:do not|don['’]t) (?:have|know|remember)|not sure|my [\w ]+ is (?:{MASK}|$))", re.I)
 _PERSONAL = re.compile(
     r",?\s*\b(?:because|since|due to|as (?:i|my|we)|my name|name is|this is|call me|i live|"
     r"(?:address|password|passcode|email|login|username|pin) is)\b.*",
     re.IGNORECASE | re.DOTALL,
 )
 _MASKS = re.compile(rf"{MASK}(?:[\s,]*{MASK})+")
-_HARMLESS = frozenset(text.terms("hi hello please need want like help hoping looking trying get make one id"))
+_HARMLESS = frozenset(
+    text.terms("hi hello please need want like help assist assistance hoping looking trying proceed get make one id")
+)
 
 
 def shared_terms(sittings: Sequence[Sitting]) -> set[str]:
@@ -43,17 +47,25 @@ def request_for(steps: Steps, success: Success, shared: Set[str]) -> tuple[str, 
     """The sentence that best says what was wanted, and the message that it came from."""
     goal = set(text.terms(words_of(steps[-1])))
     topic = set(text.terms(" ".join(map(words_of, steps))))
+    subject = topic | {term for message in success.sitting.messages for term in _tool_terms(message)}
     details = {word for message in success.sitting.messages for word in _details(message)}
     candidates = []
     for order, message in enumerate(success.asked):
         for start, end in text.sentences(message.text[:MAX_MESSAGE]):
             sentence = _anonymous(message.text[start:end], topic | _HARMLESS, shared, details)
             terms = set(text.terms(sentence))
-            if terms - _HARMLESS and len(sentence.split()) <= MAX_WORDS:
+            says_what = len(terms - _HARMLESS) > 2 or not subject.isdisjoint(terms - _HARMLESS)
+            if says_what and not _ANSWER.search(sentence) and len(sentence.split()) <= MAX_WORDS:
                 fit = 2 * len(terms & goal) / max(1, len(goal)) + bool(terms & topic) + min(len(terms), 4) / 4
                 score = fit + 3 * bool(_ASKING.search(sentence)) - sentence.count(MASK) / 2 - order / 2
                 candidates.append((score, sentence, message))
     return max(candidates, key=lambda candidate: candidate[0])[1:] if candidates else None
+
+
+def _tool_terms(message: Record) -> list[str]:
+    """The words in the names of a message's tools and of their arguments, which are what the work was about."""
+    calls = message.metadata.get("tool_calls", ())
+    return text.terms(" ".join(words_of(name) for call in calls for name in (call["name"], *call["args"])))
 
 
 def _anonymous(sentence: str, safe: Set[str], shared: Set[str], details: Set[str]) -> str:

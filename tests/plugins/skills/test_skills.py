@@ -49,6 +49,12 @@ async def test_a_sequence_that_worked_three_times_is_drafted_without_customers_d
     assert not any(phase.changes for phase in (await memory.sleep(SHOP)).phases)
 
 
+async def test_words_that_do_not_say_what_was_wanted_are_no_request(memory):
+    vague = ["Can you still assist me?", "Sure, my order ID is A-1001.", "I don't have the order number."]
+    [skill] = await drafted(memory, requests=[*vague, *vague, "Please refund my order."])
+    assert list(skill.requests) == ["Please refund my order."]
+
+
 async def test_two_successes_or_old_ones_draft_nothing(memory):
     assert await drafted(memory, requests=REQUESTS[:2]) == []
     long_ago = (datetime.now(UTC) - timedelta(days=31)).isoformat()
