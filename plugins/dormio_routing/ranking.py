@@ -20,20 +20,26 @@ WEIGHTS = {
     "trigger": 20.0,
     "best": 10.0,
     "skill": 6.0,
-    "name": 1.5,
+    "stage": 1.0,
+    "arguments": 2.0,
+    "announced": 1.2,
     "habit": 1.2,
-    "lookup": 1.3,
+    "used": 1.0,
+    "name": 0.5,
     "words": 0.3,
     "meaning": 0.2,
-    "recent": 0.3,
 }
 MAX_CHARS = 2000
 MAX_REQUESTS = 6
+# A reply says what comes next at its end.
+CLOSING_CHARS = 250
+MAX_RESULT_CHARS = 20_000
 # Each request counts this much of the one after it.
 FADE = 0.7
 SKILL_OVERLAP = 0.4
 # A tool that has never been used must still be able to win on the request's words.
 MAX_RARITY_PENALTY = 2.0
+_FIELD = re.compile(r"""["'](\w{1,60})["']:""")
 _CAMEL = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 
 
@@ -45,10 +51,19 @@ class Situation:
     """The user's message, with the request that it confirms, if it confirms one."""
     texts: Sequence[tuple[str, float]]
     """Recent messages, each with its weight."""
-    called: Sequence[str]
+    called: Sequence[str] = ()
     """The tools called so far, oldest first."""
-    moment: str
-    """The last tool called, and whether the user has spoken since: the key of a habit."""
+    said: str = ""
+    """The user's last message."""
+    reply: str = ""
+    """The last thing that the assistant said."""
+    result: str | None = None
+    """What a tool has just returned; None if the user spoke last."""
+
+    @property
+    def moment(self) -> str:
+        """The last tool called, and whether the user has spoken since: the key of a habit."""
+        return f"{self.called[-1] if self.called else ''}>{'user' if self.result is None else 'tool'}"
 
 
 def situation_of(messages: Sequence[Record]) -> Situation:
@@ -58,14 +73,15 @@ def situation_of(messages: Sequence[Record]) -> Situation:
         texts.append((text, weight))
         weight *= 1 if confirms(text) else FADE
     replies = [message.text for message in messages if message.source == "assistant" and message.text.strip()]
-    texts += [(reply[-MAX_CHARS:], 1.0) for reply in replies[-1:]]
+    reply = replies[-1][-MAX_CHARS:] if replies else ""
+    texts += [(reply, 1.0)] if reply else []
     asked = next((index for index, text in enumerate(said) if not confirms(text)), len(said))
     results = [
         message for message in messages if message.source == "tool" and message.metadata.get("status") != "error"
     ]
     called = [str(result.metadata.get("name")) for result in results]
-    moment = f"{called[-1] if called else ''}>{'tool' if messages and messages[-1].source == 'tool' else 'user'}"
-    return Situation("\n".join(said[: asked + 1]), texts, called, moment)
+    result = messages[-1].text[:MAX_RESULT_CHARS] if messages and messages[-1].source == "tool" else None
+    return Situation("\n".join(said[: asked + 1]), texts, called, said[0] if said else "", reply, result)
 
 
 def spoken(name: str) -> str:
@@ -102,12 +118,13 @@ def signals(
         "best": {name: float(name == best and by_words[name] + by_meaning[name] > 0) for name in names},
         "skill": _skills(names, situation, skills),
         "name": {name: fmean([word in mentioned for word in _tool_terms(spoken(name))] or [0]) for name in names},
+        "announced": _announced(names, situation.reply[-CLOSING_CHARS:]),
+        "arguments": _arguments(tools, situation),
         "habit": _habits(names, situation.moment, habits),
-        # Work begins by looking something up, and tends to go on with what it has just used.
-        "lookup": {tool.name: tool.read_only * (0.3 if situation.called else 1.5) for tool in tools},
+        "stage": _stage(tools, situation),
+        "used": {tool.name: _used(tool, situation.called) for tool in tools},
         "words": _blend(names, words, weights),
         "meaning": _blend(names, similarity, weights),
-        "recent": {name: float(name in situation.called[-2:]) for name in names},
     }
 
 
@@ -149,6 +166,40 @@ def _blend(names: Sequence[str], rows: Sequence[Sequence[float]], weights: Seque
     ]
     mean, spread = fmean(sums), pstdev(sums) or 1
     return {name: (value - mean) / spread for name, value in zip(names, sums, strict=True)}
+
+
+def _announced(names: Sequence[str], closing: str) -> Scores:
+    """How much of each tool's name the assistant has just said. A word of many names counts for little."""
+    said, parts = set(terms(closing)), {name: _tool_terms(spoken(name)) for name in names}
+    counts = Counter(word for words in parts.values() for word in words)
+    whole = {name: math.fsum(1 / counts[word] for word in parts[name]) or 1 for name in names}
+    return {name: math.fsum(1 / counts[word] for word in parts[name] & said) / whole[name] for name in names}
+
+
+def _arguments(tools: Sequence[Tool], situation: Situation) -> Scores:
+    """The share of each tool's required arguments that the last result has as fields, or the last exchange names."""
+    if situation.result is None:
+        at_hand = set(terms(spoken(f"{situation.reply} {situation.said}")))
+    else:
+        at_hand = set(terms(spoken(" ".join(set(_FIELD.findall(situation.result))))))
+    required = {
+        tool.name: [_tool_terms(spoken(name)) for name in tool.parameters.get("required", ())] for tool in tools
+    }
+    return {name: fmean([bool(words) and words <= at_hand for words in each] or [0]) for name, each in required.items()}
+
+
+def _stage(tools: Sequence[Tool], situation: Situation) -> Scores:
+    """Work begins with lookups, and one result leads to another. A change waits until the user has agreed."""
+    if not situation.said:  # the model is searching for a tool
+        return {tool.name: 0 for tool in tools}
+    lookup = (0.6 if situation.called else 3) + 1.5 * (situation.result is not None)
+    change = float(situation.result is None and confirms(situation.said))
+    return {tool.name: lookup if tool.read_only else change for tool in tools}
+
+
+def _used(tool: Tool, called: Sequence[str]) -> float:
+    """Work goes on with what it has just used, but what was looked up is known by now."""
+    return 1.3 * (tool.name in called[-2:]) - 1.5 * (tool.read_only and tool.name in called)
 
 
 def _skills(names: Sequence[str], situation: Situation, skills: Sequence[Record]) -> Scores:

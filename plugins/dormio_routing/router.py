@@ -148,7 +148,9 @@ class Router(Middleware):
         similarity = [[float(text @ target) for target in targets] for text in texts] if targets else []
         scores = ranking.signals(tools, situation, triggers, similarity, route.skills, route.habits)
         by_name = {each.name: each for each in tools}
-        relevant = {name for signal, each in scores.items() if signal != "lookup" for name in each if each[name] > 1e-9}
+        # Until work has begun, being a lookup is no reason to take one of the spare places.
+        telling = [each for signal, each in scores.items() if signal != "stage" or situation.called]
+        relevant = {name for each in telling for name in each if each[name] > 1e-9}
         return [by_name[name] for name in ranking.ranked(scores)], relevant
 
     async def _vectors(self, texts: Sequence[str], known: dict[str, Any], *, query: bool) -> list[Any]:
@@ -167,7 +169,7 @@ class Router(Middleware):
         tools = [each for each in call.turn.tools.values() if each is not self._find]
         if named := [each.name for each in tools if each.name in query.replace(",", " ").split()]:
             return named
-        situation = ranking.Situation(query, [(query[: ranking.MAX_CHARS], 1.0)], (), "")
+        situation = ranking.Situation(query, [(query[: ranking.MAX_CHARS], 1.0)])
         order, _ = await self._rank(call.turn, Route(set(), [], {}), tools, situation)
         return list(_names(order[:MAX_FOUND]))
 

@@ -144,3 +144,15 @@ async def test_a_tenants_habits_bring_a_tool_that_no_word_suggests(parts):
         await agent.run("The usual", scope=ANA)
         await agent.run("The usual", scope="org:globex/user:eve")
     assert ["wipe_disk" in chosen(model, request) for request in (0, -2, -1)] == [False, True, False]
+
+
+async def test_a_result_brings_the_tool_whose_arguments_it_holds(parts):
+    def yank(parcel_code: str) -> str:
+        """Stop it."""
+        return "done"
+
+    find = tool(lambda: {"parcelCode": "X1"}, name="trace", description="Trace it.", always=True)
+    model = ScriptedModel(calls("trace"), "OK")
+    async with routed(model, parts | {"embedder": "off"}, [*toolbox(), find, yank]) as agent:
+        await agent.run("Hello", scope=ANA)
+    assert ["yank" in offered for offered in model.offered] == [False, True]
