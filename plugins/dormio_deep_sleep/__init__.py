@@ -15,7 +15,9 @@ from dormio_deep_sleep.runs import Runs
 from dormio_deep_sleep.settings import Settings
 from dormio_deep_sleep.soul import SoulCorrections
 from dormio_deep_sleep.summaries import CurrentSummaries, EpisodicSummary, MetaNodes
+from dormio_deep_sleep.topics import TopicLinks
 from dormio_deep_sleep.usage import Usage
+from dormio_deep_sleep.vital import VitalFacts
 
 __all__ = ["Run", "Runs", "Undone"]
 
@@ -29,6 +31,7 @@ _ROSTER = (
     Strengthen,
     Cooccurrence,
     SyntheticLinks,
+    TopicLinks,
     TagRisk,
     MetaNodes,
     EpisodicSummary,
@@ -44,7 +47,7 @@ def dormio_phases(host: Host[Settings]) -> list[BuiltIn]:
 
 @hookimpl
 def dormio_middleware(host: Host[Settings]) -> list[Middleware]:
-    return [History(host)]
+    return [History(host), VitalFacts(host)]
 
 
 @hookimpl
@@ -53,8 +56,8 @@ def dormio_observers(host: Host[Settings]) -> list[object]:
 
 
 @hookimpl
-def dormio_retrievers(host: Host[Settings]) -> list[CurrentSummaries]:
-    return [CurrentSummaries(host)]
+def dormio_retrievers(host: Host[Settings]) -> list[CurrentSummaries | VitalFacts]:
+    return [CurrentSummaries(host), VitalFacts(host)]
 
 
 @hookimpl

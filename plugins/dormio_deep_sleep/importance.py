@@ -9,12 +9,13 @@ from datetime import UTC, datetime, timedelta
 
 from dormio import Changes, InputError, Query, Record, Sleep, as_time
 from dormio_deep_sleep.phase import FACTS, BuiltIn, edges_of, hour_of, noting, read
-from dormio_deep_sleep.risk import risk_of
-from dormio_deep_sleep.settings import Settings
+from dormio_deep_sleep.settings import VITAL_IMPORTANCE, Settings
+from dormio_deep_sleep.vital import is_vital
 
 # Importance falls in weekly steps, so that an unused fact is not rewritten every night.
 STEP = timedelta(days=7)
 FLOOR = 0.05
+GAIN = 0.1
 # Use alone never makes a fact vital.
 CEILING = 0.85
 
@@ -34,7 +35,7 @@ class Strengthen(BuiltIn):
         for fact in await sleep.find(FACTS.replace(ids=often)) if often else ():
             counted = _noted(fact, "strengthened_at")
             fresh = sum(weight for at, weight in uses[fact.id] if counted is None or at > counted.timestamp())
-            raised = round(min(CEILING, fact.importance + settings.strengthen_by), 4)
+            raised = round(min(CEILING, fact.importance + GAIN), 4)
             if fresh >= settings.strengthen_recalls and raised > fact.importance:
                 last = datetime.fromtimestamp(max(at for at, _ in uses[fact.id]), UTC)
                 updates.append(noting(fact, strengthened_at=last.isoformat()).replace(importance=raised))
@@ -65,7 +66,7 @@ class PruneOrphans(BuiltIn):
             for record in await read(sleep, derived)
             if record.importance <= settings.prune_importance
             and _last_use(record, used) < cutoff
-            and not _is_exempt(record, settings)
+            and not _is_exempt(record)
         ]
         linked = {end for edge in await edges_of(sleep, idle) for end in (edge.source, edge.target)}
         orphans = [record.model_copy(update={"archived": True}) for record in idle if record.id not in linked]
@@ -88,7 +89,7 @@ def _fade(facts: Sequence[Record], used: Mapping[str, float], settings: Settings
     for fact in facts:
         idle_from = _last_use(fact, used) + timedelta(days=settings.decay_days)
         steps = _steps(idle_from, now) - _steps(idle_from, _noted(fact, "decayed_at"))
-        if steps > 0 and fact.importance > FLOOR and not _is_exempt(fact, settings):
+        if steps > 0 and fact.importance > FLOOR and not _is_exempt(fact):
             importance = max(FLOOR, fact.importance * 0.5 ** (steps * STEP.days / settings.half_life_days))
             faded.append(noting(fact, decayed_at=now.isoformat()).model_copy(update={"importance": importance}))
     return faded
@@ -103,10 +104,9 @@ def _last_use(record: Record, used: Mapping[str, float]) -> datetime:
     return max(filter(None, (record.at, record.confirmed_at, _noted(record, "edited_at"), *recalled)))
 
 
-def _is_exempt(record: Record, settings: Settings) -> bool:
-    vital = record.importance >= settings.vital_importance or record.metadata.get("vital")
+def _is_exempt(record: Record) -> bool:
     profile = (record.label or "").startswith("PROFILE")
-    return bool(record.pinned or profile or vital or risk_of(record) == "hazard")
+    return record.pinned or profile or record.importance >= VITAL_IMPORTANCE or is_vital(record)
 
 
 def _noted(record: Record, name: str) -> datetime | None:

@@ -10,13 +10,13 @@ from itertools import combinations
 
 from dormio import Changes, Edge, Query, Record, Sleep
 from dormio_deep_sleep.phase import ENTITIES, FACTS, BuiltIn, edges_of, folded, read
-from dormio_deep_sleep.settings import Settings
 from dormio_deep_sleep.usage import Recall
 
 CO_OCCURS = "CO_OCCURS"
 RECALLED_WITH = "RECALLED_WITH"
 # Only the best facts of a recall count as recalled together; the rest may be there to fill the page.
 BEST_HITS = 5
+TOGETHER = timedelta(minutes=10)
 
 
 class Cooccurrence(BuiltIn):
@@ -29,7 +29,7 @@ class Cooccurrence(BuiltIn):
         if facts and sleep.since:  # what was learned just before the last run may belong with what followed it
             facts = await sleep.find(FACTS.replace(order="-position", limit=len(facts) + settings.links_per_fact))
         edges = await edges_of(sleep, facts)
-        pairs = await asyncio.to_thread(_learned_together, facts, settings)
+        pairs = await asyncio.to_thread(_learned_together, facts, settings.links_per_fact)
         links = await asyncio.to_thread(_link, pairs, edges, CO_OCCURS, 0.3, settings.links_per_fact)
         return Changes(link=links, reason="learned together")
 
@@ -83,15 +83,14 @@ def _name(end: str) -> str:
     return folded(end.replace("_", " "))
 
 
-def _learned_together(facts: Sequence[Record], settings: Settings) -> list[tuple[str, str]]:
+def _learned_together(facts: Sequence[Record], most: int) -> list[tuple[str, str]]:
     """Pairs from one conversation and about one time, the closest first."""
     ordered = sorted(facts, key=lambda fact: (fact.conversation or "", fact.at, fact.position))
-    window = timedelta(minutes=settings.together_minutes)
     return [
         (first.id, second.id)
-        for gap in range(1, settings.links_per_fact + 1)
+        for gap in range(1, most + 1)
         for first, second in zip(ordered, ordered[gap:], strict=False)
-        if first.conversation == second.conversation and second.at - first.at <= window
+        if first.conversation == second.conversation and second.at - first.at <= TOGETHER
     ]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from importlib.resources import files
 
 from dormio import Edge, Event, Host, Query, Record, Scope, Sleep, events
@@ -16,6 +16,7 @@ MESSAGES = Query(kinds=("message",), layers=("episodic",))
 # The ids of the entities and summaries that sleep makes begin with this.
 MADE = "sleep-"
 PAGE = 2000
+PAUSE = timedelta(hours=6)
 
 
 class BuiltIn:
@@ -70,6 +71,19 @@ async def edges_of(sleep: Sleep, records: Sequence[Record]) -> list[Edge]:
         page = await sleep.edges([record.id for record in records[start : start + PAGE // 4]])
         found |= {(edge.source, edge.relation, edge.target): edge for edge in page}
     return list(found.values())
+
+
+def sittings(messages: Sequence[Record], least: int = 1, most: int | None = None) -> list[list[Record]]:
+    """Each conversation, parted at a long pause once a part has `least` messages, and anywhere once it has `most`."""
+    parts: list[list[Record]] = []
+    current: dict[str | None, list[Record]] = {}
+    for message in sorted(messages, key=lambda message: message.at):
+        part = current.get(message.conversation)
+        if not part or len(part) == most or (len(part) >= least and message.at - part[-1].at > PAUSE):
+            parts.append(part := [])
+            current[message.conversation] = part
+        part.append(message)
+    return parts
 
 
 def hour_of(sleep: Sleep) -> datetime:

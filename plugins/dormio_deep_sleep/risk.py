@@ -32,8 +32,7 @@ class TagRisk(BuiltIn):
     nap = True
 
     async def run(self, sleep: Sleep) -> Changes:
-        added = [word for domain in sleep.memory.registry["domains"] for word in domain.risk_words]
-        extra = Phrases([*added, *self.settings(sleep).risk_words])
+        extra = Phrases(word for domain in sleep.memory.registry["domains"] for word in domain.risk_words)
         tagged = await asyncio.to_thread(_tag, await read(sleep, FACTS.replace(since=sleep.since)), extra)
         return Changes(update=tagged, reason="speaks of a hazard or a failure")
 

@@ -13,14 +13,13 @@ from dormio import Changes, Edge, Hit, Host, Layer, ModelError, Query, Record, S
 from dormio_deep_sleep.asking import ask
 from dormio_deep_sleep.entities import MENTIONS
 from dormio_deep_sleep.links import CO_OCCURS, RECALLED_WITH
-from dormio_deep_sleep.phase import FACTS, MADE, MESSAGES, BuiltIn, edges_of, hour_of, read
+from dormio_deep_sleep.phase import FACTS, MADE, MESSAGES, BuiltIn, edges_of, hour_of, read, sittings
 from dormio_deep_sleep.settings import Settings
 
 SUMMARISES = "SUMMARISES"
 MAX_FACTS = 12
 MIN_MESSAGES = 4
 MAX_MESSAGES = 60
-PAUSE = timedelta(hours=6)
 SENTENCES = 3
 MAX_TOKENS = 300
 
@@ -104,8 +103,9 @@ class EpisodicSummary(_Summaries):
         days = self.settings(sleep).summary_days
         messages = await read(sleep, MESSAGES.replace(sources=("user", "assistant")))
         sound = [message for message in messages if message.searchable and not message.metadata.get("flagged")]
-        parts = await asyncio.to_thread(_sittings, sound)
-        old = [part for part in parts if part[-1].at <= hour_of(sleep) - timedelta(days=days)]
+        parts = await asyncio.to_thread(sittings, sound, MIN_MESSAGES, MAX_MESSAGES)
+        cutoff = hour_of(sleep) - timedelta(days=days)
+        old = [part for part in parts if len(part) >= MIN_MESSAGES and part[-1].at <= cutoff]
         return await self.refresh(sleep, old, f"conversations older than {days:g} days")
 
     def extract(self, group: Group) -> tuple[str, Group]:
@@ -173,16 +173,3 @@ def _clusters(facts: Sequence[Record], edges: Sequence[Edge], most: int) -> list
             for index in joined:
                 cluster[index] = joined
     return [[facts[i] for i in members] for index, members in enumerate(cluster) if members[0] == index]
-
-
-def _sittings(messages: Sequence[Record]) -> list[Group]:
-    """Each conversation, parted at long pauses and where it grows too long for one summary."""
-    parts: list[Group] = []
-    current: dict[str | None, Group] = {}
-    for message in sorted(messages, key=lambda message: message.at):
-        part = current.get(message.conversation)
-        if not part or len(part) == MAX_MESSAGES or (len(part) >= MIN_MESSAGES and message.at - part[-1].at > PAUSE):
-            parts.append(part := [])
-            current[message.conversation] = part
-        part.append(message)
-    return [part for part in parts if len(part) >= MIN_MESSAGES]

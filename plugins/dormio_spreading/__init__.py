@@ -11,12 +11,13 @@ from typing import NamedTuple
 from pydantic import BaseModel, Field
 
 from dormio import Edge, Event, Hit, Host, Query, Reason, Record, Search, hookimpl
-
-from .bridges import bridged
+from dormio_spreading.bridges import bridged
+from dormio_spreading.retellings import REPETITION, Routine, gathered, gathers
 
 __all__ = ["Spread"]
 
 _SEEDS = 5
+_GATHERED = 40
 _MAX_EDGES = 500
 _MAX_PER_HOP = 20
 # Past this many links a record is a hub, and each of its links says less.
@@ -51,6 +52,10 @@ class Spreading:
         self._host = host
 
     async def retrieve(self, search: Search, hits: list[Hit]) -> list[Hit]:
+        if hits and self._host.settings_for(search.scope).hops and gathers(search.text):
+            best, rest = hits[:_GATHERED], hits[_GATHERED:]
+            best = gathered(best, await self._edges(search, [hit.record.id for hit in best]))
+            hits = sorted(best + rest, key=lambda hit: -hit.score)
         seeds = {hit.record.id: Activation((hit.record.id,), hit.score) for hit in hits[:_SEEDS] if not hit.outdated}
         log, edges = await self._spread(search, seeds)
         if not log:
@@ -103,8 +108,9 @@ def _hop(
     """The records one edge away, in either direction, that this makes more active than they were."""
     links: defaultdict[str, list[tuple[str, Edge]]] = defaultdict(list)
     for edge in edges:
-        links[edge.source].append((edge.target, edge))
-        links[edge.target].append((edge.source, edge))
+        if edge.relation not in REPETITION:  # likeness is what found the hits, so following it finds nothing new
+            links[edge.source].append((edge.target, edge))
+            links[edge.target].append((edge.source, edge))
     offers = []
     for id, origin in frontier.items():
         share = settings.decay / math.sqrt(max(len(links[id]) / _FEW_LINKS, 1))
@@ -131,5 +137,5 @@ def _merged(hits: list[Hit], reached: list[tuple[Record, Activation]]) -> list[H
 
 
 @hookimpl
-def dormio_retrievers(host: Host[Settings]) -> list[Spreading]:
-    return [Spreading(host)]
+def dormio_retrievers(host: Host[Settings]) -> list[Spreading | Routine]:
+    return [Spreading(host), Routine()]

@@ -1,10 +1,10 @@
 """Questions whose answer is split between two records that name the same person or thing."""
 
-import math
 from collections import defaultdict
 
-from dormio import Edge, Hit, Reason
+from dormio import Edge, Hit
 from dormio.text import query_terms, terms
+from dormio_spreading.odds import odds, raised
 
 _BRIDGES = 3
 # A name ties records together fully if this few mention it, and not at all if more than this many do.
@@ -32,14 +32,5 @@ def bridged(query: str, hits: list[Hit], edges: list[Edge]) -> list[Hit]:
         for hit in hits:
             id = hit.record.id
             if id in linked and not hit.outdated and open_terms.intersection(terms(hit.record.text[:_MAX_READ])):
-                lifts[id] = max(lifts.get(id, 0), 1.5 * linked[id] * min(1, _odds(first) / _odds(hits[0])))
-    return [_raised(hit, lifts[hit.record.id]) if hit.record.id in lifts else hit for hit in hits]
-
-
-def _odds(hit: Hit) -> float:
-    return max(hit.score, 1e-9) / max(1 - hit.score, 1e-9)
-
-
-def _raised(hit: Hit, lift: float) -> Hit:
-    odds, reason = _odds(hit) * math.exp(lift), Reason(signal="shared_name", score=round(lift, 3))
-    return hit.model_copy(update={"score": odds / (1 + odds), "why": (*hit.why, reason)})
+                lifts[id] = max(lifts.get(id, 0), 1.5 * linked[id] * min(1, odds(first) / odds(hits[0])))
+    return [raised(hit, "shared_name", lifts[hit.record.id]) if hit.record.id in lifts else hit for hit in hits]

@@ -5,7 +5,9 @@ from dormio import Memory
 
 
 @pytest.fixture
-def clock():
+def clock(monkeypatch, own_folder):
+    """Moving it on must not bring a nightly run into the test."""
+    monkeypatch.setenv("DORMIO_PLUGINS__SCHEDULER__CRON", "off")
     return Clock()
 
 

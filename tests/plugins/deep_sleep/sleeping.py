@@ -70,6 +70,7 @@ async def lived_in(memory, clock):
     await memory.remember(ANA, "Owns a red canoe")
     chat = said("We met Marta at the harbour", "The ferry was late", "Then dinner with Marta", "It rained all night")
     await memory.add_messages(ANA, chat, conversation="trip")
+    await memory.add_messages(ANA, said(*["we rowed far", "it snowed hard"] * 15), conversation="diary")
     clock.advance(days=40)
     [message] = (await memory.add_messages(ANA, said("The ferry was late again"), conversation="later")).added
     guess = Record(

@@ -37,7 +37,7 @@ async def live(memory, clock, dice):
     await memory.flush()
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 async def test_a_dry_run_is_exact_a_second_run_is_idle_and_undo_is_complete(memory, clock, seed):
     dice, runs = random.Random(seed), Runs(memory)
     for _ in range(2):

@@ -131,12 +131,9 @@ async def test_sleep_stays_within_its_scope(memory, clock):
         await Runs(memory).undo("org:acme/user:bo", report.run)
 
 
-async def test_failing_and_slow_phases_commit_nothing_and_the_others_go_on(parts):
+async def test_failing_phases_commit_nothing_and_the_others_go_on(parts):
     async def crash(sleep):
         raise ValueError("my secret")
-
-    async def dawdle(sleep):
-        await asyncio.sleep(60)
 
     async def stray(sleep):
         return Changes(add=[Record(text="Mine"), Record(text="Theirs", scope="org:other")])
@@ -144,14 +141,24 @@ async def test_failing_and_slow_phases_commit_nothing_and_the_others_go_on(parts
     async def nothing(sleep):
         return None
 
-    phases = [Phase(work.__name__, work) for work in (crash, dawdle, stray, nothing, note)]
-    async with Memory.open(**parts, plugins=[plugin(phases=phases)], config={"phase_timeout": 0.5}) as memory:
+    phases = [Phase(work.__name__, work) for work in (crash, stray, nothing, note)]
+    async with Memory.open(**parts, plugins=[plugin(phases=phases)]) as memory:
         report = await memory.sleep(ANA, phases=[phase.name for phase in phases])
         assert await texts(memory, "fact") == ["Slept well"]
     errors = [phase.error for phase in report.phases]
     assert errors[0] == "ValueError"
-    assert "phase_timeout" in errors[1] and "only its own" in errors[2] and "not Changes" in errors[3]
-    assert errors[4] is None
+    assert "only its own" in errors[1] and "not Changes" in errors[2]
+    assert errors[3] is None
+
+
+async def test_a_slow_phase_is_cut_short_and_the_next_one_starts(parts):
+    async def dawdle(sleep):
+        await asyncio.Event().wait()
+
+    phases = [Phase("first", dawdle), Phase("second", dawdle)]
+    async with Memory.open(**parts, plugins=[plugin(phases=phases)], config={"phase_timeout": 0.05}) as memory:
+        report = await memory.sleep(ANA, phases=["first", "second"])
+    assert ["phase_timeout" in phase.error for phase in report.phases] == [True, True]
 
 
 async def test_a_turn_during_sleep_neither_waits_nor_loses_a_write(parts):

@@ -83,3 +83,36 @@ async def test_a_hit_that_shares_a_name_with_the_best_and_answers_the_rest_is_ra
         await memory.commit(ANA, Changes(link=[Edge(source=id, relation="MENTIONS", target="noor") for id in "ab"]))
         after = [hit.record.id for hit in await memory.recall(ANA, "Where did my dentist grow up?")]
     assert (before.index("b"), after[-1]) == (2, "c")
+
+
+def message(id, text, day=1):
+    return Record(id=id, text=text, kind="message", layer="episodic", conversation=id, at=f"2024-03-{day:02}T09:00:00Z")
+
+
+@pytest.mark.parametrize(
+    ("question", "gathers"),
+    [("Where have I camped?", True), ("Which places did I camp in?", True), ("When did I camp?", False)],
+)
+async def test_a_question_that_gathers_prefers_a_new_telling_to_a_repeated_one(opened, question, gathers):
+    told = [message("lake", "We camped by lakes"), message("wood", "We camped in woods", 2)]
+    async with opened() as memory:
+        await memory.commit(ANA, Changes(add=[*told, message("again", "We camped by ponds", 3)]))
+        before = [hit.record.id for hit in await memory.recall(ANA, question)]
+        await memory.commit(ANA, Changes(link=[Edge(source=before[0], relation="ECHOES", target=before[1])]))
+        after = [hit.record.id for hit in await memory.recall(ANA, question)]
+    assert after == ([*before[1:], before[0]] if gathers else before)
+
+
+@pytest.mark.parametrize(
+    ("query", "shown"),
+    [("I had pasta again.", 3), ("How many times did I have pasta?", 6), ("Did I have pasta in March 2024?", 6)],
+)
+async def test_a_prompt_gets_three_of_the_remarks_that_are_alike_unless_it_asks_for_more(opened, query, shown):
+    friends = ["Marta", "Jonas", "Priya", "Tomasz", "Ines", "Kofi"]
+    meals = [message(name, f"I had pasta with {name}.", day) for day, name in enumerate(friends, 1)]
+    async with opened() as memory:
+        await memory.commit(ANA, Changes(add=[*meals, message("other", "Fresh pasta needs two eggs.")]))
+        context = await memory.context(ANA, query)
+        assert context.count("I had pasta") == shown
+        assert "two eggs" in context
+        assert len(await memory.recall(ANA, query)) == 7

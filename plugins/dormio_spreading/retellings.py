@@ -1,0 +1,88 @@
+"""What is told more than once: which tellings a question wants, and how many a prompt needs."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from statistics import fmean
+
+from dormio import Edge, Hit, Search
+from dormio.text import find_dates
+from dormio_spreading.odds import odds, raised
+
+# Sleep's links from a message to earlier ones on its subject, and what a message loses by being very like those.
+REPETITION = {"REVISITS": 1.2, "ECHOES": 0.8}
+_UNRELATED = 0.25
+_SUPPORT = 0.35
+_MAX_QUERY = 1000
+
+_LOOK_ALIKES = 3
+_MAX_REMARK = 160
+_WORD = re.compile(r"\w+")
+
+
+def gathers(query: str) -> bool:
+    """Whether it asks for several things, as "Which cities have I been to?" does."""
+    return bool(_gathering().search(query[-_MAX_QUERY:]))
+
+
+def gathered(hits: Sequence[Hit], edges: Sequence[Edge]) -> list[Hit]:
+    """Favour a message whose subject the good hits share in other conversations, unless it only says the same again."""
+    said = {hit.record.id: odds(hit) / odds(hits[0]) for hit in hits if _is_said(hit)}
+    support, repeated = defaultdict[str, float](float), defaultdict[str, dict[str, float]](dict)
+    for edge in edges:
+        if edge.relation in REPETITION and edge.source in said:
+            closest = repeated[edge.source]
+            closest[edge.relation] = max(closest.get(edge.relation, 0), edge.weight - _UNRELATED)
+            if edge.relation == "REVISITS" and edge.target in said:
+                support[edge.source] += edge.weight * said[edge.target]
+                support[edge.target] += edge.weight * said[edge.source]
+    if not repeated:
+        return list(hits)
+    lifts = {
+        id: _SUPPORT * math.log1p(support[id]) - sum(REPETITION[name] * by for name, by in repeated[id].items())
+        for id in said
+    }
+    # Messages trade places among themselves, and as a whole keep their standing beside facts and documents.
+    usual = fmean(lifts.values())
+    return [raised(hit, "retelling", lifts[hit.record.id] - usual) if hit.record.id in lifts else hit for hit in hits]
+
+
+class Routine:
+    """Leaves a prompt the best few of the remarks that are worded alike, so that a daily habit does not fill it."""
+
+    name = "routine"
+
+    async def retrieve(self, search: Search, hits: list[Hit]) -> list[Hit]:
+        if search.max_tokens is None or len(hits) <= _LOOK_ALIKES or not (spare := _spare(hits)):
+            return hits
+        if gathers(search.text):
+            return hits
+        periods = find_dates(search.text[-_MAX_QUERY:], search.query.as_of or search.query.now)
+        return [
+            hit
+            for place, hit in enumerate(hits)
+            if place not in spare or any(period.start <= hit.record.at < period.end for period in periods)
+        ]
+
+
+def _spare(hits: Sequence[Hit]) -> set[int]:
+    """The places of the short messages that share half their words with enough better ones."""
+    groups: dict[frozenset[str], list[int]] = {}
+    for place, hit in enumerate(hits):
+        if hit.record.kind == "message" and len(hit.record.text) <= _MAX_REMARK:
+            words = frozenset(_WORD.findall(hit.record.text.casefold()))
+            like = next((other for other in groups if 3 * len(words & other) >= len(words) + len(other)), words)
+            groups.setdefault(like, []).append(place)
+    return {place for places in groups.values() for place in places[_LOOK_ALIKES:]}
+
+
+def _is_said(hit: Hit) -> bool:
+    return (hit.record.kind, hit.record.source) == ("message", "user") and not hit.outdated
+
+
+@cache
+def _gathering() -> re.Pattern[str]:
+    return re.compile(files(__package__).joinpath("gathering.txt").read_text("utf-8"), re.VERBOSE | re.IGNORECASE)
