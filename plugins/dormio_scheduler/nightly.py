@@ -46,10 +46,11 @@ class Nightly:
 
     async def watch(self, stop: asyncio.Event) -> None:
         await pause(stop, 1)  # a short command ends before it has paid for any of this
+        looked = self._host.now()
         while self._schedules and not stop.is_set():
-            now = self._host.now()
-            upcoming = min(schedule.after(now) for schedule in self._schedules)
-            await pause(stop, min(POLL_SECONDS, (upcoming - now).total_seconds() + 0.01))
+            upcoming = min(schedule.after(looked) for schedule in self._schedules)
+            await pause(stop, min(POLL_SECONDS, (upcoming - self._host.now()).total_seconds() + 0.01))
+            looked = self._host.now()
             for schedule in self._schedules if not stop.is_set() else ():
                 try:
                     await self._tick(schedule, stop)

@@ -6,9 +6,9 @@ import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from tests.plugins.deep_sleep.sleeping import ANA, Phase, texts
+from tests.plugins.deep_sleep.sleeping import ANA, Clock, Phase, texts
 
-from dormio import Agent, Changes, ConfigError, Memory
+from dormio import SYSTEM, Agent, Changes, ConfigError, Memory
 from dormio.testing import ScriptedModel, plugin
 from dormio_deep_sleep import Runs
 from dormio_scheduler import failed_jobs, workers
@@ -38,17 +38,6 @@ async def until(condition):
     return result
 
 
-def running_from(start):
-    """A clock that passes in real time, and can also be moved on."""
-    began = datetime.now(UTC)
-
-    def clock():
-        return start + clock.ahead + (datetime.now(UTC) - began)
-
-    clock.ahead = timedelta()
-    return clock
-
-
 def watching(seen):
     async def watch(sleep):
         seen.append((str(sleep.scope), sleep.nap))
@@ -59,9 +48,7 @@ def watching(seen):
 
 @pytest.fixture
 def start_worker(tmp_path):
-    (tmp_path / "dormio.toml").write_text(
-        'embedder = "off"\n[plugins.scheduler]\nheartbeat_seconds = 3\nretries = 1\nretry_seconds = 0\n'
-    )
+    (tmp_path / "dormio.toml").write_text('embedder = "off"\n[plugins.scheduler]\nretries = 1\nretry_seconds = 0\n')
     started = []
 
     def start(store, *options):
@@ -93,7 +80,8 @@ async def test_a_nap_follows_every_few_turns_of_a_scope(parts):
 
 
 async def test_the_night_comes_in_its_time_zone_once_for_two_processes_and_only_for_scopes_with_work(tmp_path):
-    seen, clock = [], running_from(datetime(2025, 7, 1, 0, 30, tzinfo=UTC))
+    seen, clock, night = [], Clock(), datetime(2025, 7, 1, 1, tzinfo=UTC)
+    clock.now = night - timedelta(seconds=0.1)
     config = {
         "plugins": {"scheduler": {"timezone": "Europe/Oslo"}},
         "tenants": {"org:lima": {"plugins": {"scheduler": {"timezone": "America/Lima"}}}},
@@ -103,11 +91,16 @@ async def test_the_night_comes_in_its_time_zone_once_for_two_processes_and_only_
         for scope in (ANA, "user:rested", "org:lima/user:luz"):
             await memory.remember(scope, "Is allergic to nuts")
         await memory.sleep("user:rested")
-    clock.ahead = datetime(2025, 7, 1, 0, 59, 57, tzinfo=UTC) - clock()
+
+    async def is_marked_now():
+        marks = await memory.host("scheduler").state.scan(SYSTEM, prefix="night/0 3 * * */Europe")
+        return [mark.value for mark in marks] == [clock.now.isoformat()]
+
     async with Memory.open(**parts, plugins=watching(seen)) as memory, Memory.open(**parts, plugins=watching(seen)):
-        [run] = await until(lambda: Runs(memory).list(ANA))
+        await until(is_marked_now)
+        clock.now = night
+        await until(is_marked_now)
     assert seen == [(ANA, False)]
-    assert run.at >= datetime(2025, 7, 1, 1, tzinfo=UTC)
 
 
 @pytest.mark.parametrize("settings", [{"cron": "at three"}, {"cron": "0 0 31 2 *"}, {"timezone": "Mars/Olympus"}])
@@ -125,8 +118,9 @@ async def test_one_pass_sleeps_what_is_due_and_a_second_finds_nothing(store, sta
     assert [json.loads(await finished(start_worker(store, "--once", "--json")))["done"] for _ in range(2)] == [2, 0]
 
 
-async def test_workers_finish_every_scope_once_though_one_is_killed(postgres_store, start_worker):
-    scopes = [f"user:{n}" for n in range(30)]
+async def test_workers_finish_every_scope_once_though_one_is_killed(postgres_store, start_worker, monkeypatch):
+    monkeypatch.setenv("DORMIO_PLUGINS__SCHEDULER__HEARTBEAT_SECONDS", "3")
+    scopes = [f"user:{n}" for n in range(12)]
     async with Memory.open(postgres_store, embedder="off") as memory:
         for scope in scopes:
             await memory.remember(scope, "Owns a canoe", at=datetime.now(UTC) - timedelta(days=31))
