@@ -69,6 +69,7 @@ STATEMENTS = [
     ("My favourite colour is green.", {"favorite:color": "Favorite colour is green"}),
     ("I prefer aisle seats.", {"prefers:seats": "Prefers aisle seats"}),
     ("My birthday is March 3rd.", {"birthday": "Birthday is March 3rd"}),
+    ("My timezone is Europe/Oslo.", {"timezone": "Time zone is Europe/Oslo"}),
     ("Me llamo Ana y vivo en Madrid.", {"name": "Me llamo Ana", "home_city": "Vivo en Madrid"}),
     ("Ich wohne in München.", {"home_city": "Ich wohne in München"}),
     ("Je suis allergique aux arachides.", {"allergy:arachides": "Je suis allergique aux arachides"}),
