@@ -48,7 +48,7 @@ def _print(run: Run, as_json: bool) -> None:
     if as_json:
         print_json(run)
         return
-    for phase in run.phases:
+    for phase in (phase for phase in run.phases if phase.counts or phase.error):
         print(plain(f"{phase.name:24}{phase.seconds:7.2f} s  {_outcome(phase)}"))
         for change in phase.changes:
             print(plain(f"    {change.description}"))
@@ -66,7 +66,7 @@ def _outcome(phase: PhaseRun) -> str:
     if phase.error:
         return f"failed: {phase.error}"
     counts = ", ".join(f"{count} {action}" for action, count in phase.counts.items())
-    return f"{counts} ({phase.reason})" if counts and phase.reason else counts or "nothing to do"
+    return f"{counts} ({phase.reason})" if counts and phase.reason else counts
 
 
 def _heading(run: Run) -> str:

@@ -49,7 +49,8 @@ async def _work(host: Host[Settings], once: bool) -> Worker:
     me = Worker(name=f"{socket.gethostname()}:{os.getpid()}", started_at=host.now(), seen_at=host.now())
     _stop_on_signal(stop)
     if not once:
-        log.warning('Worker %s is running; the schedule is "%s" in %s.', me.name, settings.cron, settings.timezone)
+        schedule = f'"{settings.cron}" in {settings.timezone}'
+        log.warning("Worker %s is running until Ctrl-C; the schedule is %s.", me.name, schedule)
     due = [scope for scope in await host.memory.scopes() if await is_due(host, scope)] if once else []
     if not has_queue(host):
         async with _heartbeat(host, me):

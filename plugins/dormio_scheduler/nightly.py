@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 from dormio import SYSTEM, ConflictError, DormioError, ErasedError, Host, Query, Scope, as_time
+from dormio.errors import describe
 from dormio_scheduler.settings import Settings
 
 # The clock is looked at this often, so that a suspended machine or a dead worker delays a night by no more.
@@ -97,7 +98,7 @@ async def sleep_once(host: Host[Settings], scope: Scope, *, nap: bool) -> str | 
     except ErasedError:
         return None
     except Exception as error:
-        return str(error) if isinstance(error, DormioError) else type(error).__name__
+        return describe(error)
     return "; ".join(f'phase "{phase.name}": {phase.error}' for phase in report.phases if phase.error) or None
 
 

@@ -1,4 +1,4 @@
-"""When sleep happens, and how workers behave. docs/sleep.md explains each setting."""
+"""When sleep happens, and how workers behave. docs/workers.md explains each setting."""
 
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 

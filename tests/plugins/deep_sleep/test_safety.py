@@ -1,10 +1,8 @@
 import asyncio
-import json
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from tests.plugins.commands import running
 from tests.plugins.deep_sleep.sleeping import ANA, EVERYTHING, Phase, changed, contents, lived_in, said, sleep, texts
 
 from dormio import Agent, Changes, ConfigError, ErasedError, InputError, Memory, NotFoundError, Query, Record
@@ -234,18 +232,16 @@ async def test_a_nap_sees_only_what_is_new(parts):
     assert "meta_nodes" not in [phase.name for phase in nap.phases]
 
 
-def test_the_command_previews_runs_lists_and_undoes(store, monkeypatch):
-    monkeypatch.setenv("DORMIO_EMBEDDER", "off")
-
+def test_the_command_previews_runs_lists_and_undoes(store):
     def dormio(*arguments):
-        command = [sys.executable, "-m", "dormio", *arguments, "--store", store]
-        return subprocess.run(command, capture_output=True, text=True)
+        return running.dormio(*arguments, "--store", store)
 
     dormio("remember", "Is allergic to peanuts")
-    assert 'updated fact "Is allergic to peanuts": risk "hazard"' in dormio("sleep", "--dry-run").stdout
-    run = json.loads(dormio("sleep", "--json").stdout)
+    preview = dormio("sleep", "--dry-run").out
+    assert 'updated fact "Is allergic to peanuts": risk "hazard"' in preview and "merge" not in preview
+    run = dormio("sleep", "--json").json
     assert [phase["name"] for phase in run["phases"] if phase["changes"]] == ["tag_risk"]
-    assert dormio("sleep", "--undo", run["run"]).stdout == "Reversed 1 change.\n"
-    assert "1 change, undone" in dormio("sleep", "--history").stdout
+    assert dormio("sleep", "--undo", run["run"]).out == "Reversed 1 change.\n"
+    assert "1 change, undone" in dormio("sleep", "--history").out
     mistake = dormio("sleep", "--undo", "nonsense")
-    assert (mistake.returncode, mistake.stderr.count("\n")) == (2, 1)
+    assert (mistake.code, mistake.err.count("\n")) == (2, 1)

@@ -1,9 +1,8 @@
-import json
-import subprocess
-import sys
+import asyncio
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from tests.plugins.commands import running
 
 from dormio import Agent, Changes, InputError, Memory, NotFoundError, Query, Record, ScopeError
 from dormio.testing import ScriptedModel, calls, plugin
@@ -211,11 +210,14 @@ async def test_mistakes_are_refused(memory):
         await skills.list(SHOP, "pending")
 
 
-async def test_the_commands_review_a_skill(memory, store):
-    def dormio(*arguments):
-        command = [sys.executable, "-m", "dormio", "skills", *arguments, "--store", store, "--scope", SHOP]
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+def test_the_commands_review_a_skill(parts):
+    async def draft():
+        async with Memory.open(**parts) as memory:
+            return await drafted(memory)
 
-    [skill] = await drafted(memory)
-    assert "get_order -> refund_order" in dormio("list")
-    assert json.loads(dormio("approve", skill.id, "--json"))["status"] == "approved"
+    def dormio(*arguments):
+        return running.dormio("skills", *arguments, "--store", parts["store"], "--scope", SHOP)
+
+    [skill] = asyncio.run(draft())
+    assert "get_order -> refund_order" in dormio("list").out
+    assert dormio("approve", skill.id, "--json").json["status"] == "approved"
