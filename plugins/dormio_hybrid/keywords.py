@@ -18,6 +18,8 @@ from .traits import ASKED
 MAX_TERMS = 24
 # A few records say little about which words are rare, so every scope counts as this many passages larger.
 _UNSEEN_PASSAGES = 100
+_LEAST_SHARE = 0.2
+"""A related word that is worth less of a use than this adds only noise."""
 # The share of a use that reaches the passages after it, and those before it: talk stays on a topic once it is raised.
 # With each share stands the number of passages that it reaches.
 _REACH = {"after": (0.8, 6), "before": (0.6, 4)}
@@ -58,23 +60,26 @@ def match_keywords(table: Table, question: Question, echoes: Column) -> Keywords
     rarity = _rarity(np.where(holders, holders, 3), table.live)
     scale = 1 / math.sqrt(max(float(rarity.sum() - rarity[holders == 0].sum() / 2), 3))
     weights = scale * rarity
-    mean_length = max(float(table["length"].sum()) / table.live, 1)
-    brevity = 1 / (0.6 + table["length"] * (0.4 / mean_length))
+    brevity, pace = table.once(_brevity)
     stated, answered = _stated(table, terms, uses, brevity, weights)
 
     _add_related(table, grid, [question.related[term] for term in terms], rarity)
     loose = _cells(grid)
     heard = ~echoes.take(loose.rows)
-    pace = min(0.5 + 0.5 * (mean_length / _USUAL_LENGTH) ** 2, 1)
     nearby = _nearby(table, loose._replace(values=loose.values * brevity.take(loose.rows)), heard, weights, pace)
     session = _in_session(
         table, loose._replace(values=np.minimum(loose.values, 1) * (np.float32(0.3) + np.float32(0.7) * heard)), weights
     )
     minor = _cells(_count(table, question.minor_terms[:MAX_TERMS]))
-    minor_rarity = _rarity(np.bincount(minor.terms), table.live)
-    minor_score = _by_row(table, minor.rows, scale * minor_rarity.take(minor.terms))
+    minor_score = _by_row(table, minor.rows, scale * _rarity(np.bincount(minor.terms), table.live).take(minor.terms))
     coverage = cache(partial(_coverage, table, question, uses, rarity))
     return Keywords(stated, answered, nearby, session, minor_score, coverage)
+
+
+def _brevity(table: Table) -> tuple[Column, float]:
+    """What a use counts for in each row, and how much of a usual message's ground one row covers."""
+    mean = max(float(table["length"].sum()) / table.live, 1)
+    return 1 / (0.6 + table["length"] * (0.4 / mean)), min(0.5 + 0.5 * (mean / _USUAL_LENGTH) ** 2, 1)
 
 
 def _telling(table: Table, question: Question) -> list[str]:
@@ -106,6 +111,7 @@ def _add_related(table: Table, grid: Column, related: Sequence[dict[str, float]]
     terms = np.arange(len(related)).repeat([len(words) for words in related])
     shares = np.array([share for words in related for share in words.values()], np.float32)
     shares *= np.minimum(_rarity(np.bincount(which, minlength=len(terms)), table.live) / rarity.take(terms), 1)
+    shares[shares < _LEAST_SHARE] = 0
     np.maximum.at(grid.ravel(), terms.take(which) * len(table) + rows, shares.take(which))
 
 

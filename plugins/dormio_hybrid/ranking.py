@@ -41,12 +41,20 @@ class Ranking:
     """For each of these rows, apart from any other, how surely it bears on the query. From 1 up, chance is unlikely."""
 
 
+class _Replies(NamedTuple):
+    """What the assistant and its tools wrote."""
+
+    rows: Column
+    long: Column
+    wordiness: Column
+
+
 def rank(table: Table, question: Question, noise: Noise) -> Ranking:
     named = table.spoken_by(question.speakers)
-    replies = (table["source"] == _ASSISTANT) | (table["source"] == _TOOL)
+    replies = table.once(_replies)
     # A long reply touches on much that its user never brought up.
-    words = match_keywords(table, question, echoes=replies & (table["size"] > LONG) & (not question.asks_assistant))
-    date, substance = _date(table, question), _substance(table)
+    words = match_keywords(table, question, echoes=replies.long & (not question.asks_assistant))
+    date, substance = _date(table, question), table.once(_substance)
     meaning = _standardised(table, noise)
     asked = pick(meaning, table["answers"])
     before = pick(meaning, table["before"])
@@ -57,7 +65,7 @@ def rank(table: Table, question: Question, noise: Noise) -> Ranking:
         "answer": 0.5 * words.answered + 0.2 * (np.maximum(asked, meaning) - meaning) * (table["answers"] >= 0),
         "nearby": 0.9 * words.nearby + 0.3 * (np.maximum(around, meaning) - meaning) * table["spoken"],
         "conversation": 0.4 * words.session + 0.25 * _best_of_session(table, meaning),
-        "speaker": _speaker(table, question, named, replies),
+        "speaker": _speaker(question, named, replies),
         "date": date,
         "detail": _detail(table, question),
         "substance": substance,
@@ -65,15 +73,32 @@ def rank(table: Table, question: Question, noise: Noise) -> Ranking:
     score = np.zeros(len(table), np.float32)
     for column in signals.values():
         score += column
-    found = (table["embedded"] > 0) | (words.nearby > 0) | (words.minor > 0) | (date > 1)
-    score[~found | (table["live"] == 0)] = -np.inf
+    if len(table.once(_embedded)) < len(table):
+        found = (table["embedded"] > 0) | (words.nearby > 0) | (words.minor > 0) | (date > 1)
+        score[~found | (table["live"] == 0)] = -np.inf
     signals["likeness"] = _likeness(table, score)
     return Ranking(signals, score + signals["likeness"], partial(_evidence, table, question, words, named, date, noise))
 
 
+def _embedded(table: Table) -> Column:
+    return (table["embedded"] > 0).nonzero()[0]
+
+
+def _replies(table: Table) -> _Replies:
+    rows = (table["source"] == _ASSISTANT) | (table["source"] == _TOOL)
+    return _Replies(rows, rows & (table["size"] > LONG), rows * (0.5 + 2.5 * np.minimum(table["size"] / 1000, 1)))
+
+
+def _ordinary(table: Table) -> tuple[Column, Column]:
+    """A sample of the vectors, and its centre."""
+    embedded = table.once(_embedded)
+    sample = table.vectors(embedded[:: max(len(embedded) // _ORDINARY, 1)])
+    return sample, sample.sum(axis=0) / len(sample)
+
+
 def _standardised(table: Table, noise: Noise) -> Column:
     """Similarity in deviations from the scope's mean, which in a small scope leans on the embedder's own."""
-    similarity, known = table.similarity, int(np.count_nonzero(table["embedded"]))
+    similarity, known = table.similarity, len(table.once(_embedded))
     if not known:
         return np.zeros(len(table), np.float32)
     own_mean = float(similarity.sum()) / known
@@ -95,14 +120,13 @@ def _best_of_session(table: Table, values: Column) -> Column:
 def _likeness(table: Table, score: Column) -> Column:
     """Among the good matches, favour those that resemble the best: they may tell of the same thing in other words."""
     likeness = np.zeros(len(table), np.float32)
-    embedded = (table["embedded"] > 0).nonzero()[0]
+    embedded = table.once(_embedded)
     if len(embedded) <= _GOOD:
         return likeness
     good = embedded.take(score.take(embedded).argpartition(-_GOOD)[-_GOOD:])
     good.sort()
     scores, vectors = score.take(good), table.vectors(good)
-    ordinary = table.vectors(embedded[:: max(len(embedded) // _ORDINARY, 1)])
-    centre = ordinary.sum(axis=0) / len(ordinary)
+    ordinary, centre = table.once(_ordinary)
     best = scores.argsort()[-5:]
     theme = np.einsum("b,bd->d", np.exp((scores[best] - scores[best[-1]]) / 2), vectors[best] - centre)
     middle = np.vecdot(centre, theme)
@@ -112,17 +136,17 @@ def _likeness(table: Table, score: Column) -> Column:
     return likeness
 
 
-def _speaker(table: Table, question: Question, named: Column, replies: Column) -> Column:
+def _speaker(question: Question, named: Column, replies: _Replies) -> Column:
     """Favour whom the query names. Unless it asks for them, long replies give way to what people said."""
-    named = named * np.float32(2.6 if len(question.speakers) == 1 else 1.3)
-    wordiness = 0.5 + 2.5 * np.minimum(table["size"] / 1000, 1)
-    score: Column = named + replies if question.asks_assistant else named - wordiness * (replies & (named == 0))
-    return score
+    score = named * (2.6 if len(question.speakers) == 1 else 1.3)
+    return score + replies.rows if question.asks_assistant else score - replies.wordiness * (named == 0)
 
 
 def _date(table: Table, question: Question) -> Column:
     """Favour what was said in a period that the query names, or about it."""
     near, about = np.zeros((2, len(table)), np.float32)
+    if not question.periods:
+        return near
     for start, end in question.periods:
         # People tell of a thing in the days after it, more than in the days before.
         days_off = np.maximum((start - table["at"]) / 2, (table["at"] - end) / 7).clip(0, 400 * _DAY) / _DAY
@@ -136,7 +160,12 @@ def _date(table: Table, question: Question) -> Column:
 
 def _detail(table: Table, question: Question) -> Column:
     """A "when" is answered by a passage with a time in it, and a "where" or "who" by one with a name."""
-    return np.float32(1.8 * question.asks_when) * table["timed"] + np.float32(1.4 * question.asks_name) * table["names"]
+    score = np.zeros(len(table), np.float32)
+    if question.asks_when:
+        score += np.float32(1.8) * table["timed"]
+    if question.asks_name:
+        score += np.float32(1.4) * table["names"]
+    return score
 
 
 def _substance(table: Table) -> Column:

@@ -2,9 +2,10 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import count
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -42,6 +43,8 @@ class Shelf:
         self.matrix: Vectors = np.zeros((0, 0), np.float32)
         self.characters = 0
         """Of the text that can be searched."""
+        self.memo: dict[object, Any] = {}
+        """What searches have worked out from the rows, until those change."""
         self._sessions: dict[str | None, Session] = {}
         self._aliases: dict[str, tuple[str, str]] = {}
         self._spoken_by: Counter[str] = Counter()
@@ -65,7 +68,7 @@ class Shelf:
 
     def add(self, records: Iterable[Record]) -> None:
         """Take in new records, in the order that they were stored, and new versions of known ones."""
-        with self.lock:
+        with self._changing():
             for record in records:
                 known = self.records.get(record.id)
                 if known and known.version >= record.version:
@@ -79,14 +82,14 @@ class Shelf:
                     self._reindex(known, record)
 
     def remove(self, records: Iterable[Record]) -> None:
-        with self.lock:
+        with self._changing():
             for record in records:
                 if known := self.records.get(record.id):
                     self._unfile(known)
                     self._reindex(known, None)
 
     def attach(self, vectors: Mapping[str, Vectors]) -> None:
-        with self.lock:
+        with self._changing():
             for id, block in vectors.items():
                 rows = self.places.get(id, range(0))
                 if len(block) != len(rows):
@@ -97,6 +100,12 @@ class Shelf:
                 for row in rows:
                     self.rows.columns["embedded"][row] = 1
                 self.unembedded.discard(id)
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        with self.lock:
+            self.memo.clear()
+            yield
 
     def _grow(self, width: int) -> None:
         grown = np.zeros((len(self) + len(self) // 8 + 4, width), np.float32)

@@ -1,10 +1,10 @@
 """The passages that one query is ranked against: the rows of several shelves, end to end."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +14,10 @@ from dormio import Record, Vectors
 from .rows import LINKS
 from .shelf import Shelf
 
+T = TypeVar("T")
 Column = NDArray[Any]
 
-_LONG_SCAN = 3000
+_LARGE = 3000
 
 
 class Table:
@@ -26,33 +27,46 @@ class Table:
         self.shelves = shelves
         *self._starts, self._size = accumulate(map(len, shelves), initial=0)
         self._placed = list(zip(self._starts, shelves, strict=True))
-        self._columns: dict[str, Column] = {} if vector is not None else {"embedded": np.zeros(self._size, np.int8)}
+        # What no query changes is worth keeping for a large shelf that is searched by itself.
+        keeps = len(shelves) == 1 and self._size > _LARGE and vector is not None
+        self._memo = shelves[0].memo if keeps else {}
+        if vector is None:
+            self._memo["embedded"] = np.zeros(self._size, np.int8)
         self.live = self._size - sum(shelf.rows.cleared for shelf in shelves)
         """How many rows hold a passage."""
         self._vector = vector
+        self._similarity: Column | None = None
         # A long scan leaves the interpreter free, so the keywords are matched meanwhile.
-        self._scanning = scanner.submit(self._scan) if vector is not None and self._size > _LONG_SCAN else None
+        self._scanning = scanner.submit(self._scan) if vector is not None and self._size > _LARGE else None
 
     def __len__(self) -> int:
         return self._size
 
     def __getitem__(self, name: str) -> Column:
         """One of COLUMNS."""
-        if name not in self._columns:
+        if name not in self._memo:
             parts = [np.array(shelf.rows.columns[name]) for shelf in self.shelves]
             if name in LINKS:
                 for start, part in zip(self._starts[1:], parts[1:], strict=True):
                     part += start * (part >= 0)
-            self._columns[name] = np.concatenate(parts) if parts[1:] else parts[0]
-        return self._columns[name]
+            self._memo[name] = np.concatenate(parts) if parts[1:] else parts[0]
+        column: Column = self._memo[name]
+        return column
+
+    def once(self, work: "Callable[[Table], T]") -> T:
+        """The result of work that depends on the rows alone. It must not be changed."""
+        if work not in self._memo:
+            self._memo[work] = work(self)
+        result: T = self._memo[work]
+        return result
 
     @property
     def similarity(self) -> Column:
         """Of each row's vector to the query's; 0 if either has none."""
-        if "similarity" not in self._columns:
-            begun = self._scanning and not self._scanning.cancel()
-            self._columns["similarity"] = self._scanning.result() if self._scanning and begun else self._scan()
-        return self._columns["similarity"]
+        if self._similarity is None:
+            scanning = self._scanning
+            self._similarity = scanning.result() if scanning and not scanning.cancel() else self._scan()
+        return self._similarity
 
     @property
     def plenty(self) -> float:

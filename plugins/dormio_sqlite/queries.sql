@@ -51,6 +51,9 @@ WHERE {conditions};
 -- name: stored
 SELECT number, position, version FROM records WHERE scope = ? AND id = ?;
 
+-- name: any_missing
+SELECT 1 FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM records WHERE scope = ? AND records.id = value);
+
 -- name: put_record
 INSERT INTO records VALUES (
     :number, :scope, :id, :position, :version, :at, :until, :expires_at, :archived, :layer, :kind, :source,
@@ -117,14 +120,17 @@ WHERE scope = ? AND model = ? AND sequence > ? ORDER BY sequence;
 SELECT group_concat(sequence) FROM vectors INDEXED BY by_model WHERE scope = ? AND model = ?;
 
 -- name: edges
-SELECT id, body FROM edges WHERE scope = :scope AND id > :after {conditions} ORDER BY id LIMIT :limit;
+SELECT id, body FROM edges
+WHERE scope = (SELECT number FROM scopes WHERE path = :path) AND id > :after {conditions} ORDER BY id LIMIT :limit;
 
 -- name: edges_touching
 SELECT id, body FROM edges NOT INDEXED
 WHERE rowid IN (
-    SELECT rowid FROM edges WHERE scope = :scope AND source IN (SELECT value FROM json_each(:ids))
+    SELECT rowid FROM edges
+    WHERE scope = (SELECT number FROM scopes WHERE path = :path) AND source IN (SELECT value FROM json_each(:ids))
     UNION ALL
-    SELECT rowid FROM edges WHERE scope = :scope AND target IN (SELECT value FROM json_each(:ids))
+    SELECT rowid FROM edges
+    WHERE scope = (SELECT number FROM scopes WHERE path = :path) AND target IN (SELECT value FROM json_each(:ids))
 ) AND id > :after {conditions} ORDER BY id LIMIT :limit;
 
 -- name: link

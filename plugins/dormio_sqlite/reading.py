@@ -60,8 +60,8 @@ def edges(
     statement = SQL["edges" if touching is None else "edges_touching"].format(conditions=conditions)
     values = {"ids": listed(touching or ()), "after": after or "", "limit": NO_LIMIT if limit is None else limit}
     rows = [
-        (id, scope.path, body)
-        for scope in known_scopes(db, scopes)
-        for id, body in db.execute(statement, values | {"scope": scope.number})
+        (id, path, body)
+        for path in set(scopes)
+        for id, body in db.execute(statement, values | {"path": path}).fetchall()
     ]
     return [Edge.model_validate_json(body) for _, _, body in sorted(rows)[:limit]]

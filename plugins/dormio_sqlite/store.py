@@ -23,6 +23,7 @@ _FEW = 200
 class SQLiteStore:
     def __init__(self, path: Path | None, settings: Settings) -> None:
         """With no path, the store is in memory and is lost when it is closed."""
+        self.path = path
         self._database = Database(path, settings)
         self._cache = VectorCache(int(settings.cache_mb * 2**20))
         self.state = SQLiteState(self._database)

@@ -25,8 +25,8 @@ class Writer:
     def __init__(self, db: Connection, path: Scope) -> None:
         self._db = db
         self._path = path
-        db.execute(SQL["add_scope"], (path,))
-        self._scope, self._revision = db.execute(SQL["scope"], (path,)).fetchone()
+        known = db.execute(SQL["scope"], (path,)).fetchone()
+        self._scope, self._revision = known or (db.execute(SQL["add_scope"], (path,)).lastrowid, 0)
         self._passages = 0
         self._length = 0
 
@@ -54,7 +54,7 @@ class Writer:
 
     def _check(self, batch: Batch) -> None:
         check_fence(self._db, batch.fence)
-        if not all(self._db.execute(SQL["stored"], (self._scope, id)).fetchone() for id in batch.require):
+        if batch.require and self._db.execute(SQL["any_missing"], (listed(batch.require), self._scope)).fetchone():
             raise ConflictError(f"a record that this write depends on is no longer in {self._path}")
         if any(find(self._db, [self._path], query.replace(limit=1)) for query in batch.absent if query.limit != 0):
             raise ConflictError(f"another write to {self._path} came first")

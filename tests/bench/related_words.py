@@ -16,7 +16,7 @@ from dormio.text import terms
 from dormio_onnx import DEFAULT_MODEL, OnnxEmbedder
 
 NEIGHBOURS = 24
-LEAST_SIMILARITY = 0.35
+LEAST_SIMILARITY = 0.425
 
 
 def unit(vectors):

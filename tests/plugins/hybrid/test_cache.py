@@ -106,11 +106,15 @@ async def test_deletions_and_edits_are_followed_without_indexing_again_and_rank_
             assert scores == pytest.approx(await signals(other, word), abs=0.002)
 
 
-async def test_a_scan_beside_the_keywords_gives_the_same_hits(memory, monkeypatch):
+async def test_a_large_scopes_shortcuts_change_no_hit_and_miss_no_write(memory, monkeypatch):
     await memory.commit(ANA, Changes(add=[Record(text=f"Parcel {n} went to bay {n % 7}") for n in range(100)]))
     alone = await memory.recall(ANA, "parcel for bay 3")
-    monkeypatch.setattr(table, "_LONG_SCAN", 0)
+    monkeypatch.setattr(table, "_LARGE", 0)
     assert await asyncio.gather(*(memory.recall(ANA, "parcel for bay 3") for _ in range(5))) == [alone] * 5
+    added = await memory.remember(ANA, "The parcel for bay 3 is lost")
+    assert (await texts(memory, "lost parcel"))[0] == added.text
+    await memory.commit(ANA, Changes(delete=[added]))
+    assert added.text not in await texts(memory, "lost parcel")
 
 
 async def test_a_record_that_is_deleted_and_stored_again_under_its_id_is_found_as_it_now_is(memory):
