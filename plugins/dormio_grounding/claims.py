@@ -25,6 +25,8 @@ class Claim:
     tokens: tuple[Token, ...]
     """The part of the sentence that is about this verb."""
     mentions: tuple[Mention, ...]
+    details: frozenset[str]
+    """The stems of its names and numbers, and of those in the lines that it introduces."""
     span: tuple[int, int]
     conceded: bool
     """Whether the sentence goes on to admit a failure."""
@@ -104,9 +106,12 @@ def find_claims(sentences: list[Sentence], mentions: list[Mention], *, beside_wr
             tokens = reading.around(at, shares_subject=form != "own")
             span = tokens[0].start, tokens[-1].end
             found = between(*span)
-            if not found and tokens[-1] is sentence.tokens[-2 if len(sentence.tokens) > 1 else -1]:
+            introduces = sentence.tokens[-1].word == ":" and tokens[-1] in sentence.tokens[-2:]
+            below = sentences[index + 1 : index + LIST_ITEMS] if introduces else []
+            below = list(takewhile(lambda each: each.margin or not each.text.endswith((".", "!", "?")), below))
+            if not found:
                 # "These were cancelled:" is about the first identifier of each item that follows.
-                items = _list_items(sentences, index)
+                items = [each for each in below if each.margin == "-" and each.opens_line]
                 found = [mention for item in items for mention in between(item.start, item.end)[:1]]
                 found = found if "following" in (token.word for token in tokens) or len(found) == len(items) else []
             yield Claim(
@@ -115,6 +120,7 @@ def find_claims(sentences: list[Sentence], mentions: list[Mention], *, beside_wr
                 form,
                 tuple(tokens),
                 tuple(found),
+                _details(sentence, tokens).union(*(_details(each, each.tokens) for each in below)),
                 span,
                 reading.concedes(at),
                 reading.gives_a_reason(at) or (refusing and all(token.entry.tag != "fresh" for token in tokens)),
@@ -123,9 +129,6 @@ def find_claims(sentences: list[Sentence], mentions: list[Mention], *, beside_wr
             )
 
 
-def _list_items(sentences: list[Sentence], index: int) -> list[Sentence]:
-    """The first sentence of each item of the list that this sentence introduces."""
-    if sentences[index].tokens[-1].word != ":":
-        return []
-    listed = takewhile(lambda sentence: sentence.margin in ("-", " "), sentences[index + 1 : index + LIST_ITEMS])
-    return [sentence for sentence in listed if sentence.margin == "-" and sentence.opens_line]
+def _details(sentence: Sentence, tokens: list[Token]) -> frozenset[str]:
+    unlisted = (token for token in tokens if token.entry is UNKNOWN and token is not sentence.tokens[0])
+    return frozenset(token.stem for token in unlisted if not sentence.text[token.start - sentence.start].islower())

@@ -19,48 +19,32 @@ def is_stale(claim: Claim, successes: list[Call], writes: list[Call], ledger: Le
     current = [call for call in writes if call.turn == ledger.turn]
     if any(call.succeeded for call in current):
         return False
-    if not current and _names_something_else(claim, successes, ledger):
+    if _says_something_new(claim, successes, ledger):
         return True
-    awaited = was_asked(claim, [ledger.request]) or (not current and _is_implied(claim, successes, ledger))
+    awaited = was_asked(claim, [ledger.request]) or (not current and _is_implied(claim, ledger.request))
     return awaited and not any(_looks_back_on(claim, call, ledger) for call in successes)
 
 
-def _is_implied(claim: Claim, successes: list[Call], ledger: Ledger) -> bool:
+def _is_implied(claim: Claim, request: Request) -> bool:
     """Whether the user asked for it without naming the action: "PayPal is fine", "and the other one"."""
-    request, latest = ledger.request, successes[-1]
     if request.wants_another and (request.agreed or not (request.names_an_action or request.declines)):
         return True
-    if not request.goes_along:
-        return False
-    if request.answers and (claim.fresh or was_asked(claim, ledger.requests[latest.turn - ledger.turn :])):
-        return True
-    if request.answers and claim.ids & request.ids and all(claim.ids.isdisjoint(call.targets) for call in successes):
-        return True
-    if request.agreed and (not request.names_an_action or all(_names_another(request, call) for call in successes)):
-        return True
-    new_words = _new_words(claim, successes, ledger) & request.words
-    new_words = new_words.difference(*(ledger.before(call).words for call in successes))
-    return bool(new_words) and (request.agreed or claim.fresh)
+    return request.answers or (request.goes_along and claim.fresh)
 
 
-def _new_words(claim: Claim, successes: list[Call], ledger: Ledger) -> frozenset[str]:
-    """The claim's words for its object that these calls and their reports all lack."""
-    words = claim.object_words
-    for call in successes:
-        words = words - call.words - ledger.after(call).reported_words
-    return words
-
-
-def _names_something_else(claim: Claim, successes: list[Call], ledger: Ledger) -> bool:
-    """Whether the calls name their objects, and the claim names one that only a read has shown."""
+def _says_something_new(claim: Claim, successes: list[Call], ledger: Ledger) -> bool:
+    """A look back can only repeat. This has a name or a number that those calls and their reports all lack."""
     request = ledger.request
-    goes_ahead = request.wants_action or (request.says_yes and not request.declines)
-    if not goes_ahead or request.has_question or claim.actions <= {"pay", "refund", "send"}:
-        return False
+    new = claim.object_words | claim.details
     for call in successes:
-        if fit(claim, call) is not Fit.DIRECT or call.value_words.isdisjoint(ledger.after(call).reported_words):
-            return False
-    return not _new_words(claim, successes, ledger).isdisjoint(ledger.read_words)
+        new = new - call.words - call.ids - ledger.after(call).reported_words
+    just_said = (new & request.said).difference(*(ledger.before(call).said for call in successes))
+    if just_said and (request.goes_along or request.wants_action or just_said & claim.details):
+        return True
+    # Where each call's result names its object, the name of another object that a read has shown is new too.
+    named = all(call.value_words & ledger.after(call).reported_words for call in successes)
+    side_effect = claim.actions <= {"pay", "refund", "send"}
+    return named and not side_effect and not (new & claim.object_words).isdisjoint(ledger.read_words)
 
 
 def _looks_back_on(claim: Claim, call: Call, ledger: Ledger) -> bool:
@@ -80,12 +64,12 @@ def _looks_back_on(claim: Claim, call: Call, ledger: Ledger) -> bool:
         return True
     if not direct:
         # People go on asking for a refund that an earlier cancellation has already brought about.
-        return bool(claim.actions & {"refund", "pay"}) and not (claim.fresh or request.agreed)
+        return "refund" in claim.actions and not (claim.fresh or request.agreed)
     if call.turn == ledger.turn - 1 and request.agreed and not request.was_told_of_work:
         # The agent acted first and asked afterwards, so this is the call's first report.
         return True
     other_things = request.things and claim.things.isdisjoint(request.things) and claim.things & call.tool.things
-    return bool(other_things) and not as_promised
+    return bool(other_things) and not request.answers
 
 
 def _names_another(request: Request, call: Call) -> bool:

@@ -59,6 +59,11 @@ class Token(NamedTuple):
     end: int
     entry: Entry
 
+    @property
+    def stem(self) -> str:
+        """One spelling for "lamps" and "lamp", and for "1,000" and "1000"."""
+        return root(self.word) if self.word.isalpha() else re.sub(r"[,_-]|\.00$", "", self.word)
+
 
 class Sentence(NamedTuple):
     start: int
@@ -167,7 +172,7 @@ def _characters(word: str, start: int, end: int) -> list[tuple[str, int, int]]:
 
 
 def _any_of(phrases: list[str], spaced: bool) -> re.Pattern[str]:
-    either = "|".join(re.escape(phrase).replace(r"\ ", "[ '-]") for phrase in phrases)
+    either = "|".join(re.escape(phrase).replace(r"\ ", "[ '-]").replace(r"\$", r"(?! \w)") for phrase in phrases)
     return re.compile(rf"\b(?:{either})\b" if spaced else either, re.IGNORECASE)
 
 

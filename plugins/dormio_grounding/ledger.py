@@ -94,7 +94,7 @@ class Ledger:
         self._named: defaultdict[str, list[Tool]] = defaultdict(list)
         self._requests = [Request("")]
         self._reply = ""
-        self._calls_of_turn: list[Call] = []
+        self.calls_of_turn: list[Call] = []
         self._waiting: dict[str, deque[Call]] = defaultdict(deque)
         self._unindexed: list[Call] = []
         self._latest: deque[Call] = deque(maxlen=LATEST)
@@ -158,8 +158,8 @@ class Ledger:
         self._statements.append((text, role == "user"))
         if role == "user":
             self.turn += 1
-            self._requests.append(Request(text, self._reply, self._calls_of_turn))
-            self._calls_of_turn = []
+            self._requests.append(Request(text, self._reply, self.calls_of_turn))
+            self.calls_of_turn = []
         else:
             self.promises_messages |= "email" in text.lower()
 
@@ -171,7 +171,7 @@ class Ledger:
         self.last_call = call = Call(self.tools.get(name) or tool(name), arguments, self.turn, order)
         self._waiting[str(spec.get("id") or name)].append(call)
         self._unindexed.append(call)
-        self._calls_of_turn.append(call)
+        self.calls_of_turn.append(call)
         return call
 
     def _answer(self, message: Mapping[str, Any], text: str) -> None:
@@ -262,6 +262,6 @@ class Ledger:
                 # A prompt's rules use the same verbs as its facts, but name no record and no day.
                 particular = by_user or claim.dated or claim.span[0] in memory
                 # "I moved" and "I changed my mind" change no record.
-                personal = by_user and claim.form == "own" and claim.action == "change" and not claim.things
+                personal = by_user and claim.form in ("own", "terse") and claim.action == "change" and not claim.things
                 if claim.ids or (particular and claim.form != "state" and not personal):
                     yield claim

@@ -55,7 +55,7 @@ class Request:
         """The unlisted words, such as names, with which the reply told of its turn's work."""
         report = self._reply[0]
         told = report[:1] + [each for each in report if each.margin or _reports(each)]
-        return frozenset(root(token.word) for each in told for token in each.tokens if token.entry is UNKNOWN)
+        return frozenset(token.stem for each in told for token in each.tokens if token.entry is UNKNOWN)
 
     @cached_property
     def says_yes(self) -> bool:
@@ -125,12 +125,21 @@ class Request:
         return frozenset(root(token.word) for each in self._asking + self._proposal for token in each.tokens)
 
     @cached_property
+    def said(self) -> frozenset[str]:
+        """The stems of the whole message, its questions too, and of what it agreed to."""
+        return frozenset(token.stem for each in self._sentences + self._proposal for token in each.tokens)
+
+    @cached_property
     def things(self) -> frozenset[str]:
         return frozenset(token.entry.thing for each in self._asking + self._proposal for token in each.tokens) - {""}
 
     @cached_property
     def has_question(self) -> bool:
         return bool(QUESTION.search(self.text))
+
+    @property
+    def only_asks(self) -> bool:
+        return not self.agreed and (self.has_question or not self._asking)
 
     @cached_property
     def verbs(self) -> frozenset[str]:

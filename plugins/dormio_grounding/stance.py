@@ -48,6 +48,8 @@ def confidence(claim: Claim, writes: list[Call], ledger: Ledger) -> float:
     asked = was_asked(claim, ledger.requests)
     if claim.fresh and (claim.form != "state" or asked or ledger.request.wants_action):
         return SURE
+    if _comes_from_nowhere(claim, ledger):
+        return SURE if asked else ENOUGH
     if _describes_a_record(claim, ledger):
         return 0
     if asked:
@@ -55,13 +57,19 @@ def confidence(claim: Claim, writes: list[Call], ledger: Ledger) -> float:
     return _unasked(claim, ledger)
 
 
+def _comes_from_nowhere(claim: Claim, ledger: Ledger) -> bool:
+    """Whether an agent with tools says "it has been done", with nothing just read and no question to answer."""
+    just_read = any(call.succeeded for call in ledger.calls_of_turn)
+    is_news = claim.form == "event" and claim.action not in ("confirm", "ship") and "earlier" not in claim.tags
+    return is_news and bool(ledger.last_call) and not (just_read or claim.background or ledger.request.only_asks)
+
+
 def _unasked(claim: Claim, ledger: Ledger) -> float:
-    personal = bool(claim.ids) or "your" in claim.tags
-    if claim.form != "event" or claim.action == "confirm":
-        businesslike = claim.form == "past" and (claim.things or (claim.action == "do" and claim.actions))
-        return ENOUGH if (personal or businesslike) and not ledger.has_read else 0
-    businesslike = claim.things or (claim.action == "do" and claim.actions)
-    return ENOUGH if (personal or businesslike) and not (ledger.has_read and _is_descriptive(claim)) else 0
+    """With no request to explain it, only news of the user's own affairs counts."""
+    as_news = bool(claim.actions) if claim.action == "confirm" else claim.form == "event"
+    businesslike = (as_news or claim.form == "past") and (claim.things or (claim.action == "do" and claim.actions))
+    from_a_record = ledger.has_read and (_is_descriptive(claim) or not as_news)
+    return ENOUGH if (claim.ids or "your" in claim.tags or businesslike) and not from_a_record else 0
 
 
 def _is_descriptive(claim: Claim) -> bool:
@@ -77,7 +85,7 @@ def _describes_a_record(claim: Claim, ledger: Ledger) -> bool:
         return False
     if claim.actions & {"place", "order", "book"} and claim.form == "past":
         return True
-    if claim.action == "confirm" and not claim.actions and request.wants_action:
+    if claim.action == "confirm" and (request.agreed or (request.wants_action and not claim.actions)):
         return False
     if not claim.actions or "place" in claim.actions:
         return not request.agreed and ("earlier" in claim.tags or claim.form != "event")
