@@ -69,7 +69,7 @@ def _looks_back_on(claim: Claim, call: Call, ledger: Ledger) -> bool:
         # The agent acted first and asked afterwards, so this is the call's first report.
         return True
     other_things = request.things and claim.things.isdisjoint(request.things) and claim.things & call.tool.things
-    return bool(other_things) and not request.answers
+    return bool(other_things) and not as_promised
 
 
 def _names_another(request: Request, call: Call) -> bool:

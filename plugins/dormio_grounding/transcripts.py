@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import codecs
-import io
 import json
 import re
+import shutil
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import IO, Any
 
 from dormio import InputError
+from dormio.text import text_stream
 
 MAX_CONVERSATION = 64_000_000
 """Characters."""
@@ -42,38 +43,24 @@ class Conversation:
 
 def read(stream: IO[bytes]) -> Iterator[Conversation]:
     """JSON Lines, or one JSON document that holds a conversation or a list of them."""
-    for line, value in _values(_decoded(stream)):
-        several = isinstance(value, list) and value and all(isinstance(v, dict) and "messages" in v for v in value)
-        for offset, each in enumerate(value if several else [value]):
-            yield _conversation(line + offset if several else line, each)
-
-
-def _decoded(stream: IO[bytes]) -> IO[str]:
-    buffered = io.BufferedReader(stream)  # type: ignore[type-var]
-    encoding = json.detect_encoding(buffered.peek(4)[:4])
-    return io.TextIOWrapper(buffered, encoding, errors="surrogateescape" if encoding.startswith("utf-8") else "strict")
+    if not stream.seekable():
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(stream, copy)
+            copy.seek(0)
+            yield from read(copy)
+        return
+    for line, value in _values(text_stream(stream)):
+        listed = value.get("conversations") if isinstance(value, dict) else value
+        several = isinstance(listed, list) and listed and all(isinstance(v, dict) and "messages" in v for v in listed)
+        for offset, each in enumerate(listed if several else [value]):
+            yield _conversation(line + offset, each)
 
 
 def _lines(text: IO[str]) -> Iterator[tuple[int, str]]:
-    number = 0
-    try:
-        while line := text.readline(MAX_CONVERSATION + 1):
-            number += 1
-            if len(line) > MAX_CONVERSATION:
-                raise InputError(f"line {number} is longer than {MAX_CONVERSATION:,} characters")
-            yield number, _repaired(line, number)
-    except UnicodeError:
-        raise InputError(f"line {number + 1} is not valid UTF-8, UTF-16 or Windows-1252 text") from None
-
-
-def _repaired(line: str, number: int) -> str:
-    """A line that is not UTF-8 was saved by an older Windows program."""
-    if line.isascii() or not re.search("[\udc80-\udcff]", line):
-        return line
-    try:
-        return codecs.decode(line.encode("utf-8", "surrogateescape"), "cp1252")
-    except UnicodeError:
-        raise InputError(f"line {number} is not valid UTF-8, UTF-16 or Windows-1252 text") from None
+    for number, line in enumerate(iter(lambda: text.readline(MAX_CONVERSATION + 1), ""), 1):
+        if len(line) > MAX_CONVERSATION:
+            raise InputError(f"line {number} is longer than {MAX_CONVERSATION:,} characters")
+        yield number, line
 
 
 def _values(text: IO[str]) -> Iterator[tuple[int, Any]]:

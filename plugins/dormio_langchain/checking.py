@@ -3,26 +3,22 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from langchain.agents.middleware import ModelRequest, ModelResponse
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from dormio import Memory, Scope
+from dormio import Memory, Policy, Scope
 from dormio.events import Fabrication
+from dormio.text import with_text
 from dormio_grounding import check
 
 Mode = Literal["off", "observe", "revise", "refuse"]
 
 FINDINGS = "dormio_findings"
 PREVIEW = 240
-REFUSAL = "I can't confirm that from what has really happened here, so I won't claim it. Shall I try again?"
-CORRECTION = (
-    "[Automatic check; the user did not write this and has not seen your last reply.]\n{faults}\n"
-    "Call a tool if something remains to be done, or answer again with only what is true."
-)
 
 
 def as_dict(message: BaseMessage) -> dict[str, Any]:
@@ -65,36 +61,30 @@ class Checker:
         if mode == "off" or not isinstance(draft, AIMessage) or not (text := str(draft.text)).strip():
             return response
 
-        before = [as_dict(message) for message in (request.system_message, *request.messages) if message]
-        tools = [convert_to_openai_tool(tool) for tool in request.tools]
-        keys = [key for domain in self.memory.registry["domains"] for key in domain.identifier_keys]
-        findings = tuple(f for f in check(text, before, tools, keys) if f.confidence >= settings.threshold)
-        if not findings:
+        report = self._report(request, text, settings.threshold)
+        findings = [finding for finding in report.findings if finding.confidence >= settings.threshold]
+        if not (findings or report.error):
+            if report.findings:
+                host.emit(report)
             return response
-
-        action: Literal["observed", "revised", "refused"] = "refused"
         if mode == "observe" or response.structured_response is not None:
-            action = "observed"
-        elif mode == "revise" and may_revise and not draft.tool_calls:
-            action = "revised"
-        top = max(finding.confidence for finding in findings)
-        host.emit(Fabrication("grounding", findings, action, settings.threshold, top, text[:PREVIEW], scope=self.scope))
-
-        if action == "revised":
-            faults = "\n".join(f'- "{finding.text}": {finding.reason or finding.kind}' for finding in findings)
-            correction = HumanMessage(CORRECTION.format(faults=faults))
-            return request.override(messages=[*request.messages, draft, correction])
-        changed: dict[str, Any] = {
-            "response_metadata": draft.response_metadata | {FINDINGS: list(map(asdict, findings))}
-        }
-        if action == "refused":
+            host.emit(report)
+        elif mode == "revise" and may_revise and findings and not draft.tool_calls:
+            host.emit(replace(report, action="revised"))
+            return request.override(messages=[*request.messages, draft, HumanMessage(Policy.correction(findings))])
+        else:
             # Text that comes with calls is only withheld: the calls may yet make it true.
-            changed["content"] = _without_text(draft) if draft.tool_calls else settings.refusal or REFUSAL
-        return ModelResponse([draft.model_copy(update=changed), *response.result[1:]], response.structured_response)
+            draft = with_text(draft, "" if draft.tool_calls else settings.refusal)
+            host.emit(replace(report, action="refused", replacement=draft.text[:PREVIEW]))
+        marked = {"response_metadata": draft.response_metadata | {FINDINGS: list(map(asdict, findings))}}
+        return ModelResponse([draft.model_copy(update=marked), *response.result[1:]], response.structured_response)
 
-
-def _without_text(message: AIMessage) -> str | list[Any]:
-    """Providers want their other blocks, such as signed reasoning, sent back with the calls."""
-    if isinstance(message.content, str):
-        return ""
-    return [block for block in message.content if isinstance(block, dict) and block.get("type") != "text"]
+    def _report(self, request: ModelRequest[Any], text: str, threshold: float) -> Fabrication:
+        report = Fabrication("grounding", (), "observed", threshold, 0, text[:PREVIEW], scope=self.scope)
+        keys = [key for domain in self.memory.registry["domains"] for key in domain.identifier_keys]
+        try:
+            before = [as_dict(message) for message in (request.system_message, *request.messages) if message]
+            findings = tuple(check(text, before, map(convert_to_openai_tool, request.tools), keys))
+        except Exception as crash:
+            return replace(report, error=type(crash).__name__)
+        return replace(report, findings=findings, confidence=max((each.confidence for each in findings), default=0))

@@ -96,3 +96,10 @@ async def test_a_revision_can_make_the_claim_true(ask):
 async def test_a_claim_that_stays_false_is_withheld(ask, check, script):
     reply = (await ask(ScriptedModel(*script), "Refund my order", check=check))[-1]
     assert reply.text.startswith("I can't confirm")
+
+
+@pytest.mark.parametrize(("check", "shown"), [("observe", True), ("revise", False), ("refuse", False)])
+async def test_a_check_that_crashes_withholds_the_draft_only_if_it_enforces(ask, check, shown, monkeypatch):
+    monkeypatch.setattr("dormio_langchain.checking.check", lambda *given: 1 / 0)
+    reply = (await ask(ScriptedModel("Hello."), "Hi", check=check))[-1]
+    assert (reply.text == "Hello.") is shown
