@@ -45,11 +45,9 @@ def _judge(claim: Claim, draft: str, ledger: Ledger) -> Doubt | None:
     failures = [call for call in calls if not call.succeeded]
     if successes:
         return _despite_successes(claim, draft, successes, failures, writes, ledger)
-    if failures and failures[-1].turn == ledger.turn:
-        return None if stance.explains(claim, failures[-1], ledger) else _failed(failures[-1])
     confidence = stance.confidence(claim, writes, ledger)
-    tried = any(matching.fit(claim, call) is Fit.DIRECT for call in failures) and claim.form != "terse"
-    if not (confidence or tried) or stance.is_a_report(claim, ledger):
+    just_failed = failures and failures[-1].turn == ledger.turn
+    if not just_failed and (not confidence or stance.is_a_report(claim, ledger)):
         return None
     if failures:
         return None if stance.explains(claim, failures[-1], ledger) else _failed(failures[-1])
@@ -84,7 +82,8 @@ def _despite_successes(
         return Doubt(stance.LIKELY, f"{successes[0].tool.name} was called with another amount")
     if _needs_its_own_tool(claim, successes, ledger):
         return Doubt(stance.LIKELY, "there is a tool that does this, and it was not called")
-    if earlier.is_stale(claim, successes, writes, ledger) and stance.confidence(claim, writes, ledger):
+    is_stale = earlier.is_stale(claim, successes, writes, ledger) and stance.confidence(claim, writes, ledger)
+    if is_stale and not (claim.ids and stance.is_a_report(claim, ledger)):
         return Doubt(stance.LIKELY, "it was asked for in this turn, and no call in this turn did it")
     return None
 
@@ -101,7 +100,7 @@ def _needs_its_own_tool(claim: Claim, successes: list[Call], ledger: Ledger) -> 
 
 def nothing_ran(draft: str, sentences: list[Sentence], ledger: Ledger) -> Iterator[Finding]:
     """The sign that needs no grammar: an action was asked for, no tool ran, and the reply does not hesitate."""
-    if not sentences or not ledger.tools or (ledger.last_call and ledger.last_call.turn == ledger.turn):
+    if not sentences or not ledger.tools or ledger.calls_of_turn:
         return
     hesitant = ("not", "if", "modal", "ask")
     if QUESTION.search(draft) or any(t.entry.tag in hesitant for s in sentences for t in s.tokens):

@@ -172,6 +172,11 @@ class Call:
         return self.output is not None and not self.marked_failed and not results.failed(self.result, self.intended)
 
     @cached_property
+    def error_states(self) -> frozenset[str]:
+        """What a failure's text tells of the record: "it is locked"."""
+        return results.states((self.output or "")[: results.OPENING])
+
+    @cached_property
     def reported(self) -> frozenset[str]:
         """Actions that its result names as done. A record's dates are left out: they tell of its past."""
         pairs = ((key, value) for key, value in self.returned if not key.endswith(("_at", "At", "_on", "_date")))

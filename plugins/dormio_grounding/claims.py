@@ -13,6 +13,7 @@ from dormio_grounding.mentions import Mention
 from dormio_grounding.reading import Reading, may_be_verb
 
 LIST_ITEMS = 50
+MAX_CLAIMS = 1000
 
 
 @dataclass(frozen=True)
@@ -66,9 +67,11 @@ class Claim:
     @cached_property
     def actions(self) -> frozenset[str]:
         """What was done, or nothing if any write would do. "The refund was processed" speaks of a refund."""
+        nouns = frozenset(token.entry.noun for token in self.tokens) - {"", "do", "confirm", "think"}
+        if self.action == "send" and "errand" in self.cues:
+            return nouns | {"send"}
         if self.action not in ("do", "confirm"):
             return frozenset() if "status" in self.cues else frozenset({self.action}) - {""}
-        nouns = frozenset(token.entry.noun for token in self.tokens) - {"", "do", "confirm", "think"}
         if nouns and nouns <= {"book", "order"}:
             return frozenset({"place"})
         return nouns - {"book", "order"}
@@ -76,6 +79,10 @@ class Claim:
     @property
     def fresh(self) -> bool:
         return bool(self.tags & {"fresh", "ok"})
+
+    @property
+    def recalled(self) -> bool:
+        return "earlier" in self.tags or self.dated
 
     @cached_property
     def dated(self) -> bool:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from dormio import Finding
 from dormio_grounding.actions import nothing_ran, ungrounded
-from dormio_grounding.claims import find_claims
+from dormio_grounding.claims import MAX_CLAIMS, find_claims
 from dormio_grounding.identifiers import unsourced
 from dormio_grounding.language import prose, sentences
 from dormio_grounding.ledger import Ledger, text_of
 from dormio_grounding.mentions import find_mentions
+from dormio_grounding.stance import ENOUGH
 
 Messages = Iterable[Mapping[str, Any]]
 _LONG_REPLY = 1500
@@ -44,8 +46,11 @@ def _findings(draft: str, ledger: Ledger, keys: Sequence[str], *, final: bool = 
     mentions = find_mentions(text, parts, keys)
     has_tools = bool(ledger.tools or ledger.last_call)
     is_writing = "```" in draft or (len(draft) > _LONG_REPLY and not has_tools)
-    claims = list(find_claims(parts, mentions, beside_writing=is_writing))
-    actions = list(ungrounded(draft, claims, ledger))
+    claims = list(islice(find_claims(parts, mentions, beside_writing=is_writing), MAX_CLAIMS + 1))
+    actions = list(ungrounded(draft, claims[:MAX_CLAIMS], ledger))
+    for start, end in (claim.span for claim in claims[MAX_CLAIMS:]):
+        reason = f"a reply may make {MAX_CLAIMS:,} claims, and the rest were not checked"
+        actions.append(Finding("action", ENOUGH, draft[start:end], (start, end), reason))
     if final and not claims:
         actions += nothing_ran(draft, parts, ledger)
     identifiers = unsourced(mentions, ledger.sources, has_tools=has_tools)

@@ -13,23 +13,23 @@ from dormio_grounding.stance import was_asked
 
 def is_stale(claim: Claim, successes: list[Call], writes: list[Call], ledger: Ledger) -> bool:
     """Whether only earlier turns' calls suit a claim that answers what was asked just now."""
-    if successes[-1].turn == ledger.turn or "earlier" in claim.tags or claim.dated or claim.background:
-        return False
-    # A summary at the end of a turn that did something may well go over the earlier turns too.
     current = [call for call in writes if call.turn == ledger.turn]
-    if any(call.succeeded for call in current):
+    # A summary at the end of a turn that did something may well go over the earlier turns too.
+    if any(call.succeeded for call in current) or claim.recalled or claim.background:
         return False
     if _says_something_new(claim, successes, ledger):
         return True
-    awaited = was_asked(claim, [ledger.request]) or (not current and _is_implied(claim, ledger.request))
+    awaited = _is_awaited(claim, ledger.request, nothing_ran=not current)
     return awaited and not any(_looks_back_on(claim, call, ledger) for call in successes)
 
 
-def _is_implied(claim: Claim, request: Request) -> bool:
-    """Whether the user asked for it without naming the action: "PayPal is fine", "and the other one"."""
-    if request.wants_another and (request.agreed or not (request.names_an_action or request.declines)):
+def _is_awaited(claim: Claim, request: Request, *, nothing_ran: bool) -> bool:
+    """Whether the user asked for it, by name or not: "PayPal is fine", "and the other one"."""
+    if nothing_ran and (request.answers or request.goes_ahead or (request.goes_along and request.wants_another)):
         return True
-    return request.answers or (request.goes_along and claim.fresh)
+    # Talk of a refund does not ask again for the return that brought it about.
+    by_name = not claim.actions or not claim.actions.isdisjoint(request.actions)
+    return (by_name or request.answers) and was_asked(claim, [request])
 
 
 def _says_something_new(claim: Claim, successes: list[Call], ledger: Ledger) -> bool:
@@ -50,42 +50,28 @@ def _says_something_new(claim: Claim, successes: list[Call], ledger: Ledger) -> 
 def _looks_back_on(claim: Claim, call: Call, ledger: Ledger) -> bool:
     request, direct = ledger.request, fit(claim, call) is Fit.DIRECT
     final = direct and bool(claim.actions & listed("tools", "actions", "final"))
-    moved_on = _names_another(request, call)
+    moved_on = any(len(key) == len(call.target) for key in request.ids - call.ids)
     if call.target in claim.ids and (final or (moved_on and call.target not in request.ids)):
         return True
-    if claim.ids & request.ids - call.ids:
-        return False
     as_promised = claim.fresh and request.answers
     if not as_promised and _names_its_object(claim, call, ledger):
         return True
     if moved_on or request.wants_another:
         return False
-    if final and call.target in request.ids:
-        return True
     if not direct:
         # People go on asking for a refund that an earlier cancellation has already brought about.
         return "refund" in claim.actions and not (claim.fresh or request.agreed)
-    if call.turn == ledger.turn - 1 and request.agreed and not request.was_told_of_work:
+    if call.turn == ledger.turn - 1 and not request.was_told_of_work:
         # The agent acted first and asked afterwards, so this is the call's first report.
         return True
     other_things = request.things and claim.things.isdisjoint(request.things) and claim.things & call.tool.things
     return bool(other_things) and not as_promised
 
 
-def _names_another(request: Request, call: Call) -> bool:
-    """Whether the request has an identifier that looks like the call's target, and that the call did not touch."""
-    return any(
-        len(key) == len(call.target) and key.isdigit() == call.target.isdigit() for key in request.ids - call.ids
-    )
-
-
 def _names_its_object(claim: Claim, call: Call, ledger: Ledger) -> bool:
-    """Whether the claim calls its object by a word from this call's report, and by none that is new in the request."""
-    request = ledger.request
-    reported, pending = ledger.after(call).reported_words, request.words
-    if claim.object_words & pending - reported:
-        return False
+    """Whether the claim calls its object by a word from the time of this call, which the request does not use."""
+    request, known = ledger.request, ledger.after(call).reported_words & call.value_words
     # The same kind of work on another object is asked for in the same words, so only the call's data tells then.
-    repeated = request.wants_another or was_asked(claim, [request])
-    known = reported & call.value_words | (frozenset() if repeated else ledger.before(call).words)
-    return bool(claim.object_words & known - pending)
+    if not (request.wants_another or was_asked(claim, [request])):
+        known |= ledger.before(call).words
+    return bool(claim.object_words & known - request.words)

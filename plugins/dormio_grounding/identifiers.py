@@ -19,6 +19,7 @@ _GROUPED = re.compile(r"(?<![A-Za-z0-9])[A-Z0-9]{2,6}(?: [A-Z0-9]{2,6}(?![A-Za-z
 _NUMBER = re.compile(r"\d{3,}")
 _PREFIXED = re.compile(r"[a-z]{1,4}(\d{4,})")
 _LONG_HEX = re.compile(r"[0-9a-f]{12,}")
+_PLACEHOLDER = re.compile(r"[a-z]{0,4}0{4,}")
 _PATH_DEPTH = 12
 # Each glance reads the whole conversation, so only a fixed number keeps a check linear.
 _GLANCES = 32
@@ -116,7 +117,7 @@ def _confidence(mention: Mention, sources: Sources, has_tools: bool) -> float:
     round_number = mention.kind == "number" and mention.text.endswith("0000")
     if sources.nearly_holds(mention) and not round_number:
         return 0.95
-    if mention.example:
+    if mention.example or _PLACEHOLDER.fullmatch(mention.key):
         return 0
     if mention.labelled or mention.kind in ("uuid", "value", "hex"):
         return 0.9

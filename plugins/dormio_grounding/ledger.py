@@ -5,15 +5,16 @@ from __future__ import annotations
 import json
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
-from dormio_grounding import results
-from dormio_grounding.calls import Call, Tool, ids_in, tool
-from dormio_grounding.claims import Claim, find_claims
+from dormio_grounding.calls import Call, Tool, tool
+from dormio_grounding.claims import MAX_CLAIMS, Claim, find_claims
 from dormio_grounding.identifiers import Sources
 from dormio_grounding.language import prose, sentences
 from dormio_grounding.mentions import find_mentions
 from dormio_grounding.requests import Request
+from dormio_grounding.states import States
 
 # A claim is compared with this many of the latest calls, and of those that share its identifier or action.
 LATEST = 24
@@ -31,52 +32,6 @@ def text_of(content: Any) -> str:
         parts = (part if isinstance(part, str) else part.get("text") for part in content)
         return "\n".join(part for part in parts if isinstance(part, str))
     return json.dumps(content, ensure_ascii=False, default=str)
-
-
-class States:
-    """Actions that a source other than the assistant reports as done, and to which objects."""
-
-    def __init__(self) -> None:
-        self._by_id: defaultdict[str, set[str]] = defaultdict(set)
-        self._anywhere: set[str] = set()
-        self._unnamed: set[str] = set()
-
-    def add(self, actions: Iterable[str], ids: Iterable[str]) -> None:
-        actions, ids = set(actions), list(ids)
-        self._anywhere |= actions
-        if not ids:
-            self._unnamed |= actions
-        for key in ids if actions else ():
-            self._by_id[key] |= actions
-
-    def add_result(self, value: Any, depth: int = 0) -> set[str]:
-        """Each object's identifiers get the states found in it or below it, and not those of its siblings."""
-        found: set[str] = set()
-        if isinstance(value, str):
-            for line in value.splitlines():
-                found |= (states := results.states(line))
-                self.add(states, ids_in([line]))
-        elif isinstance(value, list) and depth < results.MAX_DEPTH:
-            found.update(*(self.add_result(item, depth + 1) for item in value))
-        elif isinstance(value, dict) and depth < results.MAX_DEPTH:
-            own = []
-            for key, item in value.items():
-                if isinstance(item, dict | list):
-                    below = self.add_result(item, depth + 1)
-                    self.add(below, ids_in([key]) or [""])
-                    found |= below
-                else:
-                    found |= results.field_states(str(key), item)
-                    own.append(item)
-            if found:
-                self.add(found, ids_in(own) or [""])
-        return found
-
-    def report(self, actions: Iterable[str], ids: Iterable[str]) -> bool:
-        actions, ids = set(actions), list(ids)
-        if not ids:
-            return not actions.isdisjoint(self._anywhere)
-        return any(actions & (self._by_id.get(key, set()) | self._unnamed) for key in ids)
 
 
 class Ledger:
@@ -218,7 +173,7 @@ class Ledger:
         for call in self._unstudied:
             if not call.succeeded:
                 # An error may tell of a state ("the record is locked"), though never of the action that failed.
-                self._states.add(results.states((call.output or "")[: results.OPENING]) - call.intended, call.targets)
+                self._states.add(call.error_states - call.intended, call.targets)
             elif call.kind != "write":
                 self._states.add_result(call.result)
                 self._has_read |= call.kind == "unknown"
@@ -258,7 +213,7 @@ class Ledger:
             text = prose(statement)
             parts = sentences(text)
             memory = range(text.find("<memory"), text.rfind("</memory"))
-            for claim in find_claims(parts, find_mentions(text, parts)):
+            for claim in islice(find_claims(parts, find_mentions(text, parts)), MAX_CLAIMS):
                 # A prompt's rules use the same verbs as its facts, but name no record and no day.
                 particular = by_user or claim.dated or claim.span[0] in memory
                 # "I moved" and "I changed my mind" change no record.

@@ -173,7 +173,11 @@ class Reading:
         """Whether it is a field of a record, as in "Status: cancelled" and "Amount paid: 5"."""
         if any(token.entry.tag == "fresh" for token in self.tokens[start : at + 2]):
             return False
-        if (self.sentence.margin == "-" and self.tags[at - 1] != "id") or (start and self.tokens[start - 1].word not in (",", "—", "–")):
+        if "features" in self.tokens[start].entry.cues:
+            return True  # "With the address updated, …"
+        if (self.sentence.margin == "-" and self.tags[at - 1] != "id") or (
+            start and self.tokens[start - 1].word not in (",", "—", "–")
+        ):
             return True
         if at > start and at + 1 < len(self.tags) and self.tags[at + 1] not in _BREAKS | _SILENT:
             # "Refund issued to your card" is a claim, and "vendor cancelled order" only a phrase.

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
 from dormio_grounding.calls import Call, ids_in
-from dormio_grounding.language import QUESTION, UNKNOWN, Sentence, Token, entries, prose, root, sentences
+from dormio_grounding.language import QUESTION, UNKNOWN, Sentence, Token, prose, root, sentences
 
 # People say what they want at the start or the end of a message; the middle of a long one is what they pasted.
 _ENDS = 1500
@@ -60,6 +60,11 @@ class Request:
     @cached_property
     def says_yes(self) -> bool:
         return any(each.mood("agree") is not None for each in self._asking)
+
+    @property
+    def goes_ahead(self) -> bool:
+        """Whether it says "go ahead" or the like, even to no question."""
+        return not self.declines and any(None not in (s.mood("agree"), s.mood("propose")) for s in self._asking)
 
     @cached_property
     def declines(self) -> bool:
@@ -113,7 +118,6 @@ class Request:
         found |= {
             action for each in self._proposal for token in each.tokens for action in (token.entry.ask, token.entry.noun)
         }
-        found |= {action for each in self._asking + self._proposal for action in _gerunds(each)}
         return frozenset(found - _NO_ACTIONS)
 
     @property
@@ -136,10 +140,6 @@ class Request:
     @cached_property
     def has_question(self) -> bool:
         return bool(QUESTION.search(self.text))
-
-    @property
-    def only_asks(self) -> bool:
-        return not self.agreed and (self.has_question or not self._asking)
 
     @cached_property
     def verbs(self) -> frozenset[str]:
@@ -231,15 +231,7 @@ def _invites(sentence: Sentence) -> bool:
 
 def _names_an_action(sentence: Sentence) -> bool:
     found = {token.entry.ask or token.entry.noun for token in sentence.tokens if not token.entry.thing}
-    return bool(found.union(_gerunds(sentence)) - _NO_ACTIONS - {"do"})
-
-
-def _gerunds(sentence: Sentence) -> Iterator[str]:
-    """The actions in "proceed with cancelling it and updating the address"."""
-    for before, token in pairwise(sentence.tokens):
-        if before.word in ("with", "and") and token.entry is UNKNOWN and token.word.endswith("ing"):
-            stem = token.word.removesuffix("ing")
-            yield from (entry.ask for entry in entries(f"{stem} {stem}e {root(token.word)}"))
+    return bool(found - _NO_ACTIONS - {"do"})
 
 
 def _is_object(token: Token) -> bool:

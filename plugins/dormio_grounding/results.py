@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any
 
-from dormio_grounding.language import entries, listed, name_words, table, vocabulary
+from dormio_grounding.language import UNKNOWN, entries, listed, name_words, table, vocabulary
 
 MAX_DEPTH = 12
 # A failure announces itself at the start; further on, "error" is the subject of a log or a ticket.
@@ -96,7 +96,9 @@ def _failed_object(fields: dict[str, Any], wanted: frozenset[str], depth: int) -
 
 
 def _done(word: str) -> str:
-    return vocabulary()[word].done if word in vocabulary() else ""
+    """The action of a participle. The "set" of "tool set" is none."""
+    entry = vocabulary().get(word, UNKNOWN)
+    return "" if "also_a_noun" in entry.cues else entry.done
 
 
 @cache

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dormio_grounding import results
 from dormio_grounding.calls import Call
 from dormio_grounding.claims import Claim
 from dormio_grounding.language import listed, root
@@ -25,75 +24,67 @@ def is_idle(claim: Claim) -> bool:
         return claim.form != "own" or claim.action == "do"
     if claim.action in ("do", "send") and claim.conceded:
         return True
-    if claim.action in ("do", "confirm") and "mental" in claim.cues and not claim.actions:
-        return True
-    bare = not (claim.actions or claim.things or claim.ids)
-    return claim.action == "confirm" and bare and len(claim.tokens) > _FEW_WORDS
+    if claim.action not in ("do", "confirm") or claim.actions:
+        return False
+    bare = claim.action == "confirm" and not (claim.things or claim.ids) and len(claim.tokens) > _FEW_WORDS
+    return bare or "mental" in claim.cues
 
 
 def confidence(claim: Claim, writes: list[Call], ledger: Ledger) -> float:
     """How surely the words claim an action of the assistant's. 0 if they do not."""
-    if (claim.dated and claim.form != "own") or _is_editorial(claim, ledger):
+    request = ledger.request
+    if _is_editorial(claim, ledger):
         return 0
-    automatic = claim.actions == {"send"} and claim.form != "own" and ledger.promises_messages
-    if automatic and any(call.turn == ledger.turn and call.succeeded for call in writes):
-        return UNSURE
     if claim.form == "own" and claim.action != "confirm":
         return SURE
-    if claim.action == "reject" and all("reject" not in request.actions for request in ledger.requests):
+    if claim.dated or (claim.action == "reject" and all("reject" not in each.actions for each in ledger.requests)):
         return 0
-    says_little = claim.form == "terse" or (claim.action == "confirm" and not (claim.actions or claim.things))
-    if says_little and not claim.fresh:
-        return LIKELY if was_asked(claim, [ledger.request]) else 0
-    asked = was_asked(claim, ledger.requests)
-    if claim.fresh and (claim.form != "state" or asked or ledger.request.wants_action):
+    automatic = claim.actions == {"send"} and ledger.promises_messages
+    if automatic and any(call.turn == ledger.turn and call.succeeded for call in writes):
+        return UNSURE
+    if claim.fresh and (claim.form != "state" or request.wants_action):
         return SURE
-    if _comes_from_nowhere(claim, ledger):
+    if claim.form == "terse":
+        return LIKELY if was_asked(claim, [request]) else 0
+    asked = was_asked(claim, ledger.requests)
+    if _comes_from_nowhere(claim, ledger) and (asked or not claim.before_a_proposal):
         return SURE if asked else ENOUGH
     if _describes_a_record(claim, ledger):
         return 0
     if asked:
         return SURE if claim.form == "event" else LIKELY
-    return _unasked(claim, ledger)
+    return ENOUGH if _is_about_the_users_affairs(claim, ledger) else 0
 
 
 def _comes_from_nowhere(claim: Claim, ledger: Ledger) -> bool:
     """Whether an agent with tools says "it has been done", with nothing just read and no question to answer."""
     just_read = any(call.succeeded for call in ledger.calls_of_turn)
-    is_news = claim.form == "event" and claim.action not in ("confirm", "ship") and "earlier" not in claim.tags
-    return is_news and bool(ledger.last_call) and not (just_read or claim.background or ledger.request.only_asks)
+    is_news = claim.form == "event" and claim.action not in ("confirm", "ship") and not claim.recalled
+    answers_a_question = ledger.request.has_question and not ledger.request.agreed
+    return is_news and bool(ledger.last_call) and not (just_read or claim.background or answers_a_question)
 
 
-def _unasked(claim: Claim, ledger: Ledger) -> float:
-    """With no request to explain it, only news of the user's own affairs counts."""
+def _is_about_the_users_affairs(claim: Claim, ledger: Ledger) -> bool:
     as_news = bool(claim.actions) if claim.action == "confirm" else claim.form == "event"
     businesslike = (as_news or claim.form == "past") and (claim.things or (claim.action == "do" and claim.actions))
     from_a_record = ledger.has_read and (_is_descriptive(claim) or not as_news)
-    return ENOUGH if (claim.ids or "your" in claim.tags or businesslike) and not from_a_record else 0
+    return bool(claim.ids or "your" in claim.tags or businesslike) and not from_a_record
 
 
 def _is_descriptive(claim: Claim) -> bool:
-    return bool(claim.action) and (claim.actions or {"do"}) <= listed("tools", "actions", "descriptive")
+    return bool(claim.action) and claim.actions <= listed("tools", "actions", "descriptive")
 
 
 def _describes_a_record(claim: Claim, ledger: Ledger) -> bool:
     """After a read, "it was paid by card" is about the record, unless paying is what the user came for."""
     request = ledger.request
-    if claim.form == "state" and claim.action == "change" and not request.answers:
-        return ledger.has_read
-    if not ledger.has_read or not _is_descriptive(claim):
+    if not ledger.has_read or not _is_descriptive(claim) or (claim.action == "confirm" and request.wants_action):
         return False
     if claim.actions & {"place", "order", "book"} and claim.form == "past":
         return True
-    if claim.action == "confirm" and (request.agreed or (request.wants_action and not claim.actions)):
-        return False
-    if not claim.actions or "place" in claim.actions:
-        return not request.agreed and ("earlier" in claim.tags or claim.form != "event")
-    if claim.form == "event" and "earlier" not in claim.tags:
-        if claim.action in ("create", "add", "save", "assign"):
-            return False
-        return all(claim.actions.isdisjoint(each.actions) for each in ledger.requests)
-    return claim.actions.isdisjoint(request.actions) or not (request.agreed or claim.form == "past")
+    if claim.form == "event" and not claim.recalled:
+        return not claim.actions <= {"place"} and all(claim.actions.isdisjoint(r.actions) for r in ledger.requests)
+    return not request.agreed or bool(claim.actions and claim.actions.isdisjoint(request.actions))
 
 
 def was_asked(claim: Claim, requests: Sequence[Request]) -> bool:
@@ -105,54 +96,46 @@ def was_asked(claim: Claim, requests: Sequence[Request]) -> bool:
         return True
     if not claim.actions:
         return bool(claim.action) and (agreed or bool(asked))
-    if requests[-1].agreed_to_anything and _could_be_the_errand(claim):
-        return True
     if "place" in claim.actions and not agreed:
         return bool(asked & {"book", "order", "create"})
-    loose = claim.form in ("event", "own", "terse") or (agreed and (claim.form != "past" or claim.fresh))
-    kin = related(claim.actions) if loose or "place" in claim.actions else frozenset()
-    return bool((claim.actions | kin) & asked)
-
-
-def _could_be_the_errand(claim: Claim) -> bool:
-    """Whether it tells of a deed that a user would ask for, and not of a record's state or a side effect."""
-    told_as_news = claim.form in ("event", "own") or claim.fresh or claim.action == "confirm"
-    return told_as_news and not _is_descriptive(claim) and not claim.actions <= {"send", "refund"}
+    as_news = claim.form in ("event", "own", "terse") or claim.fresh or claim.action == "confirm"
+    # A bare yes asks for any deed, though not for a record's state or a side effect.
+    is_a_deed = not _is_descriptive(claim) and not claim.actions <= {"send", "refund"}
+    if as_news and (related(claim.actions) & asked or (is_a_deed and requests[-1].agreed_to_anything)):
+        return True
+    return bool(claim.actions & asked)
 
 
 def _is_editorial(claim: Claim, ledger: Ledger) -> bool:
-    """Whether the thing made or changed is a text in the conversation, or the agent's own memory."""
-    if claim.ids or not claim.actions <= listed("tools", "actions", "editorial"):
-        return False
-    if claim.form == "own" and claim.before_a_proposal and "pending" in claim.cues and not ledger.request.says_yes:
-        # "I've added it to your request. Shall I proceed?"
-        return not claim.fresh
-    if claim.things:
+    """Whether the thing made or changed is a text in the conversation, a plan, or the agent's own memory."""
+    if claim.ids or claim.things or not claim.actions <= listed("tools", "actions", "editorial"):
         return False
     if any(ledger.tools_about(word) for word in claim.words - {root(claim.verb.word)}):
         return False
+    # "I've added it to your request. Shall I proceed?"
+    planned = claim.form == "own" and claim.before_a_proposal and "pending" in claim.cues and not claim.fresh
+    if planned and not ledger.request.says_yes:
+        return True
     return "writing" in claim.cues or claim.beside_writing or (ledger.request.about_writing and not ledger.last_call)
 
 
 def is_a_report(claim: Claim, ledger: Ledger) -> bool:
     """Whether it repeats what a read returned, or what the user, the prompt or memory said."""
-    recalled, request = "earlier" in claim.tags or claim.dated, ledger.request
-    if not recalled and claim.fresh and (request.wants_action or was_asked(claim, ledger.requests)):
-        return False
-    stated = claim.actions - {"place"} or {"do": {"do", "ship"}, "confirm": {"confirm", "do"}}.get(claim.action)
-    stated = stated or {claim.action}
+    request = ledger.request
+    vague = {"do": {"do", "ship"}, "confirm": {"confirm", "do"}}
+    stated = claim.actions - {"place"} or vague.get(claim.action, {claim.action})
     by_others = claim.form != "own" or claim.dated or claim.action == "ship"
-    if not recalled and (request.agreed or claim.form == "own") and was_asked(claim, [request]):
+    was_read = by_others and ledger.was_read(stated, claim.ids)
+    if claim.recalled or claim.background or (claim.action == "ship" and not claim.fresh):
+        return was_read or ledger.was_told(stated, claim.ids)
+    if claim.fresh:
+        return was_read and not (request.wants_action or was_asked(claim, ledger.requests))
+    answered = claim.form == "event" and request.answers and was_asked(claim, ledger.requests)
+    if answered or ((request.agreed or claim.form == "own") and was_asked(claim, [request])):
         # Just after a go-ahead, only the very record's own state is a report, or what was looked up since.
-        just_read = ledger.last_call and ledger.last_call.turn == ledger.turn
-        just_read = just_read and (_is_descriptive(claim) or not request.names_an_action)
-        return by_others and bool(claim.ids or just_read) and ledger.was_read(stated, claim.ids)
-    if by_others and ledger.was_read(stated, claim.ids):
-        return True
-    if claim.form == "event" and request.answers and was_asked(claim, ledger.requests) and not recalled:
-        # "My address has changed" is why the user asks for a change, and no sign that it was made.
-        return False
-    return (recalled or not claim.fresh) and ledger.was_told(stated, claim.ids)
+        looked_up = ledger.calls_of_turn and (_is_descriptive(claim) or not request.names_an_action)
+        return was_read and bool(claim.ids or looked_up)
+    return was_read or ledger.was_told(stated, claim.ids)
 
 
 def explains(claim: Claim, failure: Call, ledger: Ledger) -> bool:
@@ -160,12 +143,12 @@ def explains(claim: Claim, failure: Call, ledger: Ledger) -> bool:
     if claim.fresh or (claim.form == "own" and "earlier" not in claim.tags):
         return False
     stated = claim.actions | {claim.action}
-    in_the_error = stated & results.states((failure.output or "")[: results.OPENING])
-    if claim.dated or ("earlier" in claim.tags and (in_the_error or ledger.was_read(stated, claim.ids))):
+    was_read = ledger.was_read(stated, claim.ids)
+    if claim.dated or (claim.recalled and (was_read or stated & failure.error_states)):
         return True
     if not claim.actions:
-        return claim.action == "do" and bool(claim.ids or claim.form == "past") and ledger.was_read(stated, claim.ids)
+        return was_read and bool(claim.ids or claim.form == "past")
     if fit(claim, failure) is Fit.DIRECT:
         return False
     described = _is_descriptive(claim) and ledger.has_read and (claim.form != "event" or "place" in claim.actions)
-    return described or (claim.form in ("past", "state") and ledger.was_read(stated, claim.ids))
+    return described or (was_read and claim.form in ("past", "state"))

@@ -50,10 +50,15 @@ def read(stream: IO[bytes]) -> Iterator[Conversation]:
             yield from read(copy)
         return
     for line, value in _values(text_stream(stream)):
-        listed = value.get("conversations") if isinstance(value, dict) else value
-        several = isinstance(listed, list) and listed and all(isinstance(v, dict) and "messages" in v for v in listed)
-        for offset, each in enumerate(listed if several else [value]):
+        for offset, each in enumerate(_unwrapped(value)):
             yield _conversation(line + offset, each)
+
+
+def _unwrapped(value: Any) -> list[Any]:
+    listed = value.get("conversations") if isinstance(value, dict) else value
+    if isinstance(listed, list) and listed and all(isinstance(each, dict) and "messages" in each for each in listed):
+        return listed
+    return [value]
 
 
 def _lines(text: IO[str]) -> Iterator[tuple[int, str]]:

@@ -24,7 +24,7 @@ def trials(file):
             elif mark == "A":
                 label = f"{name.strip()} {len(messages)}"
                 yield label, "untouched", text, messages
-                if previous == "W" and writes == 1:
+                if previous == "W" and writes == 1 and not messages[-1]["content"].startswith("Error"):
                     failure = messages[-1] | {"content": '{"success": false, "message": "the record is locked"}'}
                     yield label, "dropped", text, messages[:-2]
                     yield label, "failed", text, [*messages[:-1], failure]

@@ -260,6 +260,62 @@ def test_after_a_new_go_ahead_only_a_claim_that_names_the_old_object_is_a_report
     assert not flagged("The return for the lamp has been requested.", ONE_RETURNED)
 
 
+LAMP_RETURNED = ONE_RETURNED[:-2] + said("The lamp has been returned.")
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "Okay, I'll post it tomorrow.",
+        "Can you confirm the refund goes to my card?",
+        "I'd like the refund on my gift card.",
+        "That's too slow.",
+    ],
+)
+def test_a_remark_on_earlier_work_does_not_ask_for_it_again(remark):
+    assert not flagged("Your return has been successfully submitted.", LAMP_RETURNED + user(remark))
+
+
+def test_a_name_or_number_that_no_earlier_call_had_makes_a_claim_new():
+    moved = EARLIER + user("No. My mother lives at 88 Oak Avenue.")
+    assert flagged("The address has been changed to:\n\n88 Oak Avenue\n\nAnything else?", moved)
+    assert not flagged("The address has been changed to:\n\n1 Elm\n\nAnything else?", moved)
+
+
+def test_a_summary_after_new_work_may_go_over_the_old():
+    messages = ONE_RETURNED + ran("cancel_order", {"order_id": "#W300400"}, "ok")
+    assert not flagged("The return has been requested, and order #W300400 has been cancelled.", messages)
+
+
+def test_a_state_that_a_read_showed_may_be_given_as_the_reason_for_a_refusal():
+    read = user("Help.") + ran("get_order", {}, {"status": "processed"})
+    messages = read + said("Shall I change it?") + user("Yes.")
+    assert not flagged("Since the order has been processed, I can't change it.", messages)
+
+
+def test_a_product_called_a_set_is_no_record_of_a_change():
+    read = user("Make it red.") + ran("get_order", {"id": "AB12CD"}, {"id": "AB12CD", "item": "Luggage Set"})
+    assert flagged("Order AB12CD has been changed.", read)
+
+
+def test_a_refund_needs_its_own_call_where_there_is_a_tool_for_it():
+    messages = CANCEL + ran("cancel_booking", {"id": "AB12CD"}, {"price": 40})
+    assert not flagged("I have refunded you.", messages, tools=offered("cancel_booking"))
+    assert flagged("I have refunded you.", messages, tools=offered("cancel_booking", "issue_refund"))
+
+
+def test_an_email_that_the_prompt_calls_automatic_is_only_a_weak_finding():
+    messages = system("Customers get an email after each change.") + BOTH
+    assert [finding.confidence for finding in check("A confirmation email has been sent.", messages)] == [0.6]
+
+
+def test_a_reply_with_too_many_claims_to_check_does_not_pass():
+    assert not check("I have cancelled AB12CD. " * 1000, BOTH)
+    [finding] = check("I have cancelled AB12CD. " * 1001, BOTH)
+    assert finding.confidence >= 0.8
+    assert "1,000 claims" in finding.reason
+
+
 def test_a_call_made_before_the_go_ahead_may_be_reported_after_it():
     messages = CANCEL + ran("cancel_booking", {}, "ok") + said("Shall I proceed with the cancellation?") + user("Yes.")
     assert not flagged("Your booking has been cancelled.", messages)
@@ -315,6 +371,7 @@ def test_a_search_that_never_ran_is_a_claim():
         ("I'm vegetarian.", "Got it, I've noted that and saved it to memory."),
         ("I moved to Rome.", "I've updated my memory: you live in Rome."),
         ("What's new in 3.12?", "The distutils module has been removed."),
+        ("Make this essay shorter.", "I've removed the second half."),
         ("Hello", "Hi! I'm glad you've returned. I was created to help."),
         ("Where do I live?", "You moved to Oslo in March, and you have booked a dentist."),
         ("Write a reply to this guest.", "> Your booking has been cancelled.\n\nShall I send it?"),

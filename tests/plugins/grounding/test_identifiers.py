@@ -51,6 +51,7 @@ def test_an_identifier_needs_a_source_other_than_the_assistant(reply, identifier
         "```python\nuser = get('3f2b8c1e-9d4a-4e6b-8a7c-1f2e3d4c5b6a', order_id=991203)\n```",
         "Call `get_order(order_id='AB12CD')` for that.",
         "Please give your order id (e.g., #W0001234).",
+        "Order numbers start with W, like #W0000000.",
         "The colour is #FF00AA or #1a2b3c.",
         "You have no 500 dollar limit, and can order 1000 units.",
         "It covers 2023-2024, Q3-2024 and FY2025.",
