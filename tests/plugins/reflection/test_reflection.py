@@ -132,3 +132,13 @@ async def test_adding_messages_calls_no_model(parts):
     async with reflecting(model, parts, insights=True) as agent:
         await agent.memory.add_messages(ANA, [{"role": "user", "content": "Less talk."}])
     assert not model.requests
+
+
+async def test_forgetting_a_fact_forgets_the_insights_drawn_from_its_message(parts):
+    model = ScriptedModel("Noted.", inferred("Will want nut-free recipes."))
+    async with reflecting(model, parts, insights=True) as agent:
+        await turn(agent, "I am allergic to peanuts. I live in Oslo.")
+        facts = await agent.memory.find(ANA, Query(kinds=("fact",), sources=("user",)))
+        assert await agent.memory.find(ANA, Query(label="INSIGHT"))
+        await agent.memory.forget(ANA, next(fact.id for fact in facts if "peanuts" in fact.text))
+    assert not await insights(parts)
