@@ -129,8 +129,9 @@ def _parse(source: str, what: str) -> dict[str, Any]:
         # The base loader builds only strings, so a section called `no` or `2025` keeps its name.
         fields = yaml.load(source, yaml.BaseLoader)
     except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        raise InputError(f"{what} is not valid YAML" + (f" at line {mark.line + 1}" if mark else "")) from None
+        place = f" at line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
+        hint = "; write tabs and no-break spaces as plain spaces" if "\t" in source or "\u00a0" in source else ""
+        raise InputError(f"{what} is not valid YAML{place}{hint}") from None
     if not isinstance(fields, dict):
         raise InputError(f'{what} must be a mapping with "sections"')
     return fields

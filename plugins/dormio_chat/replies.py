@@ -54,8 +54,11 @@ class Replies:
 
         asked = f"{pause.tool} {json.dumps(pause.args, ensure_ascii=False)}"
         asked += f"\n{pause.name}: {json.dumps(pause.payload, ensure_ascii=False)}" if pause.name else ""
-        takes_value = pause.kind != "approval"
-        self._terminal.note(f"Allow {asked}? y, n, or {'a JSON result' if takes_value else 'why not'}", "bold yellow")
+        takes_value = pause.kind == "client" or pause.returns is not None
+        choices = f"y, n, or {'a JSON result' if takes_value else 'why not'}"
+        if pause.returns is not None:
+            choices = f"n, or a JSON result that fits {json.dumps(pause.returns, ensure_ascii=False)}"
+        self._terminal.note(f"Allow {asked}? {choices}", "bold yellow")
         if (line := await self._terminal.read("allow> ")) is None:
             return None
         if line.lower() in ("y", "yes"):

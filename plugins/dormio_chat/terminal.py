@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import codecs
 import io
 import os
 import signal
@@ -21,6 +20,7 @@ from rich.markdown import Markdown
 from rich.spinner import Spinner
 
 from dormio.cli import plain
+from dormio.text import text_stream
 
 HELP = files(__package__).joinpath("help.txt").read_text("utf-8").strip()
 COMMANDS = [line.split()[0] for line in HELP.splitlines()]
@@ -123,7 +123,5 @@ class Terminal:
 
     def _read_line(self) -> str | None:
         if self._lines is None:
-            source = io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False))
-            is_wide = source.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-            self._lines = io.TextIOWrapper(source, "utf-16" if is_wide else "utf-8-sig", errors="replace")
+            self._lines = text_stream(io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False)))
         return line.strip() if (line := self._lines.readline()) else None

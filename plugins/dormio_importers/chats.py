@@ -112,6 +112,8 @@ class OpenAI:
         extra = {name: message[name] for name in _KEPT if message.get(name)}
         if not all(call.get("function", call).get("name") for call in extra.get("tool_calls", ())):
             raise InputError("a tool call has no name")
+        if "name" in extra:
+            extra["name"] = text_of(extra["name"])
         if not isinstance(extra.get("metadata"), dict):
             extra.pop("metadata", None)
         conversation = first(message, *_CONVERSATION) or (None if self._bare and time else self._conversation)

@@ -64,8 +64,7 @@ class Cursor:
             except json.JSONDecodeError as error:
                 cut_short = error.msg.startswith("Unterminated") or error.pos > len(self._buffer) - _LONGEST_LITERAL
                 if not (cut_short and self._extend(limit)):
-                    fault = error.msg.removesuffix(" at").removesuffix(" starting").lower()
-                    raise InputError(f"{self.place(error.pos)}: the JSON is damaged or cut short ({fault})") from None
+                    raise InputError(f"{self.place(error.pos)}: {_fault(error)}") from None
             except (RecursionError, ValueError):
                 raise InputError(f"{self.place()}: the JSON is nested too deeply, or a number is too long") from None
             else:
@@ -100,3 +99,12 @@ class Cursor:
             self._dropped += self._index
             self._buffer, self._index, self._counted = self._buffer[self._index :] + more, 0, 0
         return bool(more)
+
+
+def _fault(error: json.JSONDecodeError) -> str:
+    ahead = error.doc[error.pos : error.pos + 3]
+    if ahead.startswith(("```", "//", "/*", "#")):
+        return "JSON cannot hold a comment or a code fence; remove it"
+    if ahead.startswith(("}", "]")) and error.doc[: error.pos].rstrip().endswith(","):
+        return "JSON allows no comma before a closing bracket; remove it"
+    return f"the JSON is damaged or cut short ({error.msg.removesuffix(' at').removesuffix(' starting').lower()})"

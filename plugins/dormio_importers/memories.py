@@ -153,7 +153,7 @@ class Export:
         fields = dict(item.value)
         kind, scope = keyword(fields.pop("type")), Scope(fields.pop("scope"))
         if kind == "dormio":
-            if str(fields.get("version")) != str(EXPORT_VERSION):
+            if fields["version"] not in (EXPORT_VERSION, str(EXPORT_VERSION)):
                 raise InputError("this export was written by a newer Dormio; upgrade to read it")
             self._root = self._root or scope
         if self._root is None:

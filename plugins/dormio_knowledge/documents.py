@@ -44,13 +44,14 @@ class Documents:
             records = await asyncio.to_thread(lambda: list(_records(_sections(path), name, origin)))
         except (InputError, OSError) as error:
             raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}") from None
+        if not records:  # more often a failed save than a wish to lose the earlier passages
+            raise InputError(f"{name}: it is empty, or has no text")
         # One label for each file name lets the store find earlier versions without reading every document.
         query = Query(label=_label(name), sources=("document",), history=True, hidden=True)
         stored = await self._host.store.find([scope], query)
         ids = {record.id for record in records}
         stale = [old for old in stored if old.id not in ids and _is_version(old, name, origin)]
-        skipped = {} if records else {"no text": 1}
-        yield Portion(changes=Changes(add=records, delete=stale), skipped=skipped, progress=1.0)
+        yield Portion(changes=Changes(add=records, delete=stale), progress=1.0)
 
 
 def _label(name: str) -> str:

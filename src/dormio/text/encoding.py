@@ -4,6 +4,7 @@ import codecs
 import io
 from typing import IO
 
+_SAMPLE = 512
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -13,16 +14,19 @@ _MARKS = (
 
 
 def text_stream(binary: IO[bytes]) -> io.TextIOWrapper:
-    """Read a seekable file as UTF-8, UTF-16 or UTF-32, with any line ends; bytes that are not UTF-8 as Windows-1252."""
-    head = binary.read(512)
-    binary.seek(0)
+    """Read a file or a pipe as UTF-8, UTF-16 or UTF-32, with any line ends; what is not UTF-8 as Windows-1252."""
+    if isinstance(binary, io.BufferedReader):
+        head = binary.peek(_SAMPLE)[:_SAMPLE]
+    else:
+        head = binary.read(_SAMPLE)
+        binary.seek(0)
     encoding = next((name for mark, name in _MARKS if head.startswith(mark)), None) or _unmarked(head)
     return io.TextIOWrapper(binary, encoding, "dormio-windows-1252" if encoding == "utf-8-sig" else "replace")
 
 
 def _unmarked(head: bytes) -> str:
     even, odd = head[::2].count(0), head[1::2].count(0)
-    if abs(odd - even) > len(head) // 8:
+    if abs(odd - even) > max(1, len(head) // 8):
         return "utf-16-le" if odd > even else "utf-16-be"
     return "utf-8-sig"
 

@@ -61,6 +61,7 @@ async def test_templates_come_from_a_folder_and_from_a_plugin(parts, tmp_path, e
         ("tusk", "no template 'tusk'"),
         ("own.yaml", "no template"),
         ("sections: [a", "not valid YAML"),
+        ("sections:\n\ta: b", "line 2; write tabs"),
         ("sections: []", "at least 1"),
         ("sections: [a, A]", "same name"),
         ("sections: &a [b]\nmetadata: *a", "aliases"),
@@ -69,7 +70,7 @@ async def test_templates_come_from_a_folder_and_from_a_plugin(parts, tmp_path, e
         ({"parts": ["a"]}, "sections"),
         ({"sections": [{"id": "a"}]}, "sections.0.name"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 async def test_a_bad_template_is_refused_by_cause(notes, tmp_path, template, cause):
     (tmp_path / "own.yaml").write_text("sections: [a]")

@@ -47,7 +47,8 @@ def test_with_no_model_it_says_so_remembers_across_a_restart_and_forgets():
     code, out, notices = chat("The spare key is under the café's gnome.\r\n\r\n", encoding="utf-16")
     assert (code, out) == (0, "Stored. Nothing related was recalled.\n")
     assert "No model is configured" in notices
-    assert "gnome" not in chat("Where is the spare key?\n", "--scope", "user:bo")[1]
+    other = chat("Zoë has it.\nWhere is the spare key?\n/memory Zoë\n", "--scope", "user:bo", encoding="cp1252")[1]
+    assert "user: Zoë has it." in other and "gnome" not in other
 
     code, out, notices = chat(
         "Where is the spare key?\n/forget 9\n/forget 1\n/recalled\n/memory gnome\n/quit\nunread\n"

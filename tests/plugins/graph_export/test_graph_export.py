@@ -1,10 +1,10 @@
+import asyncio
 import csv
 import io
-import subprocess
-import sys
 
 import networkx
 import pytest
+from tests.plugins.commands.running import dormio
 
 from dormio import Changes, Edge, Record
 from dormio_graph_export import write_graphml, write_neo4j
@@ -75,21 +75,9 @@ async def test_neo4j_files_have_unique_ids_closed_edges_and_no_formulas(graph, t
 
 async def test_the_export_command_writes_both_formats(graph, store, tmp_path):
     def export(*arguments):
-        command = [
-            sys.executable,
-            "-m",
-            "dormio",
-            "export",
-            "--store",
-            store,
-            "--scope",
-            "org:a",
-            "--format",
-            *arguments,
-        ]
-        return subprocess.run(command, capture_output=True, text=True)
+        return asyncio.to_thread(dormio, "export", "--store", store, "--scope", "org:a", "--format", *arguments)
 
-    assert len(networkx.parse_graphml(export("graphml").stdout)) == 5
-    assert export("neo4j", "-o", "csv").returncode == 0
+    assert len(networkx.parse_graphml((await export("graphml")).out)) == 5
+    assert (await export("neo4j", "-o", "csv")).code == 0
     assert sorted(path.name for path in (tmp_path / "csv").iterdir()) == ["nodes.csv", "relationships.csv"]
-    assert "--output" in export("neo4j").stderr
+    assert "--output" in (await export("neo4j")).err

@@ -169,9 +169,9 @@ async def test_the_encoding_and_line_ends_change_nothing(memory, encoding):
 )
 @pytest.mark.parametrize("role", [" Human ", "USER"])
 async def test_other_spellings_of_roles_and_times_change_nothing(memory, role, time):
-    await import_file(memory, ANA, saved([{"Role": role, "text": "Hello", "created_at": time}]))
+    await import_file(memory, ANA, saved([{"Role": role, "text": "Hello", "name": "Ana ", "created_at": time}]))
     [record] = await memory.find(ANA)
-    assert (record.source, record.at) == ("user", NINE)
+    assert (record.source, record.speaker, record.at) == ("user", "Ana", NINE)
 
 
 @pytest.mark.parametrize(
@@ -182,8 +182,10 @@ async def test_other_spellings_of_roles_and_times_change_nothing(memory, role, t
         (json.dumps(chat("b", timestamp="soon")), "line 2, column 1: message 1: 'soon' is not a time"),
         (json.dumps(chat("b", tool_calls=[1])), "line 2, column 1: .* wrong type"),
         ("[" * 100_000, "line 2, column 2: the JSON is nested too deeply"),
+        ("// more to come", "line 2, column 1: JSON cannot hold a comment"),
+        ('{"messages": [], }', "line 2, column 1.: .*comma"),
     ],
-    ids=["cut", "ambiguous", "time", "shape", "deep"],
+    ids=["cut", "ambiguous", "time", "shape", "deep", "comment", "comma"],
 )
 async def test_damage_is_placed_and_what_came_before_is_kept(memory, line, fault):
     Path("a.jsonl").write_text(json.dumps(chat("a")) + "\n" + line)

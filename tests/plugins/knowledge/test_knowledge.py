@@ -154,3 +154,10 @@ async def test_a_failing_retriever_does_not_break_recall(parts, caplog):
         await memory.remember(ANA, "Is waiting for two refunds")
         assert len(await memory.recall(ANA, "refunds")) == 1
     assert '"wiki" failed' in caplog.text
+
+
+async def test_a_file_that_was_saved_empty_is_refused_and_its_passages_stay(memory):
+    await import_file(memory, ORG, saved("handbook.md", HANDBOOK))
+    with pytest.raises(InputError, match=r"handbook\.md: it is empty"):
+        await import_file(memory, ORG, saved("handbook.md", ""))
+    assert len(await cited(memory)) == 3
