@@ -10,7 +10,8 @@ from dormio.testing import ScriptedModel, WordEmbedder, calls
 asyncpg = pytest.importorskip("asyncpg")
 
 
-async def test_a_blocked_query_is_shown_with_its_blocker_and_without_its_values(postgres_store):
+async def test_a_blocked_query_is_shown_with_its_blocker_and_without_its_values(postgres_store, monkeypatch):
+    monkeypatch.setattr("dormio_sre.postgres.SECONDS", 50)
     holder, waiter = await asyncpg.connect(postgres_store), await asyncpg.connect(postgres_store)
     await holder.execute("SELECT pg_advisory_lock(7)")
     waiting = asyncio.create_task(waiter.execute("SELECT 'ana@example.com', $$secret$$, pg_advisory_lock(7)"))

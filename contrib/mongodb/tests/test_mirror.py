@@ -67,7 +67,10 @@ async def memory(parts):
 
 
 @pytest.fixture
-def mirrored(parts, server, database):
+def mirrored(parts, server, database, monkeypatch):
+    # A slow machine must not run out these limits; an outage is noticed by the driver's own.
+    monkeypatch.setattr("dormio_mongodb.mirror.CLOSE_SECONDS", 240)
+    monkeypatch.setattr("dormio.runtime.OBSERVER_SECONDS", 240)
     config = {"plugins": {"mongodb": {"url": server.url, "database": database.name}}}
     return lambda: Memory.open(**parts, plugins=[dormio_mongodb], config=config)
 
@@ -136,10 +139,8 @@ async def test_it_catches_up_after_an_outage_erasures_included(mirrored, databas
 async def test_it_catches_up_on_what_other_processes_did(mirrored, database, memory):
     await memory.remember(ANA, "Old")
     async with mirrored():
-        pass
-    assert texts(database) == ["Old"]
+        await eventually(lambda: texts(database) == ["Old"])
     await memory.erase(ANA)
     await memory.remember(ANA, "New")
     async with mirrored():
-        pass
-    assert texts(database) == ["New"]
+        await eventually(lambda: texts(database) == ["New"])

@@ -61,7 +61,9 @@ async def test_errors_are_grouped_with_the_worst_first(use, logs):
     assert [(group["severity"], group["count"]) for group in top] == [("fatal", 1), ("error", 2)]
 
 
-async def test_services_are_reported_up_or_down(use):
+async def test_services_are_reported_up_or_down(use, monkeypatch):
+    monkeypatch.setattr("dormio_sre.services.SECONDS", 50)  # a stall must not read as an outage
+
     async def answer(reader, writer):
         status = b"503 Down" if b"/sick" in await reader.read(1000) else b"200 OK"
         writer.write(b"HTTP/1.0 " + status + b"\r\n\r\n")

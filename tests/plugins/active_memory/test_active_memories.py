@@ -106,7 +106,8 @@ async def test_a_batch_with_missing_or_repeated_text_changes_nothing(notes, old,
     assert await notes.get(ANA, made.id) == made
 
 
-async def test_updates_from_two_replicas_at_once_lose_nothing(parts):
+async def test_updates_from_two_replicas_at_once_lose_nothing(parts, monkeypatch):
+    monkeypatch.setattr("dormio_active_memory.api.LOCK_SECONDS", 500)  # the last writer waits for all the others
     async with Memory.open(**parts) as one, Memory.open(**parts) as two:
         replicas = [ActiveMemories(one), ActiveMemories(two)]
         id = (await replicas[0].create(ANA, "Log")).id

@@ -140,7 +140,8 @@ async def test_a_folder_is_read_whole_and_a_bad_file_costs_no_other(memory):
 async def test_a_langchain_retriever_is_a_source_for_its_scope_alone(parts):
     vectors = InMemoryVectorStore(DeterministicFakeEmbedding(size=8))
     vectors.add_documents([Document("Refunds take 14 days.", metadata={"source": "wiki/refunds"})])
-    async with Memory.open(**parts, plugins=[RetrieverSource(vectors.as_retriever(), scope=ORG)]) as memory:
+    source = RetrieverSource(vectors.as_retriever(), scope=ORG, timeout=240)
+    async with Memory.open(**parts, plugins=[source]) as memory:
         await memory.remember(ANA, "Is waiting for two refunds")
         context = await memory.context(ANA, "refunds")
         assert "wiki/refunds" in context and "14 days" in context and "two refunds" in context

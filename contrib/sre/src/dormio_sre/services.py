@@ -31,7 +31,7 @@ async def check(name: str, url: str) -> dict[str, Any]:
                 writer.close()
                 up, detail = True, "accepts connections"
             else:
-                async with httpx.AsyncClient() as client, client.stream("GET", url) as response:
+                async with httpx.AsyncClient(timeout=SECONDS) as client, client.stream("GET", url) as response:
                     up, detail = not response.is_error, f"HTTP {response.status_code}"
     except (OSError, httpx.HTTPError) as error:
         up, detail = False, type(error).__name__
