@@ -1,9 +1,12 @@
 """One scope's records, indexed in memory."""
 
+import mmap
+import sys
 import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import count
 from typing import Any, TypeVar
 
@@ -17,9 +20,10 @@ from .traits import traits_of
 K = TypeVar("K")
 
 _SESSION_GAP = 4 * 3600
+_OWN_PAGES_BYTES = 256_000
 _NAME_KEYS = ("name", "nickname")
 # Measured sizes of a record with its row, and of one more term in the vocabulary.
-_RECORD_BYTES, _TERM_BYTES = 2000, 220
+_RECORD_BYTES, _TERM_BYTES = 1600, 220
 
 
 class Shelf:
@@ -49,7 +53,7 @@ class Shelf:
         self._aliases: dict[str, tuple[str, str]] = {}
         self._spoken_by: Counter[str] = Counter()
         self._speaker_numbers = count(1)
-        self._unsearched_characters = 0
+        self._content_bytes = 0
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -57,9 +61,8 @@ class Shelf:
     @property
     def size(self) -> int:
         """About how many bytes it holds."""
-        text = 5 * (self.characters + self._unsearched_characters)
         rows = max(len(self), len(self.records))
-        return self.matrix.nbytes + text + rows * _RECORD_BYTES + len(self.rows.postings) * _TERM_BYTES
+        return self.matrix.nbytes + self._content_bytes + rows * _RECORD_BYTES + len(self.rows.postings) * _TERM_BYTES
 
     def names(self) -> dict[str, str]:
         """The speaker that each name stands for: their own, and those that they have introduced themselves by."""
@@ -108,13 +111,13 @@ class Shelf:
             yield
 
     def _grow(self, width: int) -> None:
-        grown = np.zeros((len(self) + len(self) // 8 + 4, width), np.float32)
+        grown = _blank_matrix(len(self) + len(self) // 8 + 1, width)
         if len(self.matrix):
             grown[: len(self.matrix)] = self.matrix
         self.matrix = grown
 
     def _file(self, record: Record) -> None:
-        self.records[record.id] = record
+        self.records[record.id] = _compact(record)
         for origin in record.derived_from if record.kind == "fact" else ():
             self.derived.setdefault(origin, set()).add(record.id)
         if record.key:
@@ -124,7 +127,7 @@ class Shelf:
             self.speakers[person] = self.speakers.get(person) or next(self._speaker_numbers)
             if record.key in _NAME_KEYS and isinstance(alias := record.metadata.get("value"), str):
                 self._aliases[record.id] = alias, person
-        self._count(record, len(record.text))
+        self._count(record, 1)
 
     def _unfile(self, record: Record) -> None:
         del self.records[record.id]
@@ -134,13 +137,12 @@ class Shelf:
         _discard(self.keyed, slot(record), record.id)
         if person := _person(record):
             self._spoken_by[person] -= 1
-        self._count(record, -len(record.text))
+        self._count(record, -1)
 
-    def _count(self, record: Record, characters: int) -> None:
-        if record.searchable:
-            self.characters += characters
-        else:
-            self._unsearched_characters += characters
+    def _count(self, record: Record, sign: int) -> None:
+        self.characters += sign * record.searchable * len(record.text)
+        # A text's postings take less than the text, and metadata about three times what it takes to print.
+        self._content_bytes += sign * (2 * sys.getsizeof(record.text) + 3 * len(str(record.metadata)))
 
     def _session_of(self, record: Record) -> Session:
         at = record.at.timestamp()
@@ -198,6 +200,24 @@ class Shelf:
 def slot(record: Record) -> tuple[str, str | None]:
     """What the values of one fact have in common."""
     return (record.subject or "").casefold(), record.key
+
+
+def _blank_matrix(rows: int, width: int) -> Vectors:
+    """A large one gets pages of its own. On the heap, shelves that come and go leave holes that are never returned."""
+    if (size := 4 * rows * width) < _OWN_PAGES_BYTES:
+        return np.zeros((rows, width), np.float32)
+    return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), np.float32).reshape(rows, width)
+
+
+def _compact(record: Record) -> Record:
+    """Pydantic gives each record its own set of field names, which is twice the size of all the rest of it."""
+    object.__setattr__(record, "__pydantic_fields_set__", _shared(frozenset(record.model_fields_set)))
+    return record
+
+
+@lru_cache(maxsize=256)
+def _shared(names: frozenset[str]) -> set[str]:
+    return set(names)
 
 
 def _person(record: Record) -> str:

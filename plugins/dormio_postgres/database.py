@@ -19,6 +19,7 @@ import asyncpg
 
 from dormio import DormioError, StoreError
 from dormio_postgres import Settings, faults
+from dormio_postgres.relay import Relay
 from dormio_postgres.sql import statements
 
 if TYPE_CHECKING:
@@ -39,15 +40,18 @@ logger = logging.getLogger("dormio.postgres")
 class Session:
     """One attempt at a piece of work, on one connection."""
 
-    def __init__(self, connection: PoolConnectionProxy, *, own: bool) -> None:
+    def __init__(self, connection: PoolConnectionProxy, *, own: bool, alive: bool) -> None:
         self.connection = connection
         self.fetch = connection.fetch
         self.in_doubt = False
         """Whether the server may have committed something, so that the work must not be run again."""
-        self._own = own
+        self._own, self._alive = own, alive
 
     async def commit(self, sql: str, *arguments: Any) -> Rows:
         """Run a statement that is its own transaction."""
+        if self._alive:
+            self.in_doubt = True
+            return await self.fetch(sql, *arguments)
         # Preparing first finds out a connection that has died, while the work can still safely be done again.
         statement = await self.connection.prepare(sql, name="" if self._own else None)
         self.in_doubt = True
@@ -66,7 +70,7 @@ class Database:
         self.sql = statements(settings.schema_name)
         self._target: str | asyncpg.Pool
         self._target, self.name = faults.clean_url(target) if isinstance(target, str) else (target, "Postgres")
-        self._pool: asyncpg.Pool | None = None
+        self._relay: Relay | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
         self._chores: dict[Hashable, asyncio.Task[None]] = {}
         self._behind_pooler = False
@@ -75,31 +79,32 @@ class Database:
     async def open(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._chores = {}
-        if not isinstance(self._target, str):
-            self._pool = self._target
-            return
-        self._pool = await asyncpg.create_pool(
-            self._target, min_size=0, max_size=self.settings.pool_size, connect=self._connect, reset=_leave_as_it_is
-        )
+        if isinstance(pool := self._target, str):
+            size = self.settings.pool_size
+            pool = await asyncpg.create_pool(
+                pool, min_size=0, max_size=size, connect=self._connect, reset=_leave_as_it_is
+            )
+        self._relay = Relay(pool, self.settings.timeout, own=pool is not self._target)
 
     async def close(self) -> None:
         if self._loop is not asyncio.get_running_loop():
-            self._pool = None
+            self._relay = None
             return
         try:
             if self._chores:
                 await asyncio.wait(self._chores.values(), timeout=min(self.settings.timeout, _CHORE_GRACE))
         finally:
-            pool, self._pool = self._pool, None
-            own = pool if pool is not self._target else None
+            relay, self._relay = self._relay, None
+            own = relay if relay and relay.own else None
             if own and self._chores:
                 # Hanging up, unlike cancelling, lets the server finish a long build by itself.
-                own.terminate()
+                own.pool.terminate()
             for chore in self._chores.values():
                 chore.cancel()
             if own:
+                await own.stop()
                 with suppress(*faults.FAULTS):
-                    await asyncio.wait_for(own.close(), self.settings.timeout)
+                    await asyncio.wait_for(own.pool.close(), self.settings.timeout)
 
     async def read(self, sql: str, *arguments: Any) -> Rows:
         return await self.run(lambda session: session.fetch(sql, *arguments))
@@ -116,16 +121,17 @@ class Database:
         while True:
             session = None
             try:
-                pool = await self._current_pool()
-                connection = await self._acquire(pool)
+                relay = await self._current_relay()
+                connection, alive = await self._take(relay)
                 try:
-                    session = Session(connection, own=pool is not self._target)
+                    session = Session(connection, own=relay.own, alive=alive)
                     async with asyncio.timeout(None if slow else self.settings.timeout):
-                        return await work(session)
-                finally:
-                    # The work's outcome stands even if the connection dies as it is handed back.
-                    with suppress(*faults.FAULTS):
-                        await pool.release(connection, timeout=self.settings.timeout)
+                        result = await work(session)
+                except BaseException:
+                    await relay.give_back(connection)
+                    raise
+                await relay.pass_on(connection)
+                return result
             except faults.FAULTS as error:
                 lost = faults.is_disconnection(error)
                 if lost and session and session.in_doubt:
@@ -170,22 +176,21 @@ class Database:
         pooled: asyncpg.Connection = await asyncpg.connect(*url, statement_cache_size=0, **options)
         return pooled
 
-    async def _acquire(self, pool: asyncpg.Pool) -> PoolConnectionProxy:
-        if pool.is_closing():
+    async def _take(self, relay: Relay) -> tuple[PoolConnectionProxy, bool]:
+        if relay.pool.is_closing():
             raise StoreError(f"{self.name}: the pool has been closed")
         try:
-            async with asyncio.timeout(self.settings.timeout):
-                return await pool.acquire()
+            return await relay.take()
         except (ValueError, OverflowError):
             raise StoreError(f"{self.name}: the URL's port or one of its options is not valid") from None
 
-    async def _current_pool(self) -> asyncpg.Pool:
+    async def _current_relay(self) -> Relay:
         # Connections belong to one event loop, and a program may call asyncio.run more than once.
-        if self._pool is not None and self._loop is not asyncio.get_running_loop():
+        if self._relay is not None and self._loop is not asyncio.get_running_loop():
             await self.open()
-        if self._pool is None:
+        if self._relay is None:
             raise StoreError("the store is not open; use it inside its `async with` block")
-        return self._pool
+        return self._relay
 
 
 async def _leave_as_it_is(connection: object) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from dormio import ConfigError, Hit, Host, ModelError, Reason, Search, hookimpl
+from dormio.errors import describe
 
 __all__: list[str] = []
 
@@ -50,7 +51,7 @@ class Reranker:
             reranked = _reorder(best, scores, settings.weight)
         except Exception as error:  # a model that cannot be fetched or run must not cost the recall
             if not self._warned:
-                _log.warning("The reranker failed (%s): hits keep their order.", type(error).__name__)
+                _log.warning("The reranker failed (%s): hits keep their order.", describe(error))
             self._warned = True
             return hits
         # An outdated message may read like the best answer, so it follows all that were reranked.

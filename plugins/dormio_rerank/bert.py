@@ -1,6 +1,7 @@
 """A BERT cross-encoder in NumPy. The libraries that run one would bring in PyTorch."""
 
 import json
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,8 @@ from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, t
 from dormio import ModelError, Vectors
 
 MAX_TOKENS = 256
+_CONNECT_SECONDS = 5
+_WEIGHTS = "model.safetensors"
 _TYPES = {"F32": "<f4", "F16": "<f2"}
 
 
@@ -22,7 +25,7 @@ class CrossEncoder:
         if config.get("architectures") != ["BertForSequenceClassification"]:
             raise ModelError(f"{model} is not a BERT cross-encoder")
         self._layers, self._heads = config["num_hidden_layers"], config["num_attention_heads"]
-        self._weights = _read_safetensors(_fetch(model, "model.safetensors"))
+        self._weights = _read_safetensors(_fetch(model, _WEIGHTS))
         self._tokenize = _tokenizer(_fetch(model, "tokenizer.json"))
 
     def predict(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
@@ -87,9 +90,12 @@ def _read_safetensors(path: Path) -> dict[str, Vectors]:
 
 
 def _fetch(model: str, name: str) -> Path:
-    if Path(model).is_dir():
-        return Path(model, name)
+    if (folder := Path(model).expanduser()).is_dir():
+        return folder / name
     if isinstance(cached := try_to_load_from_cache(model, name), str):
         return Path(cached)
-    get_hf_file_metadata(hf_hub_url(model, name), timeout=5)  # with no network this fails at once; a download retries
+    # With no network this request fails at once, where a download would keep trying.
+    megabytes = (get_hf_file_metadata(hf_hub_url(model, name), timeout=_CONNECT_SECONDS).size or 0) / 1e6
+    if name == _WEIGHTS:
+        print(f"Downloading the reranker {model} ({megabytes:.0f} MB, first use only)", file=sys.stderr)
     return Path(hf_hub_download(model, name))

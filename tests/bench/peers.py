@@ -1,6 +1,7 @@
-"""The other systems that speed.py times, loaded with the same messages and the same embedder."""
+"""The other systems that speed.py and stores.py time, loaded with the same messages and the same embedder."""
 
 import os
+import uuid
 from contextlib import asynccontextmanager
 
 from dormio.testing import WordEmbedder
@@ -50,34 +51,71 @@ async def mem0_search(messages, folder):
     yield search
 
 
-@asynccontextmanager
-async def symfonic_turn(messages):
-    """symfonic-core with its in-memory back ends and its own scripted model."""
-    from symfonic.agent import FrameworkConfig, FrameworkTenantScope, SymfonicAgent
-    from symfonic.core.testing import MockModelProvider
-    from symfonic.memory.backends.in_memory import InMemoryGraphBackend, InMemoryVectorBackend
+class SymfonicEmbedder:
+    async def embed(self, text):
+        return embed_now([text])[0]
 
-    class Trivial:
-        async def embed(self, text):
-            return embed_now([text])[0]
+    async def embed_batch(self, texts):
+        return embed_now(texts)
 
-        async def embed_batch(self, texts):
-            return embed_now(texts)
 
-    scope, vectors = FrameworkTenantScope(tenant_id="bench"), InMemoryVectorBackend()
+def symfonic_scope():
+    from symfonic.agent import FrameworkTenantScope
+
+    return FrameworkTenantScope(tenant_id="bench")
+
+
+async def add_episodes(vectors, messages):
     texts = [message["content"] for message in messages]
     details = [{"layer": "episodic", "importance": 5.0, "created_at": message["timestamp"]} for message in messages]
-    await vectors.add(scope, [message["id"] for message in messages], embed_now(texts), details, texts)
+    await vectors.add(symfonic_scope(), [str(uuid.uuid4()) for _ in texts], embed_now(texts), details, texts)
+
+
+def symfonic_turn(graph, vectors):
+    """A turn of symfonic-core with its own scripted model, and the work behind the reply."""
+    from symfonic.agent import FrameworkConfig, SymfonicAgent
+    from symfonic.core.testing import MockModelProvider
+
+    scope = symfonic_scope()
     agent = SymfonicAgent(
         MockModelProvider(REPLY),
         config=FrameworkConfig(enable_hms_prompt=True),
-        graph_backend=InMemoryGraphBackend(),
+        graph_backend=graph,
         vector_backend=vectors,
-        embedding_provider=Trivial(),
+        embedding_provider=SymfonicEmbedder(),
     )
 
     async def turn(text):
         await agent.run(text, scope=scope)
         await agent.flush_background_tasks()
 
-    yield turn
+    return turn
+
+
+@asynccontextmanager
+async def symfonic_in_memory(messages):
+    from symfonic.memory.backends.in_memory import InMemoryGraphBackend, InMemoryVectorBackend
+
+    await add_episodes(vectors := InMemoryVectorBackend(), messages)
+    yield symfonic_turn(InMemoryGraphBackend(), vectors)
+
+
+@asynccontextmanager
+async def symfonic_on_postgres(url, messages, as_facts):
+    from symfonic.memory.backends.pool import PostgresPoolManager
+    from symfonic.memory.backends.postgres_graph import PostgresGraphBackend
+    from symfonic.memory.backends.postgres_vector import PostgresVectorBackend
+    from symfonic.memory.models.node import MemoryNode
+
+    async with PostgresPoolManager(url) as pool:
+        graph, vectors = PostgresGraphBackend(pool), PostgresVectorBackend(pool, embedding_dim=384)
+        await graph.ensure_schema()
+        await vectors.ensure_schema()
+        if as_facts:
+            texts = [message["content"] for message in messages]
+            for text, vector in zip(texts, embed_now(texts), strict=True):
+                node = MemoryNode(layer="semantic", tenant_id="bench", label=text, embedding=vector)
+                await graph.add_node(symfonic_scope(), node)
+        else:
+            await add_episodes(vectors, messages)
+        yield symfonic_turn(graph, vectors)

@@ -13,6 +13,7 @@ import tempfile
 import time
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from statistics import median
 from timeit import timeit
@@ -20,7 +21,7 @@ from timeit import timeit
 import numpy as np
 from tests.bench import peers
 
-from dormio import Agent, Memory
+from dormio import Agent, Changes, Memory
 from dormio.testing import ScriptedModel, WordEmbedder
 from dormio.text import sentences
 from dormio_onnx import OnnxEmbedder
@@ -65,9 +66,25 @@ class RealQueries:
         return await (self.real if query else WordEmbedder()).embed(texts, query=query)
 
 
+async def milliseconds(work):
+    start = time.perf_counter()
+    await work
+    return 1000 * (time.perf_counter() - start)
+
+
+async def whole_turn(agent, text):
+    await agent.run(text, scope=SCOPE)
+    await agent.memory.flush()
+
+
 class Bench:
     def __init__(self, corpus, folder, rounds):
         self.corpus, self.folder, self.rounds = corpus, folder, rounds
+
+    async def run(self, arguments, sizes):
+        for work in arguments.work:
+            for size in arguments.sizes or sizes[work]:
+                await getattr(self, work)(size)
 
     @asynccontextmanager
     async def filled(self, size, embedder):
@@ -82,9 +99,7 @@ class Bench:
         times = {ours: [], other: []}
         for query in random.Random(1).choices(self.corpus.queries, k=self.rounds + 3):
             for work, taken in times.items():
-                start = time.perf_counter()
-                await work(query)
-                taken.append(1000 * (time.perf_counter() - start))
+                taken.append(await milliseconds(work(query)))
         a, b = median(times[ours][3:]), median(times[other][3:])
         print(
             f"{title:32} Dormio {a:7.1f} ms (first {times[ours][0]:5.0f})   {other_name} {b:7.1f} ms   "
@@ -118,13 +133,22 @@ class Bench:
         async with self.filled(size, WordEmbedder()):
             pass
         agent = Agent(ScriptedModel(peers.REPLY), store=self.folder / f"{size}.db", embedder=WordEmbedder())
-        async with agent, peers.symfonic_turn(self.corpus.messages(size)) as theirs:
+        async with agent, peers.symfonic_in_memory(self.corpus.messages(size)) as theirs:
+            await self.race(f"a turn at {size:,}", partial(whole_turn, agent), "symfonic-core", theirs)
 
-            async def ours(text):
-                await agent.run(text, scope=SCOPE)
-                await agent.memory.flush()
-
-            await self.race(f"a turn at {size:,}", ours, "symfonic-core", theirs)
+    async def deletion(self, size):
+        """The recall that follows a deletion, beside the one after it."""
+        async with self.filled(size, WordEmbedder()) as memory:
+            times = []
+            for query in random.Random(1).choices(self.corpus.queries, k=self.rounds):
+                record = await memory.remember(SCOPE, query, layer="working")
+                await memory.recall(SCOPE, query)
+                await memory.commit(SCOPE, Changes(delete=[record]))
+                times.append([await milliseconds(memory.recall(SCOPE, query)) for _ in range(2)])
+        first, second = np.median(times, axis=0)
+        print(
+            f"{f'after a deletion at {size:,}':32} {first:.1f} ms, then {second:.1f} ms   load {os.getloadavg()[0]:.1f}"
+        )
 
     async def crowd(self, size):
         with tempfile.TemporaryDirectory() as folder:
@@ -162,24 +186,26 @@ SIZES = {
     "floor": [1000, 10_000, 100_000],
     "mem0": [1000, 10_000],
     "turn": [1000, 10_000],
+    "deletion": [10_000],
     "crowd": [100_000],
     "load": [3000],
 }
 
 
-async def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+def command_line(description, sizes):
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("histories", type=Path)
-    parser.add_argument("work", nargs="*", default=list(SIZES), help=", ".join(SIZES))
+    parser.add_argument("work", nargs="*", default=list(sizes), help=", ".join(sizes))
     parser.add_argument("--sizes", type=int, nargs="+")
     parser.add_argument("--rounds", type=int, default=40)
-    parser.add_argument("--keep", type=Path, help="a folder in which to keep the filled stores between runs")
-    arguments = parser.parse_args()
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the filled SQLite files between runs")
+    return parser
+
+
+async def main():
+    arguments = command_line(__doc__, SIZES).parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(Corpus(arguments.histories), arguments.keep or Path(folder), arguments.rounds)
-        for work in arguments.work:
-            for size in arguments.sizes or SIZES[work]:
-                await getattr(bench, work)(size)
+        await Bench(Corpus(arguments.histories), arguments.keep or Path(folder), arguments.rounds).run(arguments, SIZES)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ HISTORIES is the folder that speed.py takes. Without --url, a throwaway Postgres
 filled databases are left on that server and used again by the next run. Compared sides take turns query by query.
 """
 
-import argparse
 import asyncio
 import json
 import os
@@ -12,13 +11,14 @@ import random
 import tempfile
 import time
 import uuid
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from statistics import mean, median
 
 import numpy as np
 from tests.bench import peers, replicas
-from tests.bench.speed import SCOPE, Bench, Corpus
+from tests.bench.speed import SCOPE, Bench, Corpus, command_line, milliseconds, whole_turn
 from tests.postgres_server import Postgres, ask, with_database
 
 import dormio_postgres
@@ -63,12 +63,6 @@ async def await_index(store, url, model):
         if graph or size <= dormio_postgres.Settings().exact_up_to:
             return size
         await asyncio.sleep(1)
-
-
-async def milliseconds(work):
-    start = time.perf_counter()
-    await work
-    return 1000 * (time.perf_counter() - start)
 
 
 class StoreBench(Bench):
@@ -136,7 +130,7 @@ class StoreBench(Bench):
     async def race_turns(self, size, as_facts):
         url, messages = await self.database(f"bench_turn_{time.time_ns()}"), self.corpus.messages(size)
         agent = Agent(ScriptedModel(peers.REPLY), store=url, embedder=WordEmbedder())
-        async with agent, symfonic_on_postgres(url, messages, as_facts) as theirs:
+        async with agent, peers.symfonic_on_postgres(url, messages, as_facts) as theirs:
             if as_facts:
                 facts = [Record(id=message["id"], text=message["content"]) for message in messages]
                 for start in range(0, size, 500):
@@ -145,12 +139,8 @@ class StoreBench(Bench):
                 await agent.memory.add_messages(SCOPE, messages)
             await agent.memory.flush()
             await ask(url, "VACUUM ANALYZE")
-
-            async def ours(text):
-                await agent.run(text, scope=SCOPE)
-                await agent.memory.flush()
-
-            await self.race(f"a turn at {size:,} {'facts' if as_facts else 'messages'}", ours, "symfonic-core", theirs)
+            title = f"a turn at {size:,} {'facts' if as_facts else 'messages'}"
+            await self.race(title, partial(whole_turn, agent), "symfonic-core", theirs)
 
     async def calls(self, size):
         """What each kind of call costs in one scope, on each store."""
@@ -251,50 +241,6 @@ def store_calls(store, scope, query, vector, item):
     }
 
 
-@asynccontextmanager
-async def symfonic_on_postgres(url, messages, as_facts):
-    from symfonic.agent import FrameworkConfig, FrameworkTenantScope, SymfonicAgent
-    from symfonic.core.testing import MockModelProvider
-    from symfonic.memory.backends.pool import PostgresPoolManager
-    from symfonic.memory.backends.postgres_graph import PostgresGraphBackend
-    from symfonic.memory.backends.postgres_vector import PostgresVectorBackend
-    from symfonic.memory.models.node import MemoryNode
-
-    class Trivial:
-        async def embed(self, text):
-            return peers.embed_now([text])[0]
-
-        async def embed_batch(self, texts):
-            return peers.embed_now(texts)
-
-    async with PostgresPoolManager(url) as pool:
-        graph, vectors = PostgresGraphBackend(pool), PostgresVectorBackend(pool, embedding_dim=384)
-        await graph.ensure_schema()
-        await vectors.ensure_schema()
-        scope, texts = FrameworkTenantScope(tenant_id="bench"), [message["content"] for message in messages]
-        details = [{"layer": "episodic", "importance": 5.0, "created_at": message["timestamp"]} for message in messages]
-        if as_facts:
-            for text, vector in zip(texts, peers.embed_now(texts), strict=True):
-                await graph.add_node(
-                    scope, MemoryNode(layer="semantic", tenant_id="bench", label=text, embedding=vector)
-                )
-        else:
-            await vectors.add(scope, [str(uuid.uuid4()) for _ in texts], peers.embed_now(texts), details, texts)
-        agent = SymfonicAgent(
-            MockModelProvider(peers.REPLY),
-            config=FrameworkConfig(enable_hms_prompt=True),
-            graph_backend=graph,
-            vector_backend=vectors,
-            embedding_provider=Trivial(),
-        )
-
-        async def turn(text):
-            await agent.run(text, scope=scope)
-            await agent.flush_background_tasks()
-
-        yield turn
-
-
 SIZES = {
     "calls": [10_000, 100_000],
     "turn": [10_000],
@@ -306,21 +252,13 @@ SIZES = {
 
 
 async def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("histories", type=Path)
-    parser.add_argument("work", nargs="*", default=list(SIZES), help=", ".join(SIZES))
-    parser.add_argument("--sizes", type=int, nargs="+")
-    parser.add_argument("--rounds", type=int, default=40)
+    parser = command_line(__doc__, SIZES)
     parser.add_argument("--url", help="a Postgres server on which databases may be created")
-    parser.add_argument("--keep", type=Path, help="a folder in which to keep the filled SQLite files between runs")
     arguments = parser.parse_args()
     with ExitStack() as stack:
         folder = arguments.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         url = arguments.url or stack.enter_context(Postgres(shared_buffers="1GB", max_wal_size="4GB")).url
-        bench = StoreBench(arguments.histories, folder, arguments.rounds, url)
-        for work in arguments.work:
-            for size in arguments.sizes or SIZES[work]:
-                await getattr(bench, work)(size)
+        await StoreBench(arguments.histories, folder, arguments.rounds, url).run(arguments, SIZES)
 
 
 if __name__ == "__main__":

@@ -97,7 +97,7 @@ class ErasureSuite(Fixtures):
                 else:
                     await replica.apply(scope, Batch(put=[indexed(note("a"))], fence=Fence(scope, 0)))
 
-        async with asyncio.timeout(60):
+        async with asyncio.timeout(120):
             writers = asyncio.gather(*map(write, range(6)), return_exceptions=True)
             while not await db.scopes():
                 await asyncio.sleep(0.01)

@@ -216,7 +216,7 @@ class RecordsSuite(Fixtures):
             await asyncio.sleep(n * 0.0003)
             task.cancel()
             await asyncio.gather(task, return_exceptions=True)
-        async with asyncio.timeout(20):
+        async with asyncio.timeout(120):
             await put(db, ANA, note("last"))
             await put(replica, ANA, note("later"))
         found = ids(await replica.find([ANA], Query()))

@@ -79,9 +79,9 @@ class StateSuite(Fixtures):
     async def test_racing_counters_lose_no_count(self, db: Store, replica: Store) -> None:
         async def count(store: Store) -> None:
             while True:
-                value, version = (await store.state.get(ANA, "n", "k") or (None, None, 0, 0))[2:]
+                entry = await store.state.get(ANA, "n", "k") or Entry(ANA, "k", value=0, version=0)
                 with suppress(ConflictError):
-                    await store.state.put(ANA, "n", "k", value + 1, expect=version)
+                    await store.state.put(ANA, "n", "k", entry.value + 1, expect=entry.version)
                     return
 
         await asyncio.gather(*map(count, [db, replica] * 8))

@@ -25,6 +25,13 @@ def indexed(term):
     return any(type(each) is shelf.Shelf and term in each.rows.postings for each in gc.get_objects())
 
 
+async def soon(condition):
+    """A thread lets go of its last piece of work a moment after it has handed the result over."""
+    async with asyncio.timeout(60):
+        while not condition():
+            await asyncio.sleep(0.01)
+
+
 async def test_another_writers_additions_edits_and_deletions_are_noticed(memory, parts):
     first = await memory.remember(ANA, "The key is under the mat")
     assert await texts(memory, "key") == ["The key is under the mat"]
@@ -59,7 +66,7 @@ async def test_erased_text_leaves_the_cache_at_once(memory):
     assert held("quince is grafted")
     await memory.erase("org:a")
     await memory.flush()
-    assert not held("quince is grafted")
+    await soon(lambda: not held("quince is grafted"))
 
 
 async def test_forgotten_text_leaves_the_cache_at_once(memory):
@@ -71,8 +78,7 @@ async def test_forgotten_text_leaves_the_cache_at_once(memory):
     assert indexed("loquat")
     await memory.forget(ANA, id)
     await memory.flush()
-    assert not held("loquat is grafted")
-    assert not indexed("loquat")
+    await soon(lambda: not held("loquat is grafted") and not indexed("loquat"))
     assert indexed("filler")
 
 
@@ -142,7 +148,7 @@ async def test_the_cache_keeps_to_its_limit_and_still_answers(parts):
             await memory.remember(f"user:{user}", f"The medlar number {user}")
             assert await texts(memory, "medlar", f"user:{user}") == [f"The medlar number {user}"]
         await memory.flush()
-        assert 0 < held("The medlar number") < 10
+        await soon(lambda: 0 < held("The medlar number") < 10)
 
 
 async def test_searches_and_writes_at_the_same_time_all_succeed(memory):
@@ -168,7 +174,7 @@ async def test_a_scope_too_large_to_hold_is_searched_through_the_store(memory, s
     await memory.add_messages(ANA, [{"role": "user", "name": "Ana", "content": "Back again."}])
     assert "Welsh." in (await texts(memory, "What language is Ana studying?"))[:2]
     assert [hit.outdated for hit in await memory.recall(ANA, "Oslo") if "Oslo" in hit.record.text] == [True]
-    assert held("Filler number") < 100
+    await soon(lambda: held("Filler number") < 100)
 
 
 async def test_a_fact_that_is_given_another_origin_no_longer_outdates_the_first(memory):

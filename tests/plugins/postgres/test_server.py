@@ -3,6 +3,7 @@ import json
 import secrets
 import traceback
 import uuid
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import asyncpg
@@ -17,10 +18,16 @@ from dormio_postgres import Postgres, Settings
 
 ANA, BEN = Scope("org:acme/user:ana"), Scope("org:acme/user:ben")
 TABLES = "SELECT tablename FROM pg_tables WHERE schemaname = 'dormio' AND tablename <> 'dormio_version'"
+WAITING = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
 
 
 def open_store(target, **settings):
     return Postgres(Settings(**settings)).open(target)
+
+
+def impatient(store):
+    """A short timeout for one call. From the start, it would also fire whenever the machine stalls."""
+    return patch.object(store._database, "settings", Settings(timeout=0.5))
 
 
 def logged_in(url, user, password):
@@ -51,10 +58,15 @@ async def graphs(url):
     return [name for (name,) in await ask(url, TABLES) if name.startswith("graph_")]
 
 
+async def until(url, sql, *arguments):
+    """Wait for the statement to find a row."""
+    async with asyncio.timeout(120):
+        while not await ask(url, sql, *arguments):
+            await asyncio.sleep(0.02)
+
+
 async def until_indexed(url):
-    async with asyncio.timeout(60):
-        while not await graphs(url):
-            await asyncio.sleep(0.05)
+    await until(url, f"{TABLES} AND starts_with(tablename, 'graph_')")
 
 
 async def search(store, vector):
@@ -171,14 +183,14 @@ async def test_a_users_own_pool_is_used_as_it_is_and_left_open(empty_database, b
 
 async def test_the_store_recovers_by_itself_when_the_server_restarts(own_postgres):
     with own_postgres(fsync="off") as server:
-        async with open_store(server.url) as store, open_store(server.url, timeout=1) as hasty:
+        async with open_store(server.url, timeout=300) as store, open_store(server.url) as hasty:
             await asyncio.gather(*(store.state.put(ANA, "n", key, 1) for key in "abcd"))
             server.stop()
             server.start()
             await store.state.put(ANA, "n", "stale connection", 1)
             server.stop()
             waiting = asyncio.create_task(store.state.put(ANA, "n", "while away", 1))
-            with pytest.raises(StoreError, match="cannot be reached"):
+            with impatient(hasty), pytest.raises(StoreError, match="cannot be reached"):
                 await hasty.heads([ANA])
             await asyncio.to_thread(server.start)
             await waiting
@@ -191,13 +203,20 @@ async def test_a_write_whose_fate_is_unknown_says_so_and_is_not_repeated(postgre
         async with pool.acquire() as holder, holder.transaction():
             await holder.execute("SELECT FROM dormio.scopes FOR UPDATE")
             write = asyncio.create_task(put(store, ANA, unit_vectors(1)))
-            end = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-                WHERE datname = current_database() AND wait_event_type = 'Lock'"""
-            while not await pool.fetch(end):
-                await asyncio.sleep(0.01)
+            await until(postgres_store, f"SELECT pg_terminate_backend(pid) FROM ({WAITING}) AS waiting")
             with pytest.raises(StoreError, match="may or may not have been made"):
                 await write
         assert len(await store.find([ANA], Query())) == 1
+
+
+async def test_one_connection_serves_many_callers_and_is_replaced_when_the_server_drops_it(postgres_store):
+    others = "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = current_database()"
+    async with open_store(postgres_store, pool_size=1) as store:
+        await put(store, ANA, unit_vectors(1))
+        await asyncio.gather(*(put(store, ANA, unit_vectors(1)) for _ in range(10)))
+        await ask(postgres_store, f"{others} AND pid <> pg_backend_pid() AND backend_type = 'client backend'")
+        await put(store, ANA, unit_vectors(1))
+        assert len(await store.find([ANA], Query())) == 12
 
 
 def test_one_open_store_serves_two_event_loops(postgres_store):
@@ -253,7 +272,7 @@ async def test_a_large_scope_gets_an_index_that_keeps_up_with_writes_made_while_
         for start in range(1000, 1500, 50):
             records += await put(store, ANA, vectors[start : start + 50])
             await store.apply(ANA, Batch(delete=[records[start - 1000]]))
-    await until_indexed(postgres_store)
+        await until_indexed(postgres_store)
     [graph] = await graphs(postgres_store)
     assert len(await ask(postgres_store, f"SELECT FROM dormio.{graph}")) == 1490
     live = np.setdiff1d(np.arange(1500), np.arange(0, 500, 50))
@@ -265,19 +284,19 @@ async def test_a_large_scope_gets_an_index_that_keeps_up_with_writes_made_while_
         assert kept >= 190
         farthest = Query(ids=(records[1].id,))
         assert [match.id for match in await store.nearest([ANA], -vectors[1], "model", farthest, 5)] == [records[1].id]
-    scans = "SELECT idx_scan FROM pg_stat_user_indexes WHERE relname = $1 AND indexrelname LIKE '%embedding%'"
-    async with asyncio.timeout(20):
-        while (await ask(postgres_store, scans, graph))[0][0] < 20:
-            await asyncio.sleep(0.05)
+    scans = "SELECT FROM pg_stat_user_indexes WHERE relname = $1 AND indexrelname LIKE '%embedding%' AND idx_scan >= 20"
+    await until(postgres_store, scans, graph)
 
 
-async def test_an_index_is_finished_by_the_server_after_its_store_has_closed(postgres_store):
+async def test_an_index_is_finished_by_the_server_after_its_store_has_closed(postgres_store, monkeypatch):
+    monkeypatch.setattr("dormio_postgres.database._CHORE_GRACE", 0)
     async with open_store(postgres_store) as store:
         await put(store, ANA, vectors := unit_vectors(10))
     async with asyncpg.create_pool(postgres_store, min_size=1) as pool, pool.acquire() as holder, holder.transaction():
         await holder.execute("SELECT FROM dormio.scopes FOR UPDATE")
-        async with open_store(postgres_store, exact_up_to=5, timeout=2) as store:
+        async with open_store(postgres_store, exact_up_to=5) as store:
             assert len(await search(store, vectors[0])) == 10
+            await until(postgres_store, WAITING)
         assert await graphs(postgres_store) == []
     await until_indexed(postgres_store)
 
@@ -291,8 +310,9 @@ async def test_the_index_of_a_replaced_embedder_goes_with_its_last_vector(postgr
 
 async def test_expired_state_of_idle_tenants_is_swept(postgres_store):
     async with open_store(postgres_store) as store:
-        await store.state.put(ANA, "n", "brief", 1, ttl=0.2)
-    await asyncio.sleep(0.25)
+        await store.state.put(ANA, "n", "brief", 1, ttl=3600)
+    await ask(postgres_store, "UPDATE dormio.state SET expires_at = now()")
     async with open_store(postgres_store) as store:
-        await store.state.put(Scope("org:other"), "n", "lasting", 1, ttl=60)
+        await store.state.put(Scope("org:other"), "n", "lasting", 1, ttl=3600)
+        await until(postgres_store, "SELECT WHERE NOT EXISTS (SELECT FROM dormio.state WHERE key = 'brief')")
     assert [key for (key,) in await ask(postgres_store, "SELECT key FROM dormio.state")] == ["lasting"]
