@@ -42,8 +42,8 @@ async def serve(
         agent.memory.host("server").model(scope)
     app = create_app(agent, configured_verifier(memory, secret))
 
-    with _listen(host, port) as listener:
-        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    with listen(host, port) as listener:
+        address = address_of(listener, host)
         print(f"Dormio is serving at {address}", flush=True)
         if secret and unconfigured:
             print(f"Sign in: {address}/#token={mint(secret, scope, role='owner', hours=LINK_HOURS)}", flush=True)
@@ -85,10 +85,14 @@ def _is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise ConfigError(f"cannot listen on {host}:{port}: {str(error.strerror).partition(' (')[0]}") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def address_of(listener: socket.socket, host: str) -> str:
+    return f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
