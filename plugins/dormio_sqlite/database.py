@@ -148,7 +148,7 @@ class Database:
 
     def _connect(self) -> Connection:
         location = self._path or ":memory:"
-        db = sqlite3.connect(location, self._settings.timeout, isolation_level=None, check_same_thread=False)
+        db = sqlite3.connect(location, timeout=self._settings.timeout, isolation_level=None, check_same_thread=False)
         self._connections.append(db)
         db.execute(f"PRAGMA synchronous = {'FULL' if self._settings.fsync else 'NORMAL'}")
         db.executescript(script("connection.sql"))

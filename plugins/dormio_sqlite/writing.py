@@ -25,8 +25,8 @@ class Writer:
     def __init__(self, db: Connection, path: Scope) -> None:
         self._db = db
         self._path = path
-        known = db.execute(SQL["scope"], (path,)).fetchone()
-        self._scope, self._revision = known or (db.execute(SQL["add_scope"], (path,)).lastrowid, 0)
+        known: tuple[int, int] | None = db.execute(SQL["scope"], (path,)).fetchone()
+        self._scope, self._revision = known or (db.execute(SQL["add_scope"], (path,)).lastrowid or 0, 0)
         self._passages = 0
         self._length = 0
 
