@@ -1,6 +1,5 @@
 """Standard input and output for one scope, and HTTP for many, each proved by a token."""
 
-import socket
 import sys
 from pathlib import Path
 from typing import Any
@@ -12,9 +11,10 @@ from mcp.server.auth.settings import AuthSettings
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.middleware import Middleware
 
-from dormio import ConfigError, Memory, Scope
+from dormio import Memory, Scope
 from dormio_mcp_server.access import RateLimit, Tokens, caller
 from dormio_mcp_server.tools import Tools
+from dormio_server.commands import address_of, listen
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
 
@@ -28,13 +28,8 @@ async def serve_stdio(memory: Memory, scope: Scope) -> None:
 
 async def serve_http(memory: Memory, within: Scope | None, host: str, port: int) -> None:
     tokens = Tokens(memory, within)
-    family, address = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
-    try:
-        listener = socket.create_server((host, port), family=family)
-    except OSError as error:
-        raise ConfigError(f"cannot listen on {address}:{port}: {error.strerror}") from None
-
-    url = f"http://{address}:{listener.getsockname()[1]}"
+    listener = listen(host, port)
+    url = address_of(listener, host)
     auth = AuthSettings.model_validate({"issuer_url": url, "resource_server_url": None})
     server = _server(token_verifier=tokens, auth=auth)
     Tools(memory, caller).add_to(server)
