@@ -1,4 +1,4 @@
-"""Scoring tools for the next model call. Pure: the vectors, skills and habits are passed in."""
+"""Scoring tools for the next model call. Pure: the vectors and skills are passed in."""
 
 from __future__ import annotations
 
@@ -6,13 +6,12 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
 from statistics import fmean, pstdev
 
 from dormio import Record, Tool
 from dormio.text import query_terms, terms
 from dormio_routing.intent import confirms
+from dormio_routing.situation import MAX_CHARS, Situation, spoken, tool_terms
 
 Scores = dict[str, float]
 
@@ -23,69 +22,18 @@ WEIGHTS = {
     "stage": 1.0,
     "arguments": 2.0,
     "announced": 1.2,
-    "habit": 1.2,
+    "habit": 1.0,
     "used": 1.0,
     "name": 0.5,
     "words": 0.3,
     "meaning": 0.2,
 }
-MAX_CHARS = 2000
-MAX_REQUESTS = 6
+# These force a tool into the offer, and say nothing of how likely it is to be called.
+FORCING = ("trigger", "best")
 # A reply says what comes next at its end.
 CLOSING_CHARS = 250
-MAX_RESULT_CHARS = 20_000
-# Each request counts this much of the one after it.
-FADE = 0.7
 SKILL_OVERLAP = 0.4
-# A tool that has never been used must still be able to win on the request's words.
-MAX_RARITY_PENALTY = 2.0
 _FIELD = re.compile(r"""["'](\w{1,60})["']:""")
-_CAMEL = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
-
-
-@dataclass(frozen=True)
-class Situation:
-    """What a conversation says about the next call."""
-
-    request: str
-    """The user's message, with the request that it confirms, if it confirms one."""
-    texts: Sequence[tuple[str, float]]
-    """Recent messages, each with its weight."""
-    called: Sequence[str] = ()
-    """The tools called so far, oldest first."""
-    said: str = ""
-    """The user's last message."""
-    reply: str = ""
-    """The last thing that the assistant said."""
-    result: str | None = None
-    """What a tool has just returned; None if the user spoke last."""
-
-    @property
-    def moment(self) -> str:
-        """The last tool called, and whether the user has spoken since: the key of a habit."""
-        return f"{self.called[-1] if self.called else ''}>{'user' if self.result is None else 'tool'}"
-
-
-def situation_of(messages: Sequence[Record]) -> Situation:
-    said = [message.text[:MAX_CHARS] for message in reversed(messages) if message.source == "user"][:MAX_REQUESTS]
-    texts, weight = [], 1.0
-    for text in said:
-        texts.append((text, weight))
-        weight *= 1 if confirms(text) else FADE
-    replies = [message.text for message in messages if message.source == "assistant" and message.text.strip()]
-    reply = replies[-1][-MAX_CHARS:] if replies else ""
-    texts += [(reply, 1.0)] if reply else []
-    asked = next((index for index, text in enumerate(said) if not confirms(text)), len(said))
-    results = [
-        message for message in messages if message.source == "tool" and message.metadata.get("status") != "error"
-    ]
-    called = [str(result.metadata.get("name")) for result in results]
-    result = messages[-1].text[:MAX_RESULT_CHARS] if messages and messages[-1].source == "tool" else None
-    return Situation("\n".join(said[: asked + 1]), texts, called, said[0] if said else "", reply, result)
-
-
-def spoken(name: str) -> str:
-    return re.sub(r"[_-]+", " ", _CAMEL.sub(" ", name))
 
 
 def summary(tool: Tool) -> str:
@@ -99,7 +47,6 @@ def signals(
     triggers: Mapping[str, Sequence[str]],
     similarity: Sequence[Sequence[float]],
     skills: Sequence[Record],
-    habits: Mapping[str, Mapping[str, int]],
 ) -> dict[str, Scores]:
     """Each signal's score for each tool. `similarity` has a row for each of the situation's texts, or none."""
     names = [tool.name for tool in tools]
@@ -117,10 +64,9 @@ def signals(
         },
         "best": {name: float(name == best and by_words[name] + by_meaning[name] > 0) for name in names},
         "skill": _skills(names, situation, skills),
-        "name": {name: fmean([word in mentioned for word in _tool_terms(spoken(name))] or [0]) for name in names},
+        "name": {name: fmean([word in mentioned for word in tool_terms(spoken(name))] or [0]) for name in names},
         "announced": _announced(names, situation.reply[-CLOSING_CHARS:]),
         "arguments": _arguments(tools, situation),
-        "habit": _habits(names, situation.moment, habits),
         "stage": _stage(tools, situation),
         "used": {tool.name: _used(tool, situation.called) for tool in tools},
         "words": _blend(names, words, weights),
@@ -128,15 +74,20 @@ def signals(
     }
 
 
+def totals(scores: Mapping[str, Scores], without: Sequence[str] = ()) -> Scores:
+    counted = [(WEIGHTS[signal], each) for signal, each in scores.items() if signal not in without]
+    return {name: sum(weight * each[name] for weight, each in counted) for name in scores["trigger"]}
+
+
 def ranked(scores: Mapping[str, Scores]) -> list[str]:
-    total = {name: sum(WEIGHTS[signal] * each[name] for signal, each in scores.items()) for name in scores["trigger"]}
+    total = totals(scores)
     return sorted(total, key=lambda name: (-total[name], name))
 
 
-@lru_cache(maxsize=4096)
-def _tool_terms(text: str) -> frozenset[str]:
-    """Cached, unlike `_terms`, since a tool's text is nobody's memory."""
-    return frozenset(terms(text))
+def relevant(scores: Mapping[str, Scores], situation: Situation) -> set[str]:
+    """The tools that anything speaks for. Until work has begun, being a lookup is not enough."""
+    telling = [each for signal, each in scores.items() if signal != "stage" or situation.called]
+    return {name for each in telling for name in each if each[name] > 1e-9}
 
 
 def _terms(text: str) -> set[str]:
@@ -144,7 +95,7 @@ def _terms(text: str) -> set[str]:
 
 
 def _says(request: str, words: set[str], trigger: str) -> bool:
-    if wanted := _tool_terms(trigger):
+    if wanted := tool_terms(trigger):
         return wanted <= words
     return bool(re.search(rf"(?<!\w){re.escape(trigger)}(?!\w)", request, re.IGNORECASE)) and bool(trigger)
 
@@ -152,7 +103,7 @@ def _says(request: str, words: set[str], trigger: str) -> bool:
 def _shared_words(tools: Sequence[Tool], text: str) -> list[float]:
     """For each tool, the words that it shares with the text, the rare ones counting most."""
     words = _terms(text)
-    shared = [words & _tool_terms(summary(tool)) for tool in tools]
+    shared = [words & tool_terms(summary(tool)) for tool in tools]
     counts = Counter(word for each in shared for word in each)
     return [sum(math.log(1 + len(tools) / counts[word]) for word in each) for each in shared]
 
@@ -170,7 +121,7 @@ def _blend(names: Sequence[str], rows: Sequence[Sequence[float]], weights: Seque
 
 def _announced(names: Sequence[str], closing: str) -> Scores:
     """How much of each tool's name the assistant has just said. A word of many names counts for little."""
-    said, parts = set(terms(closing)), {name: _tool_terms(spoken(name)) for name in names}
+    said, parts = set(terms(closing)), {name: tool_terms(spoken(name)) for name in names}
     counts = Counter(word for words in parts.values() for word in words)
     whole = {name: math.fsum(1 / counts[word] for word in parts[name]) or 1 for name in names}
     return {name: math.fsum(1 / counts[word] for word in parts[name] & said) / whole[name] for name in names}
@@ -182,9 +133,7 @@ def _arguments(tools: Sequence[Tool], situation: Situation) -> Scores:
         at_hand = set(terms(spoken(f"{situation.reply} {situation.said}")))
     else:
         at_hand = set(terms(spoken(" ".join(set(_FIELD.findall(situation.result))))))
-    required = {
-        tool.name: [_tool_terms(spoken(name)) for name in tool.parameters.get("required", ())] for tool in tools
-    }
+    required = {tool.name: [tool_terms(spoken(name)) for name in tool.parameters.get("required", ())] for tool in tools}
     return {name: fmean([bool(words) and words <= at_hand for words in each] or [0]) for name, each in required.items()}
 
 
@@ -213,14 +162,3 @@ def _skills(names: Sequence[str], situation: Situation, skills: Sequence[Record]
         for step in steps if overlap >= SKILL_OVERLAP else ():
             scores[step] = max(scores[step], overlap * (1 if step == following else 0.7))
     return scores
-
-
-def _habits(names: Sequence[str], moment: str, habits: Mapping[str, Mapping[str, int]]) -> Scores:
-    """The log of how often each tool came next at such a moment, falling back on how often it is used at all."""
-    overall = Counter[str]()
-    for counts in habits.values():
-        overall.update(counts)
-    share = {name: (overall[name] + 1) / (overall.total() + len(names)) for name in names}
-    odds = {name: habits.get(moment, {}).get(name, 0) + len(names) * share[name] for name in names}
-    mean = fmean(odds.values())
-    return {name: max(-MAX_RARITY_PENALTY, math.log(odds[name] / mean)) for name in names}

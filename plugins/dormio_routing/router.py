@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, PositiveInt, model_validator
@@ -12,21 +13,21 @@ from pydantic import BaseModel, PositiveInt, model_validator
 from dormio import Event, Host, Middleware, ModelCall, Query, Record, Step, Tool, ToolCall, Turn, tool
 from dormio.text import count_tokens, cut
 from dormio_routing import ranking
+from dormio_routing.habits import Habits, cues, habitual, learned
 from dormio_routing.intent import triage
+from dormio_routing.situation import MAX_CHARS, Situation, situation_of, spoken
 
 if TYPE_CHECKING:
     from langchain_core.messages import AIMessage
 
 T = TypeVar("T")
-Habits = dict[str, dict[str, int]]
+Signals = dict[str, ranking.Scores]
 
 FIND = "find_tools"
 FIND_DESCRIPTION = "Get tools that are not on offer yet, by name or by what you need to do. Among them:"
 FIND_NAMES_TOKENS = 200
 MAX_FOUND = 5
 MAX_SKILLS = 200
-# A moment's counts are halved past this, so that habits follow a change in how the tools are used.
-MAX_HABIT = 2000
 SKILLS = Query(layers=("procedural",), kinds=("skill",), metadata={"status": "approved"}, order="-at", limit=MAX_SKILLS)
 
 
@@ -79,9 +80,7 @@ class Router(Middleware):
         result = await proceed()
         if step.name == "triage":
             changing = [each for each in turn.tools.values() if not each.read_only]
-            turn.intent = triage(
-                turn.text, {ranking.spoken(each.name).split()[0] for each in changing if each.name[0] != "_"}
-            )
+            turn.intent = triage(turn.text, {spoken(each.name).split()[0] for each in changing if each.name[0] != "_"})
         elif (settings := self._host.settings_for(turn.scope)).mode != "off":
             # What hydrate added are the context strategy's own tools, which its prompt counts on.
             always = {n for n, each in turn.tools.items() if each.always or n in settings.always or n not in installed}
@@ -92,18 +91,22 @@ class Router(Middleware):
         if call.purpose != "reply" or not (turn := call.turn) or not (route := turn.notes.get(self.name)):
             return await proceed(call)
         settings = self._host.settings_for(turn.scope)
-        situation = ranking.situation_of([*turn.history, *turn.messages])
+        situation = situation_of([*turn.history, *turn.messages])
         tools = [each for each in call.tools if each is not self._find]
-        offered, left_out = await self._choose(turn, route, settings, tools, situation)
+        if not (routable := [each for each in tools if each.name not in route.always]):
+            return await proceed(replace(call, tools=tools))
+        scores = await self._score(turn, route, routable, situation)
+        present = cues(_names(routable), situation)
+        scores["habit"] = habitual(_names(routable), present, route.habits)
+        offered, left_out = self._choose(tools, route.always | _asked_for(turn), scores, situation, settings)
         turn.emit(Routed(settings.mode, turn.intent, _names(offered), _names(left_out)))
         if settings.mode == "enforce":
             call = replace(call, tools=[*offered, self._finder(left_out)] if left_out else offered)
         answer = await proceed(call)
-        if used := {each["name"] for each in answer.tool_calls} & set(_names(tools)):
-            learn = self._host.state.update(
-                turn.scope.root, "habits", lambda old: _counted(old, situation.moment, used)
-            )
-            self._host.spawn(learn)
+        if used := {each["name"] for each in answer.tool_calls}.intersection(_names(routable)):
+            learn = partial(learned, present=present, expected=ranking.totals(scores, ranking.FORCING), used=used)
+            route.habits = learn(route.habits)
+            self._host.spawn(self._host.state.update(turn.scope.root, "habits", lambda old: learn(old or {})))
         return answer
 
     async def _prepare(self, turn: Turn, settings: Settings, always: set[str]) -> None:
@@ -116,12 +119,12 @@ class Router(Middleware):
         if settings.mode == "enforce":
             turn.tools.setdefault(FIND, self._find)
 
-    async def _choose(
-        self, turn: Turn, route: Route, settings: Settings, tools: Sequence[Tool], situation: ranking.Situation
+    def _choose(
+        self, tools: Sequence[Tool], kept: set[str], scores: Signals, situation: Situation, settings: Settings
     ) -> tuple[list[Tool], list[Tool]]:
-        kept = route.always | _asked_for(turn)
+        by_name, relevant = {each.name: each for each in tools}, ranking.relevant(scores, situation)
         offered = [each for each in tools if each.name in kept]
-        order, relevant = await self._rank(turn, route, [each for each in tools if each.name not in kept], situation)
+        order = [by_name[name] for name in ranking.ranked(scores) if name not in kept]
         room = settings.max_manifest_tokens - _tokens([*offered, self._finder(order)])
         chosen, left_out = list[Tool](), list[Tool]()
         for each in order:
@@ -133,12 +136,7 @@ class Router(Middleware):
                 left_out.append(each)
         return offered + chosen, left_out
 
-    async def _rank(
-        self, turn: Turn, route: Route, tools: Sequence[Tool], situation: ranking.Situation
-    ) -> tuple[list[Tool], set[str]]:
-        """The tools, best first, and the names of those that anything speaks for."""
-        if not tools:
-            return [], set()
+    async def _score(self, turn: Turn, route: Route, tools: Sequence[Tool], situation: Situation) -> Signals:
         triggers = {each.name: [*each.triggers] for each in tools}
         for domain in turn.memory.registry["domains"]:
             for name in domain.triggers.keys() & triggers.keys():
@@ -146,12 +144,7 @@ class Router(Middleware):
         texts = await self._vectors([text for text, _ in situation.texts], route.vectors, query=True)
         targets = await self._vectors([ranking.summary(each) for each in tools], self._tool_vectors, query=False)
         similarity = [[float(text @ target) for target in targets] for text in texts] if targets else []
-        scores = ranking.signals(tools, situation, triggers, similarity, route.skills, route.habits)
-        by_name = {each.name: each for each in tools}
-        # Until work has begun, being a lookup is no reason to take one of the spare places.
-        telling = [each for signal, each in scores.items() if signal != "stage" or situation.called]
-        relevant = {name for each in telling for name in each if each[name] > 1e-9}
-        return [by_name[name] for name in ranking.ranked(scores)], relevant
+        return ranking.signals(tools, situation, triggers, similarity, route.skills)
 
     async def _vectors(self, texts: Sequence[str], known: dict[str, Any], *, query: bool) -> list[Any]:
         if missing := [text for text in dict.fromkeys(texts) if text not in known]:
@@ -169,23 +162,14 @@ class Router(Middleware):
         tools = [each for each in call.turn.tools.values() if each is not self._find]
         if named := [each.name for each in tools if each.name in query.replace(",", " ").split()]:
             return named
-        situation = ranking.Situation(query, [(query[: ranking.MAX_CHARS], 1.0)])
-        order, _ = await self._rank(call.turn, Route(set(), [], {}), tools, situation)
-        return list(_names(order[:MAX_FOUND]))
+        situation = Situation(query, [(query[:MAX_CHARS], 1.0)])
+        return ranking.ranked(await self._score(call.turn, Route(set(), [], {}), tools, situation))[:MAX_FOUND]
 
 
 def _asked_for(turn: Turn) -> set[str]:
     """The tools that `find_tools` has found in this turn. Its results are messages, so they outlast a pause."""
     results = " ".join(message.text for message in turn.messages if message.metadata.get("name") == FIND)
     return {name for name in turn.tools if f'"{name}"' in results}
-
-
-def _counted(habits: Habits | None, moment: str, used: set[str]) -> Habits:
-    counts = dict((habits or {}).get(moment, {}))
-    counts |= {name: counts.get(name, 0) + 1 for name in used}
-    if sum(counts.values()) > MAX_HABIT:
-        counts = {name: count // 2 for name, count in counts.items() if count > 1}
-    return (habits or {}) | {moment: counts}
 
 
 def _names(tools: Sequence[Tool]) -> tuple[str, ...]:

@@ -156,3 +156,11 @@ async def test_a_result_brings_the_tool_whose_arguments_it_holds(parts):
     async with routed(model, parts | {"embedder": "off"}, [*toolbox(), find, yank]) as agent:
         await agent.run("Hello", scope=ANA)
     assert ["yank" in offered for offered in model.offered] == [False, True]
+
+
+async def test_the_habits_that_a_tenant_shares_hold_no_words_of_its_users(parts):
+    async with routed(ScriptedModel(calls("wipe_disk"), "OK"), parts) as agent:
+        await agent.run("Wipe the zeppelin files", scope=ANA)
+        await agent.memory.flush()
+        habits = str(await agent.memory.host("routing").state.scan(None))
+    assert "wipe_disk" in habits and "zeppelin" not in habits
