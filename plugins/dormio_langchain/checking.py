@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from langchain.agents.middleware import ModelRequest, ModelResponse
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from dormio import Memory, Policy, Scope
@@ -44,14 +44,14 @@ class Checker:
     memory: Memory
     scope: Scope
     mode: Mode | None
+    original: ModelRequest[Any]
+    """Drafts are judged against this, since recalled requests and a correction would pass for the user's words."""
+    recalled: str
 
     async def review(
         self, request: ModelRequest[Any], response: ModelResponse[Any], *, may_revise: bool
     ) -> ModelRequest[Any] | ModelResponse[Any]:
-        """The response to pass on, or the request that gives the model another try.
-
-        Review that try against the first request: the correction quotes the claim, and would seem to bear it out.
-        """
+        """The response to pass on, or the request that gives the model another try."""
         draft = response.result[0] if response.result else None
         if self.mode == "off" or (self.mode is None and "grounding" not in self.memory.registry.plugins):
             return response
@@ -61,7 +61,7 @@ class Checker:
         if mode == "off" or not isinstance(draft, AIMessage) or not (text := str(draft.text)).strip():
             return response
 
-        report = self._report(request, text, settings.threshold)
+        report = self._report(text, settings.threshold)
         findings = [finding for finding in report.findings if finding.confidence >= settings.threshold]
         if not (findings or report.error):
             if report.findings:
@@ -79,12 +79,13 @@ class Checker:
         marked = {"response_metadata": draft.response_metadata | {FINDINGS: list(map(asdict, findings))}}
         return ModelResponse([draft.model_copy(update=marked), *response.result[1:]], response.structured_response)
 
-    def _report(self, request: ModelRequest[Any], text: str, threshold: float) -> Fabrication:
+    def _report(self, text: str, threshold: float) -> Fabrication:
         report = Fabrication("grounding", (), "observed", threshold, 0, text[:PREVIEW], scope=self.scope)
         keys = [key for domain in self.memory.registry["domains"] for key in domain.identifier_keys]
         try:
-            before = [as_dict(message) for message in (request.system_message, *request.messages) if message]
-            findings = tuple(check(text, before, map(convert_to_openai_tool, request.tools), keys))
+            told = (self.original.system_message, SystemMessage(self.recalled), *self.original.messages)
+            before = [as_dict(message) for message in told if message]
+            findings = tuple(check(text, before, map(convert_to_openai_tool, self.original.tools), keys))
         except Exception as crash:
             return replace(report, error=type(crash).__name__)
         return replace(report, findings=findings, confidence=max((each.confidence for each in findings), default=0))

@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 from langchain.agents import create_agent
+from langchain_core.messages import AIMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
 from dormio import ConfigError, Query
@@ -103,3 +104,13 @@ async def test_a_check_that_crashes_withholds_the_draft_only_if_it_enforces(ask,
     monkeypatch.setattr("dormio_langchain.checking.check", lambda *given: 1 / 0)
     reply = (await ask(ScriptedModel("Hello."), "Hi", check=check))[-1]
     assert (reply.text == "Hello.") is shown
+
+
+async def test_a_recalled_request_is_not_taken_for_a_new_one(ask, memory):
+    await memory.add_messages(ANA, [{"role": "user", "content": "Please refund my order"}])
+    call = {"id": "c", "name": "refund", "args": {"order": "A1"}}
+    earlier = [("user", "Refund it"), AIMessage("", tool_calls=[call]), ToolMessage("Refunded.", tool_call_id="c")]
+    model = ScriptedModel(CLAIM)
+    messages = await ask(model, [*earlier, ("ai", CLAIM), ("user", "Thanks for the order refund.")], check="refuse")
+    assert "Please refund my order" in model.prompt
+    assert messages[-1].text == CLAIM
