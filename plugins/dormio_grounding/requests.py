@@ -13,8 +13,6 @@ from dormio_grounding.language import QUESTION, UNKNOWN, Sentence, Token, prose,
 # People say what they want at the start or the end of a message; the middle of a long one is what they pasted.
 _ENDS = 1500
 _NO_ACTIONS = frozenset({"", "think", "look", "confirm"})
-# How far into a sentence its opening word may stand, after Markdown's marks.
-_OPENING = 8
 
 
 @dataclass(frozen=True)
@@ -211,13 +209,8 @@ def _reports(sentence: Sentence) -> bool:
 
 def _looks_ahead(sentence: Sentence, touched: frozenset[str]) -> bool:
     """Whether a reply turns here from the work that it reports to what comes next."""
-    if _invites(sentence):
-        return True
-    if _reports(sentence):
-        return False
-    turns = sentence.mood("next")
-    is_new = any(len(key) > 4 and not key.isdigit() for key in ids_in([sentence.text]) - touched)
-    return is_new or (turns is not None and turns - sentence.start < _OPENING)
+    names_another = any(len(key) > 4 and not key.isdigit() for key in ids_in([sentence.text]) - touched)
+    return _invites(sentence) or (names_another and not _reports(sentence))
 
 
 def _invites(sentence: Sentence) -> bool:

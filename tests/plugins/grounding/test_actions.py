@@ -165,6 +165,19 @@ def test_a_partial_success_may_be_reported_as_such(reply):
     assert not check(reply, BOTH + ran("cancel_booking", {"id": "EF34GH"}, "Error: locked"))
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Once AB12CD, EF34GH and IJ56KL have been cancelled, you will get an email.",
+        "Was it AB12CD that has been cancelled, or the other one?",
+        "¿La reserva ha sido cancelada, o sigue activa?",
+        "- Status: cancelled",
+    ],
+)
+def test_a_list_in_a_condition_a_long_question_and_a_field_are_not_claims(reply):
+    assert not flagged(reply, CANCEL)
+
+
 def test_both_is_not_true_when_one_failed():
     assert flagged(
         "Both bookings have been cancelled.", BOTH + ran("cancel_booking", {"id": "EF34GH"}, "Error: locked")
