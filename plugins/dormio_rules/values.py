@@ -15,6 +15,8 @@ _NOT_AN_ITEM = re.compile(
     r"|hearing|seeing|having|getting|making|knowing|being)\b"
 )
 _MOST_WORDS = 5
+# Places only when they have a capital.
+_ALSO_WORDS = frozenset({"bath", "center", "midway", "nice", "reading", "split", "states", "turkey", "us", "wake"})
 
 
 def values(kind: str, text: str) -> list[str]:
@@ -54,12 +56,9 @@ def _place(text: str) -> bool:
 def _known_place(text: str) -> bool:
     """For "I moved to" and "I am from", which are also said of tears, tools and teams."""
     name = text.removeprefix("the ")
-    doubtful = ("not_places", "not_values", *(["also_words"] if name.islower() else []))
     first = name.partition(",")[0]
-    is_word = name != "US" and any(first.lower() in _listed(words) for words in doubtful)
-    if is_word or first.isupper():  # "Mobile, Alabama" and "LA" are places; "Mobile" and "HR, London" may not be
-        return is_known(first) and (first != name or not is_word)
-    return is_known(name)
+    is_doubtful = first.isupper() or first.lower() in _listed("not_places")  # as in "HR, London"
+    return name not in _ALSO_WORDS and is_known(first if is_doubtful else name)
 
 
 def _firm(text: str) -> bool:
