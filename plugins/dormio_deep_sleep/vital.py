@@ -6,17 +6,19 @@ from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from typing import TypeVar
 
-from dormio import Hit, Host, Middleware, Reason, Record, Search, Step, text
+from dormio import Hit, Host, Middleware, Query, Reason, Record, Scope, Search, Step, text
 from dormio_deep_sleep.risk import risk_of
 from dormio_deep_sleep.settings import VITAL, VITAL_IMPORTANCE, Settings
 
 T = TypeVar("T")
 
-MAX_READ = 100
+MAX_FACTS = 100
+TRACKED_SCOPES = 10_000
 MAX_TOKENS = 200
 # What a prompt spends on a fact beside its text: the date, the key and who said it.
 HEADING_TOKENS = 15
 
+_IMPORTANT = Query(min_importance=VITAL_IMPORTANCE, history=True, order="version")
 _hydrating: ContextVar[bool] = ContextVar("hydrating", default=False)
 
 
@@ -25,6 +27,7 @@ class VitalFacts(Middleware):
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host
+        self._known: dict[Scope, tuple[int, tuple[str, ...]]] = {}
 
     async def step(self, step: Step, proceed: Callable[[], Awaitable[T]]) -> T:
         token = _hydrating.set(step.name == "hydrate")
@@ -47,10 +50,27 @@ class VitalFacts(Middleware):
 
     async def _facts(self, search: Search) -> list[Record]:
         """The nearest scope's first, and of those the most important."""
-        important = {"kinds": ("fact",), "min_importance": VITAL_IMPORTANCE, "order": "-position", "limit": MAX_READ}
-        facts = await self._host.store.find(search.scope.lineage, search.query.model_copy(update=important))
+        lineage, store = search.scope.lineage, self._host.store
+        heads = zip(lineage, await store.heads(lineage), strict=True)
+        if not (ids := [id for scope, head in heads for id in await self._ids(scope, head.revision)]):
+            return []
+        wanted = {"ids": tuple(ids), "min_importance": VITAL_IMPORTANCE}
+        facts = await store.find(lineage, search.query.model_copy(update=wanted))
         vital = [fact for fact in facts if fact.searchable and search.query.matches(fact) and is_vital(fact)]
-        return sorted(vital, key=lambda fact: (-len(fact.scope), -fact.importance))
+        return sorted(vital, key=lambda fact: (-len(fact.scope), -fact.importance, -fact.position))
+
+    async def _ids(self, scope: Scope, revision: int) -> tuple[str, ...]:
+        """The facts that have been vital. No index finds them, so only what was written since the last turn is read."""
+        seen, ids = self._known.pop(scope, (0, ()))
+        if revision > seen:
+            query = _IMPORTANT.replace(since=seen) if seen else _IMPORTANT.replace(kinds=("fact",))
+            written = await self._host.store.find([scope], query)
+            new = (record.id for record in written if record.kind == "fact" and is_vital(record))
+            ids = tuple(dict.fromkeys((*ids, *new)))[-MAX_FACTS:]
+        self._known[scope] = revision, ids
+        if len(self._known) > TRACKED_SCOPES:
+            del self._known[next(iter(self._known))]
+        return ids
 
 
 def is_vital(fact: Record) -> bool:

@@ -56,9 +56,9 @@ class Routine:
     name = "routine"
 
     async def retrieve(self, search: Search, hits: list[Hit]) -> list[Hit]:
-        if search.max_tokens is None or len(hits) <= _LOOK_ALIKES or not (spare := _spare(hits)):
+        if search.max_tokens is None or len(hits) <= _LOOK_ALIKES or gathers(search.text):
             return hits
-        if gathers(search.text):
+        if not (spare := _spare(hits)):
             return hits
         periods = find_dates(search.text[-_MAX_QUERY:], search.query.as_of or search.query.now)
         return [

@@ -26,6 +26,15 @@ async def test_an_allergy_reaches_its_owners_prompt_unasked_until_it_is_forgotte
         assert "sesame" not in await prompt(agent, model)
 
 
+async def test_a_fact_that_is_made_vital_later_is_noticed(parts):
+    model = ScriptedModel()
+    async with Agent(model, **parts) as agent:
+        fact = await agent.memory.remember(ANA, "Carries an epipen")
+        for importance in (0.5, 1, 0.5):
+            await agent.memory.update(ANA, fact.id, importance=importance)
+            assert ("epipen" in await prompt(agent, model)) == (importance == 1)
+
+
 async def test_an_allergy_that_has_ended_does_not(parts):
     model = ScriptedModel()
     async with Agent(model, **parts) as agent:
