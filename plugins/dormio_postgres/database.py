@@ -19,7 +19,7 @@ import asyncpg
 
 from dormio import DormioError, StoreError
 from dormio_postgres import Settings, faults
-from dormio_postgres.relay import Relay
+from dormio_postgres.relay import Relay, apart
 from dormio_postgres.sql import statements
 
 if TYPE_CHECKING:
@@ -159,10 +159,14 @@ class Database:
 
         if key not in self._chores and time.monotonic() - self._failed.get(key, -math.inf) > _CHORE_PAUSE:
             self._failed.pop(key, None)
-            self._chores[key] = asyncio.create_task(attempt())
+            self._chores[key] = apart(attempt())
 
     async def _connect(self, *url: Any, **options: Any) -> asyncpg.Connection:
-        options["timeout"] = min(self.settings.timeout, _CONNECT_SECONDS)
+        # A statement with a lifetime would have a timer, which keeps its caller's context.
+        options |= {"timeout": min(self.settings.timeout, _CONNECT_SECONDS), "max_cached_statement_lifetime": 0}
+        return await apart(self._connect_with(url, options))
+
+    async def _connect_with(self, url: tuple[Any, ...], options: dict[str, Any]) -> asyncpg.Connection:
         if not self._behind_pooler:
             connection: asyncpg.Connection = await asyncpg.connect(*url, statement_cache_size=256, **options)
             try:

@@ -1,19 +1,24 @@
-"""A connection passed straight from one call to the next. A turn makes its calls one after another, and a visit to
-the pool between them costs as much as a short statement does.
+"""A connection passed straight from one call to the next.
+
+A turn makes its calls one after another, and a visit to the pool between them costs as much as a short statement does.
 """
 
 from __future__ import annotations
 
 import asyncio
 import time
+from collections.abc import Coroutine
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from contextvars import Context
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from dormio_postgres import faults
 
 if TYPE_CHECKING:
     from asyncpg import Pool
     from asyncpg.pool import PoolConnectionProxy
+
+T = TypeVar("T")
 
 _KEPT_SECONDS = 1
 _SURELY_ALIVE_SECONDS = 0.005
@@ -55,13 +60,11 @@ class Relay:
         if not self._keeps or self._kept or self._waiting:
             await self.give_back(connection)
             return
-        expiry = asyncio.get_running_loop().call_later(_KEPT_SECONDS, self._let_go)
+        expiry = asyncio.get_running_loop().call_later(_KEPT_SECONDS, self._let_go, context=Context())
         self._kept = _Kept(connection, time.monotonic(), expiry)
 
     async def give_back(self, connection: PoolConnectionProxy) -> None:
-        # The work's outcome stands even if the connection dies as it is handed back.
-        with suppress(*faults.FAULTS):
-            await self.pool.release(connection, timeout=self._timeout)
+        await asyncio.shield(self._start_return(connection))
 
     async def stop(self) -> None:
         self._keeps = False
@@ -72,8 +75,25 @@ class Relay:
         if kept := self._kept:
             self._kept = None
             kept.expiry.cancel()
-            self._returning.add(task := asyncio.create_task(self.give_back(kept.connection)))
-            task.add_done_callback(self._returning.discard)
+            self._start_return(kept.connection)
+
+    def _start_return(self, connection: PoolConnectionProxy) -> asyncio.Task[None]:
+        async def release() -> None:
+            # The work's outcome stands even if the connection dies as it is handed back.
+            with suppress(*faults.FAULTS):
+                await self.pool.release(connection, timeout=self._timeout)
+
+        self._returning.add(task := apart(release()))
+        task.add_done_callback(self._returning.discard)
+        return task
+
+
+def apart(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    """Start work without the caller's context variables.
+
+    A timer or a socket keeps the context that it began in, and a turn's context holds all that the turn recalled.
+    """
+    return asyncio.create_task(work, context=Context())
 
 
 def _is_open(connection: PoolConnectionProxy) -> bool:

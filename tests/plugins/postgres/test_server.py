@@ -1,8 +1,12 @@
 import asyncio
+import gc
 import json
 import secrets
+import time
 import traceback
 import uuid
+import weakref
+from contextvars import ContextVar
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
@@ -217,6 +221,23 @@ async def test_one_connection_serves_many_callers_and_is_replaced_when_the_serve
         await ask(postgres_store, f"{others} AND pid <> pg_backend_pid() AND backend_type = 'client backend'")
         await put(store, ANA, unit_vectors(1))
         assert len(await store.find([ANA], Query())) == 12
+
+
+async def test_the_pool_keeps_nothing_of_a_callers_context(postgres_store):
+    turn, gone = ContextVar("turn"), []
+
+    async def call(store):
+        turn.set(vectors := unit_vectors(1))
+        weakref.finalize(vectors, gone.append, True)
+        await put(store, ANA, vectors)
+
+    async with open_store(postgres_store) as store:
+        await asyncio.gather(*(call(store) for _ in range(4)))
+        deadline = time.monotonic() + 60
+        while len(gone) < 4 and time.monotonic() < deadline:
+            await asyncio.sleep(0.01)
+            gc.collect()
+        assert len(gone) == 4
 
 
 def test_one_open_store_serves_two_event_loops(postgres_store):
