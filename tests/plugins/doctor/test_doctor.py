@@ -116,7 +116,7 @@ def test_a_new_set_up_with_no_model_is_healthy_and_stays_empty(dormio, tmp_path)
     status, printed = dormio("doctor")
     assert status == 0
     assert "note     model     no chat model" in printed
-    assert "there is no store yet" in printed
+    assert f"sqlite at {tmp_path / 'default.db'}: there is no store yet" in printed
     assert list(tmp_path.iterdir()) == []
 
 

@@ -30,7 +30,7 @@ def url(client, path, value="x"):
     return client.url + re.sub(r"\{\w+\}", value, path)
 
 
-async def test_every_route_refuses_a_missing_bad_or_expired_token_and_a_siblings_scope(parts):
+async def test_every_route_refuses_a_missing_bad_or_expired_token_and_a_siblings_scope():
     soon = int(time.time()) + 600
     refused = {
         "none": "",
@@ -42,7 +42,7 @@ async def test_every_route_refuses_a_missing_bad_or_expired_token_and_a_siblings
         "unsigned": "Bearer " + jwt.encode({"scope": ANA, "exp": soon}, None, "none"),
         "no scope": "Bearer " + jwt.encode({"exp": soon}, SECRET),
     }
-    async with serving(parts) as client:
+    async with serving({"embedder": "off"}) as client:  # on one store, since no refusal gets as far as that
         for method, path in await route_table(client):
             for why, header in refused.items():
                 response = await client.request(
