@@ -30,14 +30,18 @@ async def candidates(
     if not (ids := tuple(id for id in ids if id not in holding.shelf.records)):
         return []
 
-    found = await store.find(scopes, EVERYTHING.replace(ids=ids))
+    found = await store.find(scopes, _stored(ids=ids))
     best = [record for record in found if record.id in ids[:_WITH_NEIGHBOURS] and record.kind == "message"]
-    queries = [EVERYTHING.replace(past=max(0, record.position - 3), limit=5) for record in best]
-    queries.append(EVERYTHING.replace(derived_from=ids + _origins(found), kinds=("fact",)))
+    queries = [_stored(past=max(0, record.position - 3), limit=5) for record in best]
+    queries.append(_stored(derived_from=ids + _origins(found), kinds=("fact",)))
     found += chain(*await asyncio.gather(*(store.find(scopes, query) for query in queries)))
     if replaced := tuple({record.key for record in found if record.key and record.until}):
         found += await store.find(scopes, Query(keys=replaced, as_of=search.query.as_of, now=search.query.now))
     return sorted((r for r in found if r.id not in holding.shelf.records), key=lambda record: record.position)
+
+
+def _stored(**conditions: object) -> Query:
+    return EVERYTHING.model_copy(update=conditions)
 
 
 def _dated(query: Query, question: Question) -> list[Query]:

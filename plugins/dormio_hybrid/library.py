@@ -71,15 +71,15 @@ class Library:
 
     async def shelve(self, shelf: Shelf, scope: Scope, records: Sequence[Record]) -> None:
         """Add records to a shelf, and fetch whichever vectors it lacks."""
-        if records:
-            await asyncio.to_thread(shelf.add, records)
-        if self._model is None:
-            return
         # Vectors follow their records without moving the scope's head, so the missing ones are asked for each time.
-        missing = list(shelf.unembedded)
-        for start in range(0, len(missing), _PAGE):
-            if vectors := await self._store.vectors(scope, missing[start : start + _PAGE], self._model):
-                await asyncio.to_thread(shelf.attach, vectors)
+        written = (record.id for record in records if record.searchable and not shelf.has_indexed(record))
+        missing = sorted({*shelf.unembedded, *written}) if self._model else []
+        for start in range(0, max(len(missing), 1), _PAGE):
+            page = missing[start : start + _PAGE]
+            vectors = await self._store.vectors(scope, page, self._model) if self._model and page else {}
+            if records or vectors:
+                await asyncio.to_thread(shelf.add, records, vectors)
+            records = ()
 
     async def _refresh(self, holding: Holding, head: Head) -> None:
         if holding.head and holding.head.revision >= head.revision:
@@ -99,7 +99,7 @@ class Library:
         if (changed := await self._read(scope, EVERYTHING.replace(since=known.revision))) is None:
             return False
         gone = await self._deleted(scope, list(shelf.records.values())) if head.removals != known.removals else []
-        worn = shelf.rows.cleared + len(gone) > len(shelf) * _MOST_CLEARED
+        worn = shelf.rows.cleared + len(gone) > max(len(shelf), len(shelf.records)) * _MOST_CLEARED
         if worn or not holding.has_room([record for record in changed if record.id not in shelf.records]):
             return False
         if gone:

@@ -39,7 +39,7 @@ class Searcher:
         for holding in holdings:
             if not holding.whole:
                 older = await candidates(self._host.store, holding, search, question, vector, self._host.embedder)
-                shelves.append(shelf := Shelf(beside=holding.shelf))
+                shelves.append(shelf := Shelf(holding.shelf, with_times=question.asks_when or bool(question.periods)))
                 await self.library.shelve(shelf, holding.scope, older)
         return await asyncio.to_thread(self._hits, shelves, search, question, vector)
 

@@ -29,8 +29,9 @@ _RECORD_BYTES, _TERM_BYTES = 1600, 220
 class Shelf:
     """Its methods may be called from any thread. Whoever reads its attributes holds its `lock` meanwhile."""
 
-    def __init__(self, beside: "Shelf | None" = None) -> None:
-        """`beside` holds other records of the same scope."""
+    def __init__(self, beside: "Shelf | None" = None, *, with_times: bool = True) -> None:
+        """`beside` holds other records of the same scope. A shelf for one query reads times only if that needs them."""
+        self._with_times = with_times
         self.lock = threading.Lock()
         self.records: dict[str, Record] = {}
         self.derived: dict[str, set[str]] = {}
@@ -69,20 +70,17 @@ class Shelf:
         # Each list is made in one step, so this needs no lock, and the event loop never waits for one.
         return dict(list(self._aliases.values())) | {speaker: speaker for speaker in list(self.speakers)}
 
-    def add(self, records: Iterable[Record]) -> None:
-        """Take in new records, in the order that they were stored, and new versions of known ones."""
+    def has_indexed(self, record: Record) -> bool:
+        """Whether it holds the record in a version that is searched just as this one is."""
+        return record.id in self.records and _indexed(self.records[record.id]) == _indexed(record)
+
+    def add(self, records: Iterable[Record], vectors: Mapping[str, Vectors]) -> None:
+        """Take in new records, in the order that they were stored, new versions of known ones, and then vectors."""
         with self._changing():
             for record in records:
-                known = self.records.get(record.id)
-                if known and known.version >= record.version:
-                    continue
-                if known:
-                    self._unfile(known)
-                self._file(record)
-                if not known:
-                    self._index(record, self._session_of(record))
-                elif _indexed(known) != _indexed(record):
-                    self._reindex(known, record)
+                self._add(record)
+            for id, block in vectors.items():
+                self._attach(id, block)
 
     def remove(self, records: Iterable[Record]) -> None:
         with self._changing():
@@ -91,24 +89,34 @@ class Shelf:
                     self._unfile(known)
                     self._reindex(known, None)
 
-    def attach(self, vectors: Mapping[str, Vectors]) -> None:
-        with self._changing():
-            for id, block in vectors.items():
-                rows = self.places.get(id, range(0))
-                if len(block) != len(rows):
-                    continue
-                if len(self.matrix) < len(self):
-                    self._grow(block.shape[1])
-                self.matrix[rows.start : rows.stop] = block
-                for row in rows:
-                    self.rows.columns["embedded"][row] = 1
-                self.unembedded.discard(id)
-
     @contextmanager
     def _changing(self) -> Iterator[None]:
         with self.lock:
             self.memo.clear()
             yield
+
+    def _add(self, record: Record) -> None:
+        known = self.records.get(record.id)
+        if known and known.version >= record.version:
+            return
+        if known:
+            self._unfile(known)
+        self._file(record)
+        if not known:
+            self._index(record, self._session_of(record))
+        elif _indexed(known) != _indexed(record):
+            self._reindex(known, record)
+
+    def _attach(self, id: str, block: Vectors) -> None:
+        rows = self.places.get(id, range(0))
+        if len(block) != len(rows):
+            return
+        if len(self.matrix) < len(self):
+            self._grow(block.shape[1])
+        self.matrix[rows.start : rows.stop] = block
+        for row in rows:
+            self.rows.columns["embedded"][row] = 1
+        self.unembedded.discard(id)
 
     def _grow(self, width: int) -> None:
         grown = _blank_matrix(len(self) + len(self) // 8 + 1, width)
@@ -161,7 +169,7 @@ class Shelf:
         return self.speakers.get(_person(record), 0)
 
     def _index(self, record: Record, session: Session) -> None:
-        if not (passages := traits_of(record)):
+        if not (passages := traits_of(record, with_times=self._with_times)):
             return
         self.places[record.id] = range(len(self), len(self) + len(passages))
         self.unembedded.add(record.id)
@@ -180,7 +188,7 @@ class Shelf:
         columns = self.rows.columns
         place = Session(columns["session"][rows[0]], 0, columns["before"][rows[0]], None, columns["answers"][rows[0]])
         following = columns["after"][rows[-1]]
-        passages = traits_of(old)
+        passages = traits_of(old, with_times=False)
         for row, traits in zip(rows, passages, strict=True):
             self.rows.clear(row, traits)
             self.owners[row] = ""

@@ -30,13 +30,13 @@ class Traits(NamedTuple):
     """The first period that it mentions."""
 
 
-def traits_of(record: Record) -> list[Traits]:
-    """One for each passage."""
+def traits_of(record: Record, *, with_times: bool) -> list[Traits]:
+    """One for each passage. Finding the times that they mention is nearly half of the work."""
     found = []
     for passage in passages_of(record):
         text = record.text[passage.start : passage.end]
         spoken = record.kind == "message"
-        dates = find_dates(text, record.at) if record.source == "user" else []
+        dates = find_dates(text, record.at) if with_times and record.source == "user" else []
         traits = Traits(
             passage.start,
             passage.end,
@@ -44,7 +44,7 @@ def traits_of(record: Record) -> list[Traits]:
             asked=_asked_terms(text) if spoken else None,
             names=_NAME.findall(text),
             personal=spoken and has_cue("first_person", text),
-            timed=bool(dates) or has_cue("vague_time", text),
+            timed=bool(dates) or (with_times and has_cue("vague_time", text)),
             about=(dates[0].start.timestamp(), dates[0].end.timestamp()) if dates else (math.inf, math.inf),
         )
         found.append(traits)

@@ -95,7 +95,7 @@ async def test_deletions_and_edits_are_followed_without_indexing_again_and_rank_
     records = (await memory.add_messages(ANA, talk)).added
     await memory.recall(ANA, "kayak")
     read, traits_of = [], shelf.traits_of
-    monkeypatch.setattr(shelf, "traits_of", lambda record: read.append(record) or traits_of(record))
+    monkeypatch.setattr(shelf, "traits_of", lambda record, **how: read.append(record) or traits_of(record, **how))
     async with Memory.open(**parts) as other:
         await other.commit(ANA, Changes(delete=[records[10], records[11], records[30], records[-1]]))
         await other.update(ANA, records[20].id, text=f"{records[20].text} Aha.")
