@@ -1,43 +1,68 @@
 """The older part of a scope that is too large to hold whole, reached through the store's own indexes."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Awaitable, Iterable
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import chain, zip_longest
+from operator import attrgetter
 
 from dormio import Match, Query, Record, Search, Store, Vectors
 
 from .keywords import MAX_TERMS
-from .library import EVERYTHING, Holding
+from .library import EVERYTHING, Holding, Library
 from .question import Question
+from .shelf import Shelf
+from .traits import Traits, traits_of
 
 _CANDIDATES = 16
-_WITH_NEIGHBOURS = 4
+_WITH_NEIGHBOURS = 2
 _AFTERMATH = timedelta(days=14)
 
 
-async def candidates(
-    store: Store, holding: Holding, search: Search, question: Question, vector: Vectors | None, model: str | None
-) -> list[Record]:
-    """The store's best matches that are not held, with the messages around them and the facts made from them."""
-    scopes, limit = [holding.scope], max(_CANDIDATES, search.limit)
-    terms = dict.fromkeys(question.terms[: 8 * MAX_TERMS], 1.0)
-    filters = [search.query, *_dated(search.query, question)]
-    searches = [store.matching(scopes, terms, query, limit) for query in filters]
-    if vector is not None and model is not None:
-        searches += [store.nearest(scopes, vector, model, query, limit) for query in filters]
-    ids = _in_turn(await asyncio.gather(*searches))
-    if not (ids := tuple(id for id in ids if id not in holding.shelf.records)):
-        return []
+class Archive:
+    """One query's search of it. Matches by words and by meaning are fetched apart, so that neither waits."""
 
-    found = await store.find(scopes, _stored(ids=ids))
-    best = [record for record in found if record.id in ids[:_WITH_NEIGHBOURS] and record.kind == "message"]
-    queries = [_stored(past=max(0, record.position - 3), limit=5) for record in best]
-    queries.append(_stored(derived_from=ids + _origins(found), kinds=("fact",)))
-    found += chain(*await asyncio.gather(*(store.find(scopes, query) for query in queries)))
-    if replaced := tuple({record.key for record in found if record.key and record.until}):
-        found += await store.find(scopes, Query(keys=replaced, as_of=search.query.as_of, now=search.query.now))
-    return sorted((r for r in found if r.id not in holding.shelf.records), key=lambda record: record.position)
+    def __init__(self, store: Store, holding: Holding, search: Search, question: Question) -> None:
+        self._store, self._holding, self._search, self._question = store, holding, search, question
+        self._scopes, self._limit = [holding.scope], max(_CANDIDATES, search.limit)
+        self._filters = [search.query, *_dated(search.query, question)]
+        self._found: dict[str, Record] = {}
+        self._traits: dict[tuple[str, int], list[Traits]] = {}
+
+    async def by_words(self) -> None:
+        terms = dict.fromkeys(self._question.terms[: 8 * MAX_TERMS], 1.0)
+        records = await self._fetch(self._store.matching(self._scopes, terms, q, self._limit) for q in self._filters)
+        await asyncio.to_thread(lambda: [self._read(record) for record in records])
+
+    async def by_meaning(self, vector: Vectors, model: str) -> None:
+        await self._fetch(self._store.nearest(self._scopes, vector, model, q, self._limit) for q in self._filters)
+
+    async def shelved(self, library: Library) -> Shelf:
+        shelf = Shelf(self._read, beside=self._holding.shelf)
+        await library.shelve(shelf, self._holding.scope, sorted(self._found.values(), key=attrgetter("position")))
+        return shelf
+
+    async def _fetch(self, searches: Iterable[Awaitable[list[Match]]]) -> list[Record]:
+        """The best matches that are not held, with the messages around them and the facts made from them."""
+        held, find = self._holding.shelf.records, partial(self._store.find, self._scopes)
+        if not (ids := tuple(id for id in _in_turn(await asyncio.gather(*searches)) if id not in held)):
+            return []
+        found = await find(_stored(ids=ids))
+        best = [record for record in found if record.id in ids[:_WITH_NEIGHBOURS] and record.kind == "message"]
+        queries = [_stored(past=max(0, record.position - 3), limit=5) for record in best]
+        queries.append(_stored(derived_from=ids + _origins(found), kinds=("fact",)))
+        found += chain(*await asyncio.gather(*map(find, queries)))
+        if replaced := tuple({record.key for record in found if record.key and record.until}):
+            found += await find(Query(keys=replaced, as_of=self._search.query.as_of, now=self._search.query.now))
+        new = {record.id: record for record in found if record.id not in held}
+        self._found |= new
+        return list(new.values())
+
+    def _read(self, record: Record) -> list[Traits]:
+        if (key := (record.id, record.version)) not in self._traits:
+            self._traits[key] = traits_of(record, with_times=self._question.asks_when or bool(self._question.periods))
+        return self._traits[key]
 
 
 def _stored(**conditions: object) -> Query:

@@ -9,7 +9,7 @@ import numpy as np
 
 from dormio import Hit, Host, Search, Vectors
 
-from .archive import candidates
+from .archive import Archive
 from .library import Library
 from .question import Question, read_question
 from .ranking import Noise, rank
@@ -32,19 +32,26 @@ class Searcher:
         if not any(shelves):
             return []
         question = _question(search, shelves)
-        vectors = await self._host.embed([question.text], query=True)
-        vector = None if vectors is None else vectors[0]
-        if vector is not None and self._noise is None:
-            self._noise = await self._measure_noise()
-        for holding in holdings:
-            if not holding.whole:
-                older = await candidates(self._host.store, holding, search, question, vector, self._host.embedder)
-                shelves.append(shelf := Shelf(holding.shelf, with_times=question.asks_when or bool(question.periods)))
-                await self.library.shelve(shelf, holding.scope, older)
+        if archives := [Archive(self._host.store, each, search, question) for each in holdings if not each.whole]:
+            vector, *_ = await asyncio.gather(self._by_meaning(question, archives), *(a.by_words() for a in archives))
+            shelves += [await archive.shelved(self.library) for archive in archives]
+        else:
+            vector = await self._by_meaning(question, [])
         return await asyncio.to_thread(self._hits, shelves, search, question, vector)
 
     def close(self) -> None:
         self._scanner.shutdown(wait=False)
+
+    async def _by_meaning(self, question: Question, archives: list[Archive]) -> Vectors | None:
+        """The query's vector, once the archives have been searched with it."""
+        vectors, model = await self._host.embed([question.text], query=True), self._host.embedder
+        if vectors is None or model is None:
+            return None
+        self._noise = self._noise or await self._measure_noise()
+        vector: Vectors = vectors[0]
+        for archive in archives:
+            await archive.by_meaning(vector, model)
+        return vector
 
     def _hits(self, shelves: list[Shelf], search: Search, question: Question, vector: Vectors | None) -> list[Hit]:
         with ExitStack() as locks:

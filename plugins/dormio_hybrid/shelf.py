@@ -4,7 +4,7 @@ import mmap
 import sys
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import count
@@ -15,7 +15,7 @@ import numpy as np
 from dormio import Record, Vectors
 
 from .rows import SOURCES, Rows, Session
-from .traits import traits_of
+from .traits import Traits, traits_of
 
 K = TypeVar("K")
 
@@ -29,9 +29,9 @@ _RECORD_BYTES, _TERM_BYTES = 1600, 220
 class Shelf:
     """Its methods may be called from any thread. Whoever reads its attributes holds its `lock` meanwhile."""
 
-    def __init__(self, beside: "Shelf | None" = None, *, with_times: bool = True) -> None:
-        """`beside` holds other records of the same scope. A shelf for one query reads times only if that needs them."""
-        self._with_times = with_times
+    def __init__(self, read: Callable[[Record], list[Traits]] | None = None, beside: "Shelf | None" = None) -> None:
+        """`read` stands in for `traits_of`, and `beside` holds other records of the same scope."""
+        self._read = read or traits_of
         self.lock = threading.Lock()
         self.records: dict[str, Record] = {}
         self.derived: dict[str, set[str]] = {}
@@ -169,7 +169,7 @@ class Shelf:
         return self.speakers.get(_person(record), 0)
 
     def _index(self, record: Record, session: Session) -> None:
-        if not (passages := traits_of(record, with_times=self._with_times)):
+        if not (passages := self._read(record)):
             return
         self.places[record.id] = range(len(self), len(self) + len(passages))
         self.unembedded.add(record.id)
@@ -188,7 +188,7 @@ class Shelf:
         columns = self.rows.columns
         place = Session(columns["session"][rows[0]], 0, columns["before"][rows[0]], None, columns["answers"][rows[0]])
         following = columns["after"][rows[-1]]
-        passages = traits_of(old, with_times=False)
+        passages = self._read(old)
         for row, traits in zip(rows, passages, strict=True):
             self.rows.clear(row, traits)
             self.owners[row] = ""

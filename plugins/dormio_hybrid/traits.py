@@ -30,7 +30,7 @@ class Traits(NamedTuple):
     """The first period that it mentions."""
 
 
-def traits_of(record: Record, *, with_times: bool) -> list[Traits]:
+def traits_of(record: Record, *, with_times: bool = True) -> list[Traits]:
     """One for each passage. Finding the times that they mention is nearly half of the work."""
     found = []
     for passage in passages_of(record):

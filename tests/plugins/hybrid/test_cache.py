@@ -93,9 +93,10 @@ async def test_deletions_and_edits_are_followed_without_indexing_again_and_rank_
 
     talk = [{"role": "user", "name": chance.choice(["Ana", "Bo"]), "content": line(n)} for n in range(60)]
     records = (await memory.add_messages(ANA, talk)).added
-    await memory.recall(ANA, "kayak")
     read, traits_of = [], shelf.traits_of
-    monkeypatch.setattr(shelf, "traits_of", lambda record, **how: read.append(record) or traits_of(record, **how))
+    monkeypatch.setattr(shelf, "traits_of", lambda record: read.append(record) or traits_of(record))
+    await memory.recall(ANA, "kayak")
+    read.clear()
     async with Memory.open(**parts) as other:
         await other.commit(ANA, Changes(delete=[records[10], records[11], records[30], records[-1]]))
         await other.update(ANA, records[20].id, text=f"{records[20].text} Aha.")
@@ -107,7 +108,7 @@ async def test_deletions_and_edits_are_followed_without_indexing_again_and_rank_
             return {(hit.record.id, why.signal): why.score for hit in hits for why in hit.why if why.signal in wording}
 
         followed = [await signals(memory, word) for word in words]
-        assert len(read) < 10
+        assert 0 < len(read) < 10
         for word, scores in zip(words, followed, strict=True):
             assert scores == pytest.approx(await signals(other, word), abs=0.002)
 
