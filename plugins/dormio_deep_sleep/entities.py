@@ -15,6 +15,8 @@ from dormio_deep_sleep.phase import ENTITIES, FACTS, MADE, BuiltIn, edges_of, fo
 MENTIONS = "MENTIONS"
 MAX_SOURCES = 20
 MODEL_BATCH = 25
+# A name in more records than this ties none to another, so its links are too weak for recall to spread along.
+COMMON, COMMON_WEIGHT = 20, 0.05
 
 _ANSWER = re.compile(r"^\W*(\w[\w ]{0,29}):[ \t]*(\S.{0,79}?)[`\s]*$", re.MULTILINE)
 
@@ -85,7 +87,8 @@ def _link(
             add.append(entity := _entity(id, name, episodes))
         if entity and not entity.archived:
             unlinked = (id for id in name.records if (id, entity.id) not in linked)
-            link += [Edge(source=id, relation=MENTIONS, target=entity.id) for id in unlinked]
+            weight = COMMON_WEIGHT if len(name.records) > COMMON else 1
+            link += [Edge(source=id, relation=MENTIONS, target=entity.id, weight=weight) for id in unlinked]
     return Changes(add=add, link=link, unlink=_outdated(edges, records, entities))
 
 

@@ -39,6 +39,14 @@ async def test_what_is_said_every_day_makes_no_hub(memory):
     assert max(map(targets.count, targets)) == 10
 
 
+async def test_the_mentions_of_a_common_name_are_weak_links(memory):
+    greetings = [f"Hello, Marta, on day {n}" for n in range(20)]
+    await memory.add_messages(ANA, said("I bought a kayak from Bo for Marta", "We visited Bo", *greetings))
+    await sleep(memory, "entity_links")
+    weights = {((await memory.get(ANA, edge.target)).text, edge.weight) for edge in await memory.edges(ANA)}
+    assert weights == {("Bo", 1), ("Marta", 0.05)}
+
+
 async def test_with_no_embedder_it_links_nothing(store):
     async with Memory.open(store, embedder="off") as memory:
         await talk(memory, may=said("We camped by a lake"), june=said("We camped in a forest"))
