@@ -58,7 +58,7 @@ class Routine:
     async def retrieve(self, search: Search, hits: list[Hit]) -> list[Hit]:
         if search.max_tokens is None or len(hits) <= _LOOK_ALIKES or gathers(search.text):
             return hits
-        if not (spare := _spare(hits)):
+        if not (spare := _spare(search.text, hits)):
             return hits
         periods = find_dates(search.text[-_MAX_QUERY:], search.query.as_of or search.query.now)
         return [
@@ -68,15 +68,32 @@ class Routine:
         ]
 
 
-def _spare(hits: Sequence[Hit]) -> set[int]:
-    """The places of the short messages that share half their words with enough better ones."""
+def _spare(query: str, hits: Sequence[Hit]) -> set[int]:
+    """The places of the short messages that repeat enough better ones.
+
+    The answer to a new question may be any of those that differ in a word, so they count as repeats only if the query
+    is itself a routine remark.
+    """
+    remarks = {
+        place: _words(hit.record.text)
+        for place, hit in enumerate(hits)
+        if hit.record.kind == "message" and len(hit.record.text) <= _MAX_REMARK
+    }
+    asked = _words(query[-_MAX_QUERY:])
+    is_routine = any(_alike(asked, words) for words in remarks.values())
     groups: dict[frozenset[str], list[int]] = {}
-    for place, hit in enumerate(hits):
-        if hit.record.kind == "message" and len(hit.record.text) <= _MAX_REMARK:
-            words = frozenset(_WORD.findall(hit.record.text.casefold()))
-            like = next((other for other in groups if 3 * len(words & other) >= len(words) + len(other)), words)
-            groups.setdefault(like, []).append(place)
+    for place, words in remarks.items():
+        like = next((other for other in groups if _alike(words, other)), words) if is_routine else words
+        groups.setdefault(like, []).append(place)
     return {place for places in groups.values() for place in places[_LOOK_ALIKES:]}
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(_WORD.findall(text.casefold()))
+
+
+def _alike(first: frozenset[str], second: frozenset[str]) -> bool:
+    return 2 * len(first & second) >= len(first | second)
 
 
 def _is_said(hit: Hit) -> bool:

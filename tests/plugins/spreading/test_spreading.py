@@ -105,9 +105,9 @@ async def test_a_question_that_gathers_prefers_a_new_telling_to_a_repeated_one(o
 
 @pytest.mark.parametrize(
     ("query", "shown"),
-    [("I had pasta again.", 3), ("How many times did I have pasta?", 6), ("Did I have pasta in March 2024?", 6)],
+    [("I had pasta with Ines.", 3), ("Who did I eat pasta with?", 6), ("I had pasta with Bo in March 2024.", 6)],
 )
-async def test_a_prompt_gets_three_of_the_remarks_that_are_alike_unless_it_asks_for_more(opened, query, shown):
+async def test_a_routine_remark_brings_only_three_of_its_kind_into_the_prompt(opened, query, shown):
     friends = ["Marta", "Jonas", "Priya", "Tomasz", "Ines", "Kofi"]
     meals = [message(name, f"I had pasta with {name}.", day) for day, name in enumerate(friends, 1)]
     async with opened() as memory:
