@@ -51,6 +51,7 @@ class Shelf:
         self.memo: dict[object, Any] = {}
         """What searches have worked out from the rows, until those change."""
         self._sessions: dict[str | None, Session] = {}
+        self._conversations: dict[int, str | None] = {}  # by the number of a session that may still go on
         self._aliases: dict[str, tuple[str, str]] = {}
         self._spoken_by: Counter[str] = Counter()
         self._speaker_numbers = count(1)
@@ -103,7 +104,7 @@ class Shelf:
             self._unfile(known)
         self._file(record)
         if not known:
-            self._index(record, self._session_of(record))
+            self._index(record)
         elif _indexed(known) != _indexed(record):
             self._reindex(known, record)
 
@@ -158,7 +159,10 @@ class Shelf:
             return Session(len(self), at)
         session = self._sessions.get(record.conversation)
         if session is None or abs(at - session.at) > _SESSION_GAP:
+            if session:
+                del self._conversations[session.number]
             session = self._sessions[record.conversation] = Session(len(self), at)
+            self._conversations[session.number] = record.conversation
         session.at = at
         if session.voice != (voice := (record.source, self._speaker(record))):
             session.voice = voice
@@ -168,9 +172,11 @@ class Shelf:
     def _speaker(self, record: Record) -> int:
         return self.speakers.get(_person(record), 0)
 
-    def _index(self, record: Record, session: Session) -> None:
+    def _index(self, record: Record, place: Session | None = None) -> None:
+        """Give it rows: at the end of its conversation, unless it has a `place` already."""
         if not (passages := self._read(record)):
             return
+        session = place or self._session_of(record)
         self.places[record.id] = range(len(self), len(self) + len(passages))
         self.unembedded.add(record.id)
         for traits in passages:
@@ -199,10 +205,11 @@ class Shelf:
             self.rows.link(place.last_row, following)
         if any(traits.asked is not None for traits in passages):
             self.rows.redirect(rows, place.new_question)
-        if session := self._sessions.get(old.conversation):
+        if place.number in self._conversations:
+            session = self._sessions[self._conversations[place.number]]
             session.move(rows, place)
             if session.last_row < 0:
-                del self._sessions[old.conversation]
+                del self._sessions[self._conversations.pop(place.number)]
 
 
 def slot(record: Record) -> tuple[str, str | None]:

@@ -133,6 +133,20 @@ async def test_a_record_that_is_deleted_and_stored_again_under_its_id_is_found_a
     assert [text for text in await texts(memory, "key") if "key" in text] == ["The key is in the shed"]
 
 
+async def test_a_conversation_goes_on_past_a_message_that_was_moved_out_of_it_and_deleted(memory):
+    def message(text):
+        return Record(text=text, kind="message", layer="episodic", conversation="first", speaker=text[0])
+
+    fillers = [Record(text=f"Filler number {n}") for n in range(20)]
+    added = (await memory.commit(ANA, Changes(add=[*fillers, message("Hello."), message("Which language?")]))).added
+    await memory.recall(ANA, "language")
+    await memory.commit(ANA, Changes(update=[added[-1].replace(conversation="second")]))
+    await memory.recall(ANA, "language")
+    await memory.commit(ANA, Changes(delete=[await memory.get(ANA, added[-1].id)], add=[message("Yes, Welsh.")]))
+    [reply] = [hit for hit in await memory.recall(ANA, "hello") if "Welsh" in hit.record.text]
+    assert "nearby" in [reason.signal for reason in reply.why]
+
+
 async def test_a_reply_no_longer_answers_a_question_that_is_deleted(memory):
     await memory.commit(ANA, Changes(add=[Record(text=f"Filler number {n}") for n in range(20)]))
     talk = [("Bo", "Which language are you studying?"), ("Ana", "Welsh.")]
