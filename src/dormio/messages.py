@@ -101,7 +101,7 @@ def to_message(record: Record) -> dict[str, Any]:
 
 def _from_langchain(message: Any) -> Mapping[str, Any]:
     fields = {"role": getattr(message, "role", message.type), "content": str(message.text)}
-    return vars(message) | fields | {"status": "error" if getattr(message, "status", "") == "error" else "ok"}
+    return {**vars(message), **fields, "status": "error" if getattr(message, "status", "") == "error" else "ok"}
 
 
 def _optional(value: object) -> str | None:
