@@ -49,7 +49,6 @@ class VitalFacts(Middleware):
         return [*vital, *found.values()]
 
     async def _facts(self, search: Search) -> list[Record]:
-        """The nearest scope's first, and of those the most important."""
         lineage, store = search.scope.lineage, self._host.store
         heads = zip(lineage, await store.heads(lineage), strict=True)
         if not (ids := [id for scope, head in heads for id in await self._ids(scope, head.revision)]):
@@ -57,7 +56,7 @@ class VitalFacts(Middleware):
         wanted = {"ids": tuple(ids), "min_importance": VITAL_IMPORTANCE}
         facts = await store.find(lineage, search.query.model_copy(update=wanted))
         vital = [fact for fact in facts if fact.searchable and search.query.matches(fact) and is_vital(fact)]
-        return sorted(vital, key=lambda fact: (-len(fact.scope), -fact.importance, -fact.position))
+        return sorted(vital, key=_precedence)
 
     async def _ids(self, scope: Scope, revision: int) -> tuple[str, ...]:
         """The facts that have been vital. No index finds them, so only what was written since the last turn is read."""
@@ -66,11 +65,17 @@ class VitalFacts(Middleware):
             query = _IMPORTANT.replace(since=seen) if seen else _IMPORTANT.replace(kinds=("fact",))
             written = await self._host.store.find([scope], query)
             new = (record.id for record in written if record.kind == "fact" and is_vital(record))
-            ids = tuple(dict.fromkeys((*ids, *new)))[-MAX_FACTS:]
+            if len(ids := tuple(dict.fromkeys((*ids, *new)))) > MAX_FACTS:  # replaced and forgotten ones go first
+                current = await self._host.store.find([scope], Query(ids=ids, now=self._host.now()))
+                ids = tuple(fact.id for fact in sorted(current, key=_precedence)[:MAX_FACTS])
         self._known[scope] = revision, ids
         if len(self._known) > TRACKED_SCOPES:
             del self._known[next(iter(self._known))]
         return ids
+
+
+def _precedence(fact: Record) -> tuple[float, ...]:
+    return -len(fact.scope), fact.source != "user", -fact.importance, -fact.position
 
 
 def is_vital(fact: Record) -> bool:

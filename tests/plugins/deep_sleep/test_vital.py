@@ -1,7 +1,7 @@
 import pytest
 from tests.plugins.deep_sleep.sleeping import ANA, changed, said, sleep
 
-from dormio import Agent, Query
+from dormio import Agent, Changes, Query, Record
 from dormio.testing import ScriptedModel
 from dormio.text import count_tokens
 
@@ -71,3 +71,13 @@ async def test_being_shown_unasked_does_not_count_as_being_recalled(parts):
             await prompt(agent, model)
         await agent.memory.flush()
         assert changed(await sleep(agent.memory, "synthetic_links")) == []
+
+
+async def test_neither_replaced_values_nor_documents_crowd_out_the_users_allergy(parts):
+    model = ScriptedModel()
+    doses = [Record(text=f"Takes {n} mg of medication", key="dose", importance=0.9) for n in range(120)]
+    labels = [Record(text=f"Allergy warning {n}: contains soy", source="document", importance=1) for n in range(15)]
+    async with Agent(model, **parts) as agent:
+        await agent.memory.add_messages(ANA, said("I'm allergic to sesame."))
+        await agent.memory.commit(ANA, Changes(add=doses + labels))
+        assert "sesame" in await prompt(agent, model)
