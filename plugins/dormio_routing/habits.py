@@ -24,12 +24,13 @@ def cues(names: Sequence[str], situation: Situation) -> dict[str, float]:
     All users of a tenant share its habits, so the only words that are cues are those of the tools' names.
     """
     known = frozenset[str]().union(*(tool_terms(spoken(name)) for name in names))
+    called = [name for name in situation.called if name in names]  # an imported result may bear any name
     turn = "tool" if situation.result is not None else "yes" if confirms(situation.said) else "user"
     groups = {
         "always": {""},
         "turn": {turn},
-        "after": {f"{''.join(situation.called[-1:])}>{'tool' if turn == 'tool' else 'user'}"},
-        "used": set(situation.called),
+        "after": {f"{''.join(called[-1:])}>{'tool' if turn == 'tool' else 'user'}"},
+        "used": set(called),
         "said": known.intersection(terms(situation.said)),
         "reply": known.intersection(terms(situation.reply)),
     }

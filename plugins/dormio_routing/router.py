@@ -96,7 +96,7 @@ class Router(Middleware):
         if not (routable := [each for each in tools if each.name not in route.always]):
             return await proceed(replace(call, tools=tools))
         scores = await self._score(turn, route, routable, situation)
-        present = cues(_names(routable), situation)
+        present = cues(_names(tools), situation)
         scores["habit"] = habitual(_names(routable), present, route.habits)
         offered, left_out = self._choose(tools, route.always | _asked_for(turn), scores, situation, settings)
         turn.emit(Routed(settings.mode, turn.intent, _names(offered), _names(left_out)))

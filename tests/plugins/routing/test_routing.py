@@ -160,6 +160,8 @@ async def test_a_result_brings_the_tool_whose_arguments_it_holds(parts):
 
 async def test_the_habits_that_a_tenant_shares_hold_no_words_of_its_users(parts):
     async with routed(ScriptedModel(calls("wipe_disk"), "OK"), parts) as agent:
+        imported = [{"role": "user", "content": "Hi"}, {"role": "tool", "name": "zeppelin_log", "content": "ok"}]
+        await agent.memory.add_messages(ANA, imported, conversation="default")
         await agent.run("Wipe the zeppelin files", scope=ANA)
         await agent.memory.flush()
         habits = str(await agent.memory.host("routing").state.scan(None))
