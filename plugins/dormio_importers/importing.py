@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 from dormio import InputError, Memory, Portion, Scope
 from dormio_importers.choosing import plan_for
+from dormio_importers.memories import mem0_users
 
 
 @dataclass
@@ -57,6 +59,8 @@ async def import_file(
         if options.get("name"):
             raise InputError("a name is for one document; those in a folder are named by their paths in it")
         options["folder"] = path
+    if len(mem0 := [file for file, importer in plan.files if importer.name == "mem0"]) > 1:
+        options["users"] = await asyncio.to_thread(mem0_users, mem0)  # a file for each must not merge them
     report.format = "mixed" if len(formats) > 1 else next(iter(formats), None)
     _skip(report, {f"in no known format ({suffix})": count for suffix, count in plan.unknown.items()})
     _skip(report, dict.fromkeys(plan.faults, 1))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -20,13 +20,10 @@ class Mem0:
 
     def __init__(self, path: Path, options: Mapping[str, Any]) -> None:
         self._only = options.get("user")
-        users: set[str | None] = set()
-        with suppress(InputError):  # the damage is reported when the import reaches it
-            for item in items(path):
-                users.update(map(_user, _rows(item.value)))
+        users = options.get("users") or mem0_users([path])
         if self._only is not None and self._only not in users:
             raise InputError(f"{path.name} holds no memories of the user {self._only!r}")
-        self._apart = len(users - {None}) > 1 and self._only is None and not options.get("merge_users")
+        self._apart = len(users) > 1 and self._only is None and not options.get("merge_users")
 
     @staticmethod
     def recognises(fields: dict[str, Any]) -> bool:
@@ -47,6 +44,15 @@ class Mem0:
             else:
                 yield Below(Scope.of(user=user) if self._apart and user else None)
                 yield _mem0_record(row, user, text)
+
+
+def mem0_users(paths: Iterable[Path]) -> set[str]:
+    users: set[str] = set()
+    for path in paths:
+        with suppress(InputError):  # the damage is reported when the import reaches it
+            for item in items(path):
+                users.update(filter(None, map(_user, _rows(item.value))))
+    return users
 
 
 def _rows(value: object) -> list[dict[str, Any]]:

@@ -95,6 +95,13 @@ async def test_mem0_users_are_kept_apart(memory):
     assert (await memory.find(report.scopes[0]))[0].at == NINE
 
 
+async def test_mem0_users_with_a_file_each_are_kept_apart(memory):
+    Path("dump").mkdir()
+    for row in MEM0["results"][:2]:
+        Path("dump", f"{row['id']}.json").write_text(json.dumps({"results": [row]}))
+    assert (await import_file(memory, "org:x", "dump")).scopes == ["org:x/user:a%2Fb", "org:x/user:ben"]
+
+
 @pytest.mark.parametrize(
     ("options", "expected"), [({"user": "ben"}, ["Has a boat"]), ({"merge_users": True}, ["Is vegan", "Has a boat"])]
 )
