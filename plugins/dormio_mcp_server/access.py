@@ -41,7 +41,7 @@ class Tokens:
             return None
         if granted is None or (self._within and not self._within.covers(Scope(granted.scope))):
             return None
-        return AccessToken(token=token, client_id=granted.scope, scopes=[])
+        return AccessToken(token=token, client_id=granted.scope, scopes=[], subject=granted.subject or granted.scope)
 
 
 class RateLimit:

@@ -4,15 +4,18 @@ import functools
 import inspect
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from typing import Annotated, Any, Literal
 
 from mcp.server import MCPServer
+from mcp.server.auth.middleware.auth_context import get_access_token
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 
 from dormio import DormioError, Memory, Scope
 from dormio_active_memory import ActiveMemories, ActiveMemory, Found, SectionUpdate
+from dormio_audit import acting_as
 
 log = logging.getLogger("dormio")
 
@@ -113,7 +116,8 @@ def _explained(method: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable
     @functools.wraps(method)
     async def call(**arguments: Any) -> Any:
         try:
-            return await method(**arguments)
+            with acting_as(token.subject) if (token := get_access_token()) and token.subject else nullcontext():
+                return await method(**arguments)
         except DormioError as error:
             raise ToolError(str(error)) from None
         except Exception as error:

@@ -17,6 +17,7 @@ from mcp.client.streamable_http import streamable_http_client
 from tests.plugins.commands.running import dormio
 
 from dormio import Memory
+from dormio_audit import Audit
 
 SECRET = "a secret for these tests alone, long enough"
 COMMAND = [sys.executable, "-m", "dormio", "mcp"]
@@ -107,8 +108,12 @@ def jwks_url():
 
 
 @pytest.fixture(scope="module")
-def url(tmp_path_factory, jwks_url):
-    folder = tmp_path_factory.mktemp("mcp")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("mcp")
+
+
+@pytest.fixture(scope="module")
+def url(folder, jwks_url):
     (folder / "dormio.toml").write_text(
         f'plugins.server = {{ jwks_url = "{jwks_url}", audience = "memory" }}\n'
         f'tenants."{HASTY}".plugins.server.requests_per_minute = 2\n'
@@ -155,6 +160,16 @@ async def test_over_http_each_callers_token_decides_its_scope(url):
         )
         for plant, client in callers.items():
             assert sorted(await found(client, "grows")) == [f"Grows {plant} {n}" for n in range(5)]
+
+
+async def test_over_http_the_audit_log_names_the_caller(url, folder):
+    scope = "org:acme/user:cy"
+    async with connected(url, scope) as client:
+        await call(client, "remember", text="Grows figs")
+    async with Memory.open(folder / "memory.db", embedder="off") as memory, asyncio.timeout(120):
+        while not (entries := [e for e in await Audit(memory).entries("org:acme") if e.scope == scope]):
+            await asyncio.sleep(0.05)
+    assert [entry.actor for entry in entries] == [scope]
 
 
 @pytest.mark.parametrize(
