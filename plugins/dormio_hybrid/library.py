@@ -85,10 +85,15 @@ class Library:
         if holding.head and holding.head.revision >= head.revision:
             await self.shelve(holding.shelf, holding.scope, [])
             return
-        if not (holding.head and await self._catch_up(holding, holding.head, head)):
-            records, whole = await self._load(holding.scope, head)
-            await self.shelve(shelf := Shelf(), holding.scope, records)
-            holding.shelf, holding.whole = shelf, whole
+        try:
+            if not (holding.head and await self._catch_up(holding, holding.head, head)):
+                records, whole = await self._load(holding.scope, head)
+                await self.shelve(shelf := Shelf(), holding.scope, records)
+                holding.shelf, holding.whole = shelf, whole
+        except BaseException:
+            # A cancelled task's thread goes on, and could shelve a record after its deletion has been looked for.
+            holding.head = None  # so the next search loads a new shelf
+            raise
         holding.head = head
 
     async def _catch_up(self, holding: Holding, known: Head, head: Head) -> bool:

@@ -1,6 +1,7 @@
 import asyncio
 import gc
 import random
+import threading
 
 import pytest
 
@@ -145,6 +146,33 @@ async def test_a_conversation_goes_on_past_a_message_that_was_moved_out_of_it_an
     await memory.commit(ANA, Changes(delete=[await memory.get(ANA, added[-1].id)], add=[message("Yes, Welsh.")]))
     [reply] = [hit for hit in await memory.recall(ANA, "hello") if "Welsh" in hit.record.text]
     assert "nearby" in [reason.signal for reason in reply.why]
+
+
+async def test_a_cancelled_recall_cannot_bring_back_what_is_forgotten_meanwhile(memory, monkeypatch):
+    begun, go_on, done = threading.Event(), threading.Event(), threading.Event()
+    add = shelf.Shelf.add
+
+    def late_once(self, records, vectors):
+        if begun.is_set():
+            return add(self, records, vectors)
+        begun.set()
+        go_on.wait(60)
+        add(self, records, vectors)
+        return done.set()
+
+    await memory.commit(ANA, Changes(add=[Record(text=f"Filler number {n}") for n in range(20)]))
+    await memory.recall(ANA, "filler")
+    secret = await memory.remember(ANA, "The damson is grafted")
+    monkeypatch.setattr(shelf.Shelf, "add", late_once)
+    recall = asyncio.create_task(memory.recall(ANA, "damson"))
+    await soon(begun.is_set)
+    recall.cancel()
+    await asyncio.wait([recall])
+    await memory.forget(ANA, secret.id)
+    await memory.flush()
+    go_on.set()
+    await soon(done.is_set)
+    assert secret.text not in await texts(memory, "damson")
 
 
 async def test_a_reply_no_longer_answers_a_question_that_is_deleted(memory):
