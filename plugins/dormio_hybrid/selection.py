@@ -116,7 +116,7 @@ class Selection:
             return []
         # Among few records, being one of the best says little, so each must show more for itself.
         plenty = self._table.plenty
-        some, close = (1 - plenty / 2) * min_evidence, found[0].score - 1 - 3 * plenty
+        some, close = (1 - plenty / 2) * min_evidence, found[0].score - 0.75 - 3.25 * plenty
         return [
             candidate
             for candidate, own in zip(found, evidence, strict=True)
