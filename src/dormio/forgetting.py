@@ -86,9 +86,9 @@ def _without(message: Record, words: set[str], needed: float) -> Record | None:
         if tells(message.text[start:end]):
             kept = kept[:start] + CUT + kept[end:]
     emptied: dict[str, object] = {}
-    if any(map(tells, args := [_json(call["args"]) for call in message.metadata.get("tool_calls", [])])):
-        calls = zip(message.metadata["tool_calls"], args, strict=True)
-        emptied["tool_calls"] = [call | {"args": {}} if tells(said) else call for call, said in calls]
+    calls = message.metadata.get("tool_calls", [])
+    if (left := [call | {"args": {}} if tells(_json(call["args"])) else call for call in calls]) != calls:
+        emptied["tool_calls"] = left
     if "args" in message.metadata and tells(_json(message.metadata["args"])):  # as a person edited them
         emptied["args"] = {}
     return _replace(message, kept, **emptied) if kept != message.text or emptied else None
