@@ -25,10 +25,11 @@ from dormio.records import stable_id, utcnow
 from dormio.scope import Scope
 from dormio.state import State
 from dormio.steps import Steps, strategy_for
-from dormio.tools import ToolCall, ToolResult
+from dormio.tools import ToolCall, ToolResult, is_open_to
 from dormio.turn import Persona, Turn
 
 Events = AsyncGenerator[Event, None]
+NO_APPROVER = 'pauses need the plugin "approval", which is disabled'
 WITHDRAWN = ToolResult("Error: the user moved on without approving this call; it did not run.", "rejected")
 
 
@@ -55,7 +56,7 @@ class Agent:
         for each in (settings, *map(settings.for_scope, settings.tenants)):
             strategy_for(self._runtime, each.context)
             if (each.interrupt_before_tools or tables) and not self._runtime.approver:
-                raise ConfigError('pauses need the plugin "approval", which is disabled')
+                raise ConfigError(NO_APPROVER)
             # A name that matches nothing may be an MCP tool, known only later; a near miss would skip an approval.
             for name in set(each.interrupt_before_tools) - set(known := self.memory.registry.tools):
                 if hint := suggest(name, known, cutoff=0.8):
@@ -128,7 +129,7 @@ class Agent:
     ) -> Events:
         """`resume` as events."""
         if not (approver := self._runtime.approver):
-            raise PauseError('pauses need the plugin "approval", which is disabled')
+            raise PauseError(NO_APPROVER)
         scope, args, result = Scope(scope), clean_json(args, "args"), clean_json(result, "the result")
         steps = self._steps(scope, await approver.conversation(scope, token), "", raw)
 
@@ -155,7 +156,7 @@ class Agent:
         """Whether every guard would allow this call, and the role may make it."""
         given = dict(args or {})
         if tool := self.memory.registry.tools.get(action):
-            if tool.roles is not None and role not in tool.roles:
+            if not is_open_to(tool, role):
                 return False
             with suppress(InputError):
                 given = tool.check(given)

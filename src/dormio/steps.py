@@ -26,7 +26,7 @@ from dormio.records import Changes, Record, Source
 from dormio.request import assemble, to_langchain
 from dormio.runtime import Runtime
 from dormio.text import terms
-from dormio.tools import Interrupted, ToolCall, ToolResult, as_tool
+from dormio.tools import Interrupted, ToolCall, ToolResult, as_tool, is_open_to
 from dormio.turn import Prompt, Turn
 
 OUT_OF_STEPS = "I reached my limit of steps for one message before finishing. Shall I go on?"
@@ -89,7 +89,7 @@ class Steps:
         turn.tools = {
             name: tool
             for name, tool in turn.tools.items()
-            if (tool.roles is None or turn.role in tool.roles) and (chosen is None or name in chosen)
+            if is_open_to(tool, turn.role) and (chosen is None or name in chosen)
         } | {tool.name: tool for tool in map(as_tool, getattr(strategy, "tools", ()))}
         self.prompt = await strategy.build(turn)
         await self.keep_question()

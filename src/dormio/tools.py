@@ -141,6 +141,10 @@ def as_tool(source: Any, **metadata: Any) -> Tool:
     return Tool(**_from_function(source) | metadata)
 
 
+def is_open_to(tool: Tool, role: str | None) -> bool:
+    return tool.roles is None or role in tool.roles
+
+
 def _injected(annotation: Any) -> type | None:
     if get_origin(annotation) is Annotated:
         annotation = get_args(annotation)[0]
