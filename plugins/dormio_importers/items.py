@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from dormio import InputError
 from dormio.text import text_stream
-from dormio_importers.cursor import Cursor, TooLongError
+from dormio.text.cursor import Cursor, TooLongError
 
 MAX_RATIO = 100
 MAX_AT_ANY_RATIO = 300_000_000
