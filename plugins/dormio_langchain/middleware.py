@@ -1,8 +1,9 @@
-"""Recall, remembering and the fabrication check for LangChain's `create_agent`."""
+"""Recall, remembering and the detectors for LangChain's `create_agent`."""
 
 from __future__ import annotations
 
 import re
+import uuid
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, get_args
 
@@ -11,9 +12,9 @@ from langchain_core.messages import BaseMessage, HumanMessage
 from langgraph.config import get_config
 from langgraph.runtime import Runtime
 
-from dormio import ConfigError, Memory, Scope
+from dormio import ConfigError, Memory, Scope, Turn
 from dormio_langchain.bridge import Bridge
-from dormio_langchain.checking import FINDINGS, Checker, Mode, as_dict
+from dormio_langchain.checking import FINDINGS, Checker, Mode, as_dict, as_record
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
@@ -49,8 +50,8 @@ class DormioMiddleware(AgentMiddleware[AgentState[Any], Any]):
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
         run, scope = self._bridge.run, self._scope_for(request.runtime)
-        recalled = run(self._recall(scope, request))
-        checker, informed = Checker(self._memory, scope, self._check, request, recalled), _informed(request, recalled)
+        checker = run(self._prepare(scope, _thread(), request))
+        informed = _informed(request, checker.recalled)
         try:
             outcome = run(checker.review(informed, handler(informed), may_revise=True))
             while isinstance(outcome, ModelRequest):
@@ -62,8 +63,8 @@ class DormioMiddleware(AgentMiddleware[AgentState[Any], Any]):
 
     async def awrap_model_call(self, request: Request, handler: Callable[[Request], Awaitable[Response]]) -> Response:
         run, scope = self._bridge.arun, self._scope_for(request.runtime)
-        recalled = await run(self._recall(scope, request))
-        checker, informed = Checker(self._memory, scope, self._check, request, recalled), _informed(request, recalled)
+        checker = await run(self._prepare(scope, _thread(), request))
+        informed = _informed(request, checker.recalled)
         try:
             outcome = await run(checker.review(informed, await handler(informed), may_revise=True))
             while isinstance(outcome, ModelRequest):
@@ -90,11 +91,16 @@ class DormioMiddleware(AgentMiddleware[AgentState[Any], Any]):
             )
         return Scope(named)
 
-    async def _recall(self, scope: Scope, request: Request) -> str:
-        settings, at = self._memory.settings.for_scope(scope), _latest_of_user(request.messages)
-        if at < 0 or not settings.auto_recall:
-            return ""
-        return await self._memory.context(scope, str(request.messages[at].text), max_tokens=settings.max_memory_tokens)
+    async def _prepare(self, scope: Scope, thread: str | None, request: Request) -> Checker:
+        """Recall for the user's latest message, within a turn that detectors can read as they read an agent's."""
+        memory, at = self._memory, _latest_of_user(request.messages)
+        settings, text = memory.settings.for_scope(scope), str(request.messages[at].text) if at >= 0 else ""
+        host = next(iter(memory.registry.plugins.values())).host  # every host has the same clock and observers
+        turn = Turn(scope, thread or "", uuid.uuid4().hex[:16], text, host.now(), settings, memory)
+        turn.listeners.append(host.emit)
+        recalled = await turn.recall(text, settings.max_memory_tokens) if at >= 0 and settings.auto_recall else ""
+        turn.messages += map(as_record, request.messages[max(at, 0) :])
+        return Checker(turn, self._check, request, recalled)
 
     async def _remember(self, scope: Scope, thread: str | None, messages: Sequence[BaseMessage]) -> None:
         """Store this turn: the user's latest messages and all that followed, less any text that was flagged."""

@@ -38,7 +38,8 @@ class Critic:
     def policy(self, turn: Turn) -> Policy:
         """Text is held back whenever the critic might be called, which can depend on the draft itself."""
         settings = self._host.settings_for(turn.scope)
-        if not settings.critic or not (self._domains or _recall_was_weak(turn)):
+        has_critic = settings.critic and self._host.model(turn.scope) is not None
+        if not has_critic or not (self._domains or _recall_was_weak(turn)):
             return Policy("off")
         return Policy("revise", refusal=settings.refusal, refuse_kinds=("rule", "refusal"))
 

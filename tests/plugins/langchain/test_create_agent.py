@@ -5,7 +5,7 @@ from langchain.agents import create_agent
 from langchain_core.messages import AIMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
-from dormio import ConfigError, Query
+from dormio import ConfigError, Finding, Policy, Query, hookimpl
 from dormio.testing import ScriptedModel, calls
 from dormio_langchain import DormioMiddleware
 
@@ -24,7 +24,7 @@ def refund(order: str) -> str:
 def ask(request, parts):
     opened = []
 
-    async def ask(model, text, *, scope=ANA, **options):
+    async def ask(model, text, /, *, scope=ANA, **options):
         opened.append(middleware := DormioMiddleware(parts["store"], embedder=parts["embedder"], **options))
         agent = create_agent(model, [refund], middleware=[middleware])
         given = {"input": {"messages": text}, "context": {"scope": scope}}
@@ -101,7 +101,10 @@ async def test_a_claim_that_stays_false_is_withheld(ask, check, script):
 
 @pytest.mark.parametrize(("check", "shown"), [("observe", True), ("revise", False), ("refuse", False)])
 async def test_a_check_that_crashes_withholds_the_draft_only_if_it_enforces(ask, check, shown, monkeypatch):
-    monkeypatch.setattr("dormio_langchain.checking.check", lambda *given: 1 / 0)
+    async def crash(self, draft):
+        raise RuntimeError
+
+    monkeypatch.setattr("dormio_grounding.Grounding.check", crash)
     reply = (await ask(ScriptedModel("Hello."), "Hi", check=check))[-1]
     assert (reply.text == "Hello.") is shown
 
@@ -114,3 +117,40 @@ async def test_a_recalled_request_is_not_taken_for_a_new_one(ask, memory):
     messages = await ask(model, [*earlier, ("ai", CLAIM), ("user", "Thanks for the order refund.")], check="refuse")
     assert "Please refund my order" in model.prompt
     assert messages[-1].text == CLAIM
+
+
+class NoPromises:
+    name = "no_promises"
+
+    def __init__(self, policy):
+        self.policy = lambda turn: policy
+
+    async def check(self, draft):
+        assert (draft.turn.scope, draft.turn.text) == (ANA, "Will it work?")
+        return [Finding("promise", 1.0, draft.text, (0, len(draft.text)))] if "guarantee" in draft.text else []
+
+    @hookimpl
+    def dormio_detectors(self):
+        return [self]
+
+
+@pytest.mark.parametrize(
+    ("policy", "shown", "marked"),
+    [
+        (Policy("off"), "I guarantee it.", False),
+        (Policy("observe"), "I guarantee it.", True),
+        (Policy("revise"), "It should.", False),
+        (Policy("revise", refusal="No promises.", refuse_kinds=("promise",)), "No promises.", True),
+    ],
+)
+async def test_every_enabled_detector_runs_under_its_own_policy(ask, policy, shown, marked):
+    model = ScriptedModel("I guarantee it.", "It should.")
+    reply = (await ask(model, "Will it work?", check="off", plugins=[NoPromises(policy)]))[-1]
+    assert (reply.text, "dormio_findings" in reply.response_metadata) == (shown, marked)
+
+
+async def test_the_critic_runs_when_the_memory_has_a_model(ask):
+    config = {"enable": ["reflection"], "plugins": {"reflection": {"refusal": "No answer."}}}
+    critic = ScriptedModel(calls(("Review", {"verdict": "refuse"})))
+    assert (await ask(ScriptedModel("Oslo."), "Where do I live?", config=config, model=critic))[-1].text == "No answer."
+    assert (await ask(ScriptedModel("Oslo."), "Where do I live?", config=config))[-1].text == "Oslo."
