@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from dormio.text import query_terms
+from dormio.text import find_names, query_terms
 
 _WORD = re.compile(r"([^\W_]{2,})(['’]s\b)?")
 _LIKE_ENOUGH = 0.75
@@ -23,9 +23,11 @@ def mentions(text: str, names: Mapping[str, str], is_used: Callable[[str], bool]
     owners = {part: speaker for name, speaker in sorted(names.items()) for part in _parts(name)}
     words = list(_WORD.finditer(text)) if owners else []
     exact = [(word, owners[word[1].casefold()]) for word in words if word[1].casefold() in owners and _can_name(word)]
+    # A word of a longer name, such as "San Diego", is short for nobody.
+    alone = set(find_names(text)) if words and not exact else set()
     found = exact or [
         (word, owners[part])
-        for word in [word for word in words if _stands_as_a_name(word)][:_MOST_GUESSES]
+        for word in [word for word in words if word.span(1) in alone][:_MOST_GUESSES]
         for part in _resembled(word[1].casefold(), owners, is_used)
     ]
     return [Mention(word.span(), speaker, bool(word[2])) for word, speaker in found]
@@ -38,14 +40,6 @@ def _parts(name: str) -> list[str]:
 def _can_name(word: re.Match[str]) -> bool:
     """One of the commonest words, such as "will", is a name only with a capital in mid-sentence."""
     return bool(query_terms(word[1])) or (word[1].istitle() and word.start() > 0)
-
-
-def _stands_as_a_name(word: re.Match[str]) -> bool:
-    """It has a capital that no sentence gave it, and is no part of a longer name such as "San Diego"."""
-    if not word[1].istitle():
-        return False
-    before, after = word.string[: word.start()].rstrip(), word.string[word.end() :].lstrip()
-    return bool(word[2]) or not (before[-1:] in ".!?" or after[:1].isupper())
 
 
 def _resembled(word: str, names: Iterable[str], is_used: Callable[[str], bool]) -> list[str]:

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dormio import Record
-from dormio.text import find_dates, passages_of, sentences, terms
+from dormio.text import find_dates, find_names, passages_of, sentences, terms
 
 from .cues import has_cue
 
 ASKED = "?"
 """Put before a term, it stands for that term's uses in questions."""
 
-_NAME = re.compile(r"[ ,](?<=[^\W\d_][ ,]) ?([A-ZÀ-ÞА-Я][^\W\d_]+)")
 _QUESTION_MARK = re.compile("[?？]")
 
 
@@ -42,7 +41,7 @@ def traits_of(record: Record, *, with_times: bool = True) -> list[Traits]:
             passage.end,
             passage.terms,
             asked=_asked_terms(text) if spoken else None,
-            names=_NAME.findall(text),
+            names=[text[start:end] for start, end in find_names(text)],
             personal=spoken and has_cue("first_person", text),
             timed=bool(dates) or (with_times and has_cue("vague_time", text)),
             about=(dates[0].start.timestamp(), dates[0].end.timestamp()) if dates else (math.inf, math.inf),

@@ -10,11 +10,12 @@ from functools import cache
 from importlib.resources import files
 from typing import Literal
 
+from dormio.text import sentences
+
 Intent = Literal["knowledge", "action", "ambiguous"]
 
 # A long message says what it wants at its start or at its end.
 EDGE_CHARS = 600
-_SENTENCE = re.compile(r"(?:[^.!?。\n;]|\.(?=\w))+[.!?。]?")
 _CLAUSE = re.compile(r"[,:、]")
 _LATIN_MARKS = re.compile(r"[\u0300-\u036f]")
 _KANA = re.compile(r"[\u3040-\u30ff]")
@@ -80,7 +81,8 @@ def triage(text: str, verbs: Iterable[str] = ()) -> Intent:
     if len(text) > 2 * EDGE_CHARS:
         text = f"{text[:EDGE_CHARS]}\n{text[-EDGE_CHARS:]}"
     actions = (_lists()["verbs"], Phrases(verbs))
-    intents = {_intent(sentence, actions) for sentence in _SENTENCE.findall(_fold(text))}
+    parts = (part for start, end in sentences(text) for part in _fold(text[start:end]).split(";"))
+    intents = {_intent(part, actions) for part in parts}
     return "action" if "action" in intents else "knowledge" if "knowledge" in intents else "ambiguous"
 
 

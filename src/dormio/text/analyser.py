@@ -38,14 +38,19 @@ def _lines(name: str) -> list[list[str]]:
     return [line.split() for line in text.splitlines()]
 
 
-def _words(name: str) -> frozenset[str]:
+def word_list(name: str) -> frozenset[str]:
     return frozenset(word for line in _lines(name) for word in line)
 
 
-_ENGLISH = _words("english")
-_OTHERS = {"es": _words("spanish"), "de": _words("german"), "fr": _words("french"), "pt": _words("portuguese")}
+_ENGLISH = word_list("english")
+_OTHERS = {
+    "es": word_list("spanish"),
+    "de": word_list("german"),
+    "fr": word_list("french"),
+    "pt": word_list("portuguese"),
+}
 # A homograph is common in one language and means something in English ("die", "son"), so it stays searchable.
-_COMMON = _ENGLISH.union(_words("russian"), *_OTHERS.values()) - _words("homographs")
+_COMMON = _ENGLISH.union(word_list("russian"), *_OTHERS.values()) - word_list("homographs")
 _FOREIGN = frozenset[str]().union(*_OTHERS.values()) - _ENGLISH
 _BASE_FORMS = {form: line[0] for line in _lines("irregular") for form in line[1:]}
 
@@ -61,6 +66,16 @@ def query_terms(text: str) -> list[str]:
     words = _split(text)
     english = not _languages(words) and sum(map(_ENGLISH.__contains__, words)) > 1
     return _terms(words, () if english else _OTHERS)
+
+
+def stem(word: str) -> str:
+    """One spelling for a word's forms, such as "sent" and "sending". It is the word's main term, if it has one."""
+    return _main_term(word.casefold()[:MAX_TERM_LENGTH])
+
+
+def is_foreign(text: str) -> bool:
+    """Whether its small words are those of Spanish, German, French or Portuguese more than of English."""
+    return bool(_languages(_split(text)))
 
 
 def _split(text: str) -> list[str]:

@@ -61,6 +61,7 @@ async def test_one_search_covers_three_tiers_with_entities_and_relationships(not
     [
         ("Maria Lopez restarted the primary.", ["Maria Lopez"]),
         ("Deploy failed on Monday.", []),
+        ("Billing depends on Redis. However, not on Fri.", ["Billing", "Redis"]),
         ("Ask Dana whether I may.", ["Dana"]),
         ("The Payments API depends on Redis.", ["Payments API", "Redis"]),
     ],
