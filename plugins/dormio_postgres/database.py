@@ -13,13 +13,13 @@ import random
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Hashable
 from contextlib import suppress
+from contextvars import Context
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import asyncpg
 
 from dormio import DormioError, StoreError
 from dormio_postgres import Settings, faults
-from dormio_postgres.relay import Relay, apart
 from dormio_postgres.sql import statements
 
 if TYPE_CHECKING:
@@ -40,18 +40,15 @@ logger = logging.getLogger("dormio.postgres")
 class Session:
     """One attempt at a piece of work, on one connection."""
 
-    def __init__(self, connection: PoolConnectionProxy, *, own: bool, alive: bool) -> None:
+    def __init__(self, connection: PoolConnectionProxy, *, own: bool) -> None:
         self.connection = connection
         self.fetch = connection.fetch
         self.in_doubt = False
         """Whether the server may have committed something, so that the work must not be run again."""
-        self._own, self._alive = own, alive
+        self._own = own
 
     async def commit(self, sql: str, *arguments: Any) -> Rows:
         """Run a statement that is its own transaction."""
-        if self._alive:
-            self.in_doubt = True
-            return await self.fetch(sql, *arguments)
         # Preparing first finds out a connection that has died, while the work can still safely be done again.
         statement = await self.connection.prepare(sql, name="" if self._own else None)
         self.in_doubt = True
@@ -70,7 +67,8 @@ class Database:
         self.sql = statements(settings.schema_name)
         self._target: str | asyncpg.Pool
         self._target, self.name = faults.clean_url(target) if isinstance(target, str) else (target, "Postgres")
-        self._relay: Relay | None = None
+        self._own = isinstance(target, str)
+        self._pool: asyncpg.Pool | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
         self._chores: dict[Hashable, asyncio.Task[None]] = {}
         self._behind_pooler = False
@@ -84,27 +82,26 @@ class Database:
             pool = await asyncpg.create_pool(
                 pool, min_size=0, max_size=size, connect=self._connect, reset=_leave_as_it_is
             )
-        self._relay = Relay(pool, self.settings.timeout, own=pool is not self._target)
+        self._pool = pool
 
     async def close(self) -> None:
         if self._loop is not asyncio.get_running_loop():
-            self._relay = None
+            self._pool = None
             return
         try:
             if self._chores:
                 await asyncio.wait(self._chores.values(), timeout=min(self.settings.timeout, _CHORE_GRACE))
         finally:
-            relay, self._relay = self._relay, None
-            own = relay if relay and relay.own else None
+            own = self._pool if self._own else None
+            self._pool = None
             if own and self._chores:
                 # Hanging up, unlike cancelling, lets the server finish a long build by itself.
-                own.pool.terminate()
+                own.terminate()
             for chore in self._chores.values():
                 chore.cancel()
             if own:
-                await own.stop()
                 with suppress(*faults.FAULTS):
-                    await asyncio.wait_for(own.pool.close(), self.settings.timeout)
+                    await asyncio.wait_for(own.close(), self.settings.timeout)
 
     async def read(self, sql: str, *arguments: Any) -> Rows:
         return await self.run(lambda session: session.fetch(sql, *arguments))
@@ -121,17 +118,14 @@ class Database:
         while True:
             session = None
             try:
-                relay = await self._current_relay()
-                connection, alive = await self._take(relay)
+                pool = await self._current_pool()
+                connection = await self._acquire(pool)
                 try:
-                    session = Session(connection, own=relay.own, alive=alive)
+                    session = Session(connection, own=self._own)
                     async with asyncio.timeout(None if slow else self.settings.timeout):
-                        result = await work(session)
-                except BaseException:
-                    await relay.give_back(connection)
-                    raise
-                await relay.pass_on(connection)
-                return result
+                        return await work(session)
+                finally:
+                    await asyncio.shield(_detached(self._release(pool, connection)))
             except faults.FAULTS as error:
                 lost = faults.is_disconnection(error)
                 if lost and session and session.in_doubt:
@@ -159,12 +153,12 @@ class Database:
 
         if key not in self._chores and time.monotonic() - self._failed.get(key, -math.inf) > _CHORE_PAUSE:
             self._failed.pop(key, None)
-            self._chores[key] = apart(attempt())
+            self._chores[key] = _detached(attempt())
 
     async def _connect(self, *url: Any, **options: Any) -> asyncpg.Connection:
         # A statement with a lifetime would have a timer, which keeps its caller's context.
         options |= {"timeout": min(self.settings.timeout, _CONNECT_SECONDS), "max_cached_statement_lifetime": 0}
-        return await apart(self._connect_with(url, options))
+        return await _detached(self._connect_with(url, options))
 
     async def _connect_with(self, url: tuple[Any, ...], options: dict[str, Any]) -> asyncpg.Connection:
         if not self._behind_pooler:
@@ -180,21 +174,35 @@ class Database:
         pooled: asyncpg.Connection = await asyncpg.connect(*url, statement_cache_size=0, **options)
         return pooled
 
-    async def _take(self, relay: Relay) -> tuple[PoolConnectionProxy, bool]:
-        if relay.pool.is_closing():
+    async def _acquire(self, pool: asyncpg.Pool) -> PoolConnectionProxy:
+        if pool.is_closing():
             raise StoreError(f"{self.name}: the pool has been closed")
         try:
-            return await relay.take()
+            async with asyncio.timeout(self.settings.timeout):
+                return await pool.acquire()
         except (ValueError, OverflowError):
             raise StoreError(f"{self.name}: the URL's port or one of its options is not valid") from None
 
-    async def _current_relay(self) -> Relay:
+    async def _release(self, pool: asyncpg.Pool, connection: PoolConnectionProxy) -> None:
+        # The work's outcome stands even if the connection dies as it is handed back.
+        with suppress(*faults.FAULTS):
+            await pool.release(connection, timeout=self.settings.timeout)
+
+    async def _current_pool(self) -> asyncpg.Pool:
         # Connections belong to one event loop, and a program may call asyncio.run more than once.
-        if self._relay is not None and self._loop is not asyncio.get_running_loop():
+        if self._pool is not None and self._loop is not asyncio.get_running_loop():
             await self.open()
-        if self._relay is None:
+        if self._pool is None:
             raise StoreError("the store is not open; use it inside its `async with` block")
-        return self._relay
+        return self._pool
+
+
+def _detached(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    """Start work without the caller's context variables.
+
+    A timer or a socket keeps the context that it began in, and a turn's context holds all that the turn recalled.
+    """
+    return asyncio.create_task(work, context=Context())
 
 
 async def _leave_as_it_is(connection: object) -> None:

@@ -21,7 +21,6 @@ from typing import TypeVar
 from dormio import InputError, StoreError
 from dormio_sqlite import Settings
 from dormio_sqlite.filters import has_metadata
-from dormio_sqlite.glance import Glance, GlanceError
 from dormio_sqlite.sql import SQL, script
 
 T = TypeVar("T")
@@ -55,7 +54,6 @@ class Database:
         self._connections: list[Connection] = []
         self._writer: ThreadPoolExecutor | None = None
         self._readers: ThreadPoolExecutor | None = None
-        self._glance: Glance | None = None
 
     async def open(self) -> None:
         self._writer = ThreadPoolExecutor(1, "dormio-sqlite-writer")
@@ -63,15 +61,13 @@ class Database:
         self._readers = ThreadPoolExecutor(READERS, "dormio-sqlite-reader") if self._path else self._writer
         try:
             await self._run(self._writer, self._prepare)
-            if self._path:
-                self._glance = await self._run(self._writer, lambda: self._patiently(lambda: Glance(self._connect())))
         except BaseException:
             await self.close()
             raise
 
     async def close(self) -> None:
         threads = [pool for pool in (self._readers, self._writer) if pool]
-        self._readers = self._writer = self._glance = None
+        self._readers = self._writer = None
 
         def finish() -> None:
             for pool in threads:
@@ -87,14 +83,6 @@ class Database:
 
     async def read(self, work: Callable[[Connection], T]) -> T:
         return await self._run(self._readers, lambda: self._transact("BEGIN", work))
-
-    async def glance(self, work: Callable[[Connection], T]) -> T:
-        """A read that is likely to be short, and whose statements need not all see the same moment."""
-        await asyncio.sleep(0)  # so that a run of reads lets other tasks in
-        if self._glance:
-            with suppress(GlanceError):
-                return self._glance.read(work)
-        return await self.read(work)
 
     async def write(self, work: Callable[[Connection], T]) -> T:
         return await self._run(self._writer, lambda: self._transact("BEGIN IMMEDIATE", work))

@@ -25,7 +25,7 @@ class SQLiteState:
             row = db.execute(SQL["get_state"], _address(scope, namespace, key)).fetchone()
             return Entry(scope, key, json.loads(row[1]), row[0]) if row else None
 
-        return await self._database.glance(get)
+        return await self._database.read(get)
 
     async def put(
         self,
@@ -86,7 +86,7 @@ class SQLiteState:
             rows = db.execute(statement, values | {"now": _now(), "limit": NO_LIMIT if limit is None else limit})
             return [Entry(path, key, json.loads(value), version) for path, key, value, version in rows.fetchall()]
 
-        return await self._database.glance(scan)
+        return await self._database.read(scan)
 
 
 def _address(scope: Scope, namespace: str, key: str) -> dict[str, Any]:

@@ -16,9 +16,6 @@ from dormio_sqlite.sql import SQL, listed
 from dormio_sqlite.state import SQLiteState
 from dormio_sqlite.vectors import VectorCache
 
-_FEW = 200
-"""A read of more records than this is not worth trying as a glance."""
-
 
 class SQLiteStore:
     def __init__(self, path: Path | None, settings: Settings) -> None:
@@ -40,13 +37,12 @@ class SQLiteStore:
         return await self._database.schema()
 
     async def heads(self, scopes: Sequence[Scope]) -> list[Head]:
-        rows = await self._database.glance(lambda db: db.execute(SQL["heads"], (listed(scopes),)).fetchall())
+        rows = await self._database.read(lambda db: db.execute(SQL["heads"], (listed(scopes),)).fetchall())
         heads = {path: Head(*counters) for path, *counters in rows}
         return [heads.get(scope, Head()) for scope in scopes]
 
     async def find(self, scopes: Sequence[Scope], query: Query) -> list[Record]:
-        run = self._database.read if (query.limit or 0) > _FEW else self._database.glance
-        return await run(lambda db: reading.find(db, scopes, query))
+        return await self._database.read(lambda db: reading.find(db, scopes, query))
 
     async def positions(self, scope: Scope, past: int) -> list[int]:
         [joined] = await self._database.read(lambda db: db.execute(SQL["positions"], (scope, past)).fetchone())
@@ -69,7 +65,7 @@ class SQLiteStore:
             rows = db.execute(SQL["vectors_of"], (scope, listed(ids), model)).fetchall()
             return {id: np.frombuffer(data, "<f4").reshape(passages, -1).copy() for id, passages, data in rows}
 
-        return await (self._database.read if len(ids) > _FEW else self._database.glance)(read)
+        return await self._database.read(read)
 
     async def edges(
         self,
@@ -80,7 +76,7 @@ class SQLiteStore:
         after: str | None = None,
         limit: int | None = None,
     ) -> list[Edge]:
-        return await self._database.glance(lambda db: reading.edges(db, scopes, touching, pending, after, limit))
+        return await self._database.read(lambda db: reading.edges(db, scopes, touching, pending, after, limit))
 
     async def apply(self, scope: Scope, batch: Batch) -> list[Record]:
         if not batch.purge:
@@ -95,7 +91,7 @@ class SQLiteStore:
             rows = db.execute(SQL["unembedded"], {"path": scope, "model": model, "since": since, "limit": limit})
             return [Record.model_validate_json(body) for (body,) in rows.fetchall()]
 
-        return await self._database.glance(read)
+        return await self._database.read(read)
 
     async def attach(self, scope: Scope, model: str, vectors: Sequence[tuple[Record, Vectors]]) -> None:
         await self._database.write(lambda db: writing.attach(db, scope, model, vectors))

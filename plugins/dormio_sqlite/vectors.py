@@ -18,7 +18,7 @@ from dormio_sqlite.reading import KnownScope
 from dormio_sqlite.sql import LOW_BITS, SQL, Integers, integers
 
 BLOCK_ROWS = 4096
-_SHELF_BYTES = 2048
+_ENTRY_BYTES = 2048
 """What a scope costs to keep track of, however few its vectors."""
 
 
@@ -42,7 +42,7 @@ class Block(NamedTuple):
 
 
 @dataclass
-class Shelf:
+class ScopeVectors:
     """One scope's vectors of one model: all those up to the sequence `last`."""
 
     dropped: int
@@ -70,14 +70,14 @@ class Shelf:
 class VectorCache:
     def __init__(self, budget: int) -> None:
         self._budget = budget
-        self._shelves: OrderedDict[tuple[int, str], Shelf] = OrderedDict()
+        self._scopes: OrderedDict[tuple[int, str], ScopeVectors] = OrderedDict()
         self._size = 0
         self._wipes = 0
         self._lock = threading.Lock()
 
     def clear(self) -> None:
         with self._lock:
-            self._shelves.clear()
+            self._scopes.clear()
             self._size = 0
 
     def notice_wipes(self, db: Connection) -> None:
@@ -93,36 +93,36 @@ class VectorCache:
         """All of the scope's vectors: those that are cached, and those that do not fit and are read each time."""
         key = (scope.number, model)
         with self._lock:
-            shelf = self._shelves.setdefault(key, Shelf(scope.dropped_vectors))
-            self._shelves.move_to_end(key)
-        with shelf.lock:
-            if any(block.matrix.shape[1] != dimensions for block in shelf.blocks[:1]):
-                shelf.blocks, shelf.last = [], 0
-            if scope.dropped_vectors > shelf.dropped:
-                shelf.keep_only(integers(db.execute(SQL["live_vectors"], key).fetchone()[0]))
-                shelf.dropped = scope.dropped_vectors
-            size = _SHELF_BYTES + sum(block.size for block in shelf.blocks)
-            unread = _read(db, key, shelf.last, dimensions)
+            cached = self._scopes.setdefault(key, ScopeVectors(scope.dropped_vectors))
+            self._scopes.move_to_end(key)
+        with cached.lock:
+            if any(block.matrix.shape[1] != dimensions for block in cached.blocks[:1]):
+                cached.blocks, cached.last = [], 0
+            if scope.dropped_vectors > cached.dropped:
+                cached.keep_only(integers(db.execute(SQL["live_vectors"], key).fetchone()[0]))
+                cached.dropped = scope.dropped_vectors
+            size = _ENTRY_BYTES + sum(block.size for block in cached.blocks)
+            unread = _read(db, key, cached.last, dimensions)
             overflow = []
             for block in unread:
                 if size + block.size > self._budget:
                     overflow.append(block)
                     break
                 size += block.size
-                self._resize(key, shelf, size)
-                shelf.add(block)
+                self._resize(key, cached, size)
+                cached.add(block)
                 # This read may have begun before another's, and so have added vectors that have since been dropped.
-                shelf.dropped = scope.dropped_vectors
-            self._resize(key, shelf, size)
-            return list(shelf.blocks), chain(overflow, unread)
+                cached.dropped = scope.dropped_vectors
+            self._resize(key, cached, size)
+            return list(cached.blocks), chain(overflow, unread)
 
-    def _resize(self, key: tuple[int, str], shelf: Shelf, size: int) -> None:
+    def _resize(self, key: tuple[int, str], cached: ScopeVectors, size: int) -> None:
         with self._lock:
-            if self._shelves.get(key) is shelf:
-                self._size += size - shelf.size
-                shelf.size = size
+            if self._scopes.get(key) is cached:
+                self._size += size - cached.size
+                cached.size = size
             while self._size > self._budget:
-                self._size -= self._shelves.popitem(last=False)[1].size
+                self._size -= self._scopes.popitem(last=False)[1].size
 
 
 def _read(db: Connection, key: tuple[int, str], after: int, dimensions: int) -> Iterator[Block]:
