@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import dormio
-from dormio.hookspecs import PROTOCOLS
-from dormio.registry import BUILT_IN
+from dormio.contracts.hooks import PROTOCOLS
+from dormio.hosting.discovery import catalogue
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -50,7 +50,7 @@ def test_every_page_is_linked():
 
 @pytest.fixture
 def registry():
-    return dormio.Memory.open(config={"enable": BUILT_IN}).registry
+    return dormio.Memory.open(config={"enable": catalogue().built_in}).registry
 
 
 def test_every_hook_plugin_and_command_is_documented(registry):

@@ -14,7 +14,7 @@ __all__ = ["ActiveMemories", "ActiveMemory", "Found", "Section", "SectionUpdate"
 
 
 @hookimpl
-def dormio_middleware(host: Host[Settings]) -> list[OfferActiveMemories]:
+def dormio_preparers(host: Host[Settings]) -> list[OfferActiveMemories]:
     return [OfferActiveMemories(host)]
 
 

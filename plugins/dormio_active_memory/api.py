@@ -18,6 +18,7 @@ from dormio import (
     Record,
     Scope,
     ScopeError,
+    retry_conflicts,
 )
 from dormio_active_memory import templating
 from dormio_active_memory.consolidation import consolidated
@@ -28,7 +29,6 @@ from dormio_active_memory.templating import Template, TemplateSource
 from dormio_active_memory.values import ActiveMemory, Found, SectionUpdate, checked, one_line
 
 MAX_UPDATES = 200
-ATTEMPTS = 20
 LOCK_SECONDS = 60
 
 
@@ -159,16 +159,15 @@ class ActiveMemories:
         raise NotFoundError("no active memory has that id")
 
     async def _change(self, scope: Scope, id: str, plan: Callable[[Note], Awaitable[Changes]]) -> None:
-        for _ in range(ATTEMPTS):
+        async def attempt() -> None:
             note = await self._read(scope, id)
             if note.head.scope != scope:
                 owner = note.head.scope
                 raise ScopeError(f'that active memory belongs to "{owner}", and only that scope can change it')
-            with suppress(ConflictError):
-                if changes := await plan(note):
-                    await self._memory.commit(scope, changes)
-                return
-        raise ConflictError("too many writers are changing this active memory; try again")
+            if changes := await plan(note):
+                await self._memory.commit(scope, changes)
+
+        await retry_conflicts(attempt, "this active memory")
 
     async def _consolidate(self, scope: Scope, id: str, threshold: int) -> None:
         async def plan(note: Note) -> Changes:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from datetime import datetime
 
-from dormio import Changes, Edge, Memory, Query, Record, Scope, stable_id
+from dormio import Changes, Edge, Memory, Query, Record, Scope, stable_id, vocabulary
 from dormio.text import passages
 from dormio_active_memory.names import names_in, relations_in
 from dormio_active_memory.notes import PASSAGE, content_of, heading_of, statements
 
-MENTIONS = "MENTIONS"
+MENTIONS = vocabulary.MENTIONS
 
 
 async def consolidated(memory: Memory, scope: Scope, sections: Sequence[Record], now: datetime) -> Changes:

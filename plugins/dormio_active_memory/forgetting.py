@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from dormio import Changes, Host, Query, Record, Scope
+from dormio import Changes, Host, Query, Record, Scope, vocabulary
 from dormio.text import sentences, terms
 from dormio_active_memory.consolidation import MENTIONS
 from dormio_active_memory.names import relations_in
@@ -112,13 +112,13 @@ class ForgetInNotes:
             return call["name"] in names and wording.is_in(_unescaped(json.dumps(call["args"], ensure_ascii=False)))
 
         for message in await self._find(scope, kinds=("message",), sources=("assistant", "tool")):
-            calls = message.metadata.get("tool_calls", ())
-            if message.source == "tool" and message.metadata.get("name") in names:
+            calls = message.metadata.get(vocabulary.TOOL_CALLS, ())
+            if message.source == "tool" and vocabulary.TOOL_NAME.of(message) in names:
                 if wording.is_in(_unescaped(message.text)):
                     changed.append(message.replace(text=CUT))
             elif any(map(carries, calls)):
                 emptied = [call | {"args": {}} if carries(call) else call for call in calls]
-                changed.append(message.replace(metadata=message.metadata | {"tool_calls": emptied}))
+                changed.append(message.replace(metadata=message.metadata | {vocabulary.TOOL_CALLS: emptied}))
         return changed
 
 
@@ -128,7 +128,9 @@ def _words(sentence: str) -> frozenset[str]:
 
 def _said(record: Record) -> Iterable[str]:
     if record.kind == "fact":
-        return [record.text[0 if "edited_at" in record.metadata else record.metadata.get("statement_start", 0) :]]
+        return [
+            record.text[0 if vocabulary.EDITED_AT in record.metadata else record.metadata.get("statement_start", 0) :]
+        ]
     return statements(content_of(record)).values()
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from datetime import datetime
 
-from dormio import Changes, Query, Record, Sleep, stable_id
+from dormio import Changes, Query, Record, Sleep, stable_id, vocabulary
 from dormio_active_memory.names import relations_in
 from dormio_active_memory.notes import PASSAGE, SECTION, content_of, fingerprint, heading_of, statements
 
@@ -76,6 +76,8 @@ class _Facts:
 
     def lapsed(self) -> Iterator[Record]:
         for fact in self._by_wording.values():
-            vouched_for = fact.pinned or fact.confirmed_at or fact.metadata.keys() & {"edited_at", "direct"}
+            vouched_for = (
+                fact.pinned or fact.confirmed_at or fact.metadata.keys() & {vocabulary.EDITED_AT, vocabulary.DIRECT}
+            )
             if fact.id in self.withdrawn and fact.id not in self.standing and not vouched_for:
                 yield fact

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Awaitable, Callable
 from functools import cache
 from importlib.resources import files
-from typing import Any, TypeVar
+from typing import Any
 
-from dormio import Host, Middleware, Part, Query, Step, Tool, ToolCall, Turn, tool
+from dormio import Host, Part, Query, Tool, ToolCall, Turn, tool
 from dormio_active_memory.api import ActiveMemories
 from dormio_active_memory.notes import HEAD
 from dormio_active_memory.settings import Settings
 from dormio_active_memory.values import ActiveMemory, Found, SectionUpdate
-
-T = TypeVar("T")
 
 MAX_LISTED = 10
 _HERE = files(__package__)
@@ -69,18 +66,13 @@ def tools() -> dict[str, Tool]:
     return {each.name: each for each in (*reading, *writing)}
 
 
-class OfferActiveMemories(Middleware):
+class OfferActiveMemories:
     name = "active_memory"
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host
 
-    async def step(self, step: Step, proceed: Callable[[], Awaitable[T]]) -> T:
-        if step.kind == "step" and step.name == "triage" and step.turn:
-            await self._offer(step.turn)
-        return await proceed()
-
-    async def _offer(self, turn: Turn) -> None:
+    async def prepare(self, turn: Turn) -> None:
         mode = self._host.settings_for(turn.scope).tools
         if mode == "off" or "working" not in turn.settings.layers:
             return

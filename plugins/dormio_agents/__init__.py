@@ -11,5 +11,10 @@ __all__ = ["AgentResult", "Agents", "NamedAgent", "OutputError"]
 
 
 @hookimpl
+def dormio_preparers(host: Host[Any]) -> list[CheckedOutput]:
+    return [CheckedOutput(host)]
+
+
+@hookimpl
 def dormio_middleware(host: Host[Any]) -> list[Middleware]:
     return [CheckedOutput(host)]

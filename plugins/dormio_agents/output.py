@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from dormio import Host, InputError, Middleware, ModelCall, ModelError, Part, Step, conform
+from dormio import Host, InputError, Middleware, ModelCall, ModelError, Part, Step, Turn, conform
 from dormio_agents.spec import lookup
 
 if TYPE_CHECKING:
@@ -54,14 +54,15 @@ class CheckedOutput(Middleware):
     def __init__(self, host: Host[Any]) -> None:
         self._host = host
 
+    async def prepare(self, turn: Turn) -> None:
+        agent = await lookup(self._host, turn.scope, turn.persona.name) if turn.persona else None
+        if agent and agent.output_schema is not None:
+            turn.notes[self.name] = Contract(agent.output_schema)
+            turn.parts.append(Part(FORMAT.format(schema=json.dumps(agent.output_schema)), "cached", order=50))
+
     async def step(self, step: Step, proceed: Callable[[], Awaitable[T]]) -> T:
         if not (turn := step.turn) or not turn.persona:
             return await proceed()
-        if step.name == "hydrate":
-            agent = await lookup(self._host, turn.scope, turn.persona.name)
-            if agent and agent.output_schema is not None:
-                turn.notes[self.name] = Contract(agent.output_schema)
-                turn.parts.append(Part(FORMAT.format(schema=json.dumps(agent.output_schema)), "cached", order=50))
         result = await proceed()
         contract: Contract | None = turn.notes.get(self.name)
         if step.name == "model" and contract and contract.fault:

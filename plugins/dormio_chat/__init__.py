@@ -25,4 +25,4 @@ async def chat(
 
 @hookimpl
 def dormio_commands() -> list[Command]:
-    return [Command("chat", chat)]
+    return [Command("chat", chat, before=("*",))]

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from dormio import LAYERS, Changes, InputError, Layer, Memory, NotFoundError, Query, Record, Scope, as_time
+from dormio import LAYERS, Changes, InputError, Layer, Memory, NotFoundError, Query, Record, Scope, as_time, vocabulary
 from dormio.cli import LOCAL_SCOPE, JsonOption, ScopeOption, StoreOption, plain, print_json
 from dormio_commands.showing import counted, say, show, warn_if_empty
 
@@ -132,7 +132,9 @@ async def forget(
         if ids:
             records = [await memory.get(scope, id.strip("[]")) for id in ids]
         else:
-            query = Query(keys=(key,)) if key else Query(sources=("document",), metadata={"document": document})
+            query = (
+                Query(keys=(key,)) if key else Query(sources=("document",), metadata={vocabulary.DOCUMENT: document})
+            )
             records = await memory.find(scope, query.replace(history=True, hidden=True), inherited=False)
         if not records:
             raise NotFoundError(f'"{scope}" holds no such {"key" if key else "document"}')

@@ -47,7 +47,7 @@ def dormio_phases(host: Host[Settings]) -> list[BuiltIn]:
 
 @hookimpl
 def dormio_middleware(host: Host[Settings]) -> list[Middleware]:
-    return [History(host), VitalFacts(host)]
+    return [History(host)]
 
 
 @hookimpl

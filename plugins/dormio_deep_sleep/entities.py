@@ -7,12 +7,12 @@ import re
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 
-from dormio import Changes, Edge, Query, Record, Sleep, stable_id
+from dormio import Changes, Edge, Query, Record, Sleep, stable_id, vocabulary
 from dormio_deep_sleep import names
 from dormio_deep_sleep.asking import ask
 from dormio_deep_sleep.phase import ENTITIES, FACTS, MADE, BuiltIn, edges_of, folded, read
 
-MENTIONS = "MENTIONS"
+MENTIONS = vocabulary.MENTIONS
 MAX_SOURCES = 20
 MODEL_BATCH = 25
 # A name in more records than this ties none to another, so its links are too weak for recall to spread along.
@@ -119,7 +119,7 @@ def _entity(id: str, name: _Name, episodes: Sequence[Record]) -> Record:
 
 def _outdated(edges: Sequence[Edge], records: Sequence[Record], entities: Sequence[Record]) -> list[Edge]:
     """Mentions that an edit, or the cutting of a forgotten sentence, has taken out of a text."""
-    changed = {r.id: folded(r.text) for r in records if r.metadata.get("cut") or "edited_at" in r.metadata}
+    changed = {r.id: folded(r.text) for r in records if vocabulary.CUT.of(r) or vocabulary.EDITED_AT in r.metadata}
     named = {entity.id: folded(entity.text) for entity in entities if entity.source == "derived"}
     mentions = (edge for edge in edges if edge.relation == MENTIONS and edge.source in changed and edge.target in named)
     return [edge for edge in mentions if named[edge.target] not in changed[edge.source]]

@@ -7,7 +7,7 @@ import json
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
-from dormio import Committed, Event, Host, Middleware, PhaseReport, Query, Scope, Step, events
+from dormio import Committed, Event, Host, Middleware, PhaseReport, Query, Scope, Step, events, vocabulary
 from dormio_deep_sleep.deltas import Delta, deltas
 from dormio_deep_sleep.report import Run, outline
 from dormio_deep_sleep.settings import Settings
@@ -73,7 +73,7 @@ class History(Middleware):
         quoted = {id: r.version for r in committed.deleted if r.kind == "summary" for id in r.derived_from}
         if ids := tuple(held.intersection([*quoted, *(after.id for _, after in committed.updated)])):
             left = await self._host.store.find([scope], Query(ids=ids, history=True, hidden=True))
-            cut = {r.id for r in left if r.id in quoted and r.metadata.get("cut") and r.version > quoted[r.id]}
+            cut = {r.id for r in left if r.id in quoted and vocabulary.CUT.of(r) and r.version > quoted[r.id]}
             gone = cut | set(ids).difference(record.id for record in left)
             for key in [key for key, each in about.items() if not gone.isdisjoint(each)]:
                 await self._host.state.delete(scope, key)

@@ -6,7 +6,7 @@ import asyncio
 import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
-from dormio import Changes, Edge, Record, Sleep, stable_id
+from dormio import Changes, Edge, Record, Sleep, stable_id, vocabulary
 from dormio_deep_sleep.phase import ENTITIES, FACTS, BuiltIn, edges_of, folded, noting, read, resting_on
 from dormio_deep_sleep.wording import gist
 
@@ -52,7 +52,9 @@ def _groups(records: Iterable[Record], sameness: Callable[[Record], Hashable]) -
         alike.setdefault(sameness(record), []).append(record)
     groups: list[list[Record]] = []
     for group in [group for group in alike.values() if len(group) > 1]:
-        group.sort(key=lambda r: (not r.key, "edited_at" not in r.metadata, not r.label, not r.searchable, r.position))
+        group.sort(
+            key=lambda r: (not r.key, vocabulary.EDITED_AT not in r.metadata, not r.label, not r.searchable, r.position)
+        )
         first = next((record.label for record in group if record.label), None)
         by_label: dict[str | None, list[Record]] = {}
         for record in group:
@@ -67,10 +69,10 @@ def _joined(kept: Record, copies: Sequence[Record]) -> Record:
     confidence = sum(record.confidence * n for record, n in zip(group, evidence, strict=True)) / sum(evidence)
     sources = tuple(dict.fromkeys(id for record in group for id in record.derived_from if id != kept.id))
     metadata = dict(kept.metadata)
-    if sources and any(not record.derived_from or record.metadata.get("direct") for record in group):
-        metadata["direct"] = True
-    if any(record.metadata.get("vital") for record in group):
-        metadata["vital"] = True
+    if sources and any(not record.derived_from or vocabulary.DIRECT.of(record) for record in group):
+        metadata[vocabulary.DIRECT] = True
+    if any(vocabulary.VITAL.of(record) for record in group):
+        metadata[vocabulary.VITAL] = True
     if types := {str(each) for record in group for each in record.metadata.get("types") or ()}:
         metadata["types"] = sorted(types)
     first = kept.at if kept.key else min(record.at for record in group)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from importlib.resources import files
 
-from dormio import Edge, Event, Host, Query, Record, Scope, Sleep, events
+from dormio import Edge, Event, Host, Query, Record, Scope, Sleep, events, vocabulary
 from dormio_deep_sleep.settings import Settings
 from dormio_deep_sleep.usage import Usage
 
@@ -97,7 +97,7 @@ def noting(record: Record, **metadata: object) -> Record:
 
 def resting_on(kept: Record, copy: Record) -> Record:
     """The copy, derived from the kept record alone, so that forgetting that one forgets both."""
-    metadata = {name: value for name, value in copy.metadata.items() if name != "direct"}
+    metadata = {name: value for name, value in copy.metadata.items() if name != vocabulary.DIRECT}
     return copy.model_copy(update={"derived_from": (kept.id,), "metadata": metadata})
 
 

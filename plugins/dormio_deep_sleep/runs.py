@@ -5,17 +5,24 @@ from __future__ import annotations
 import asyncio
 import builtins
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import islice
 
-from dormio import ConflictError, Host, InputError, Memory, NotFoundError, Query, Record, Scope, SleepReport
+from dormio import (
+    Host,
+    InputError,
+    Memory,
+    NotFoundError,
+    Query,
+    Record,
+    Scope,
+    SleepReport,
+    retry_conflicts,
+)
 from dormio_deep_sleep.deltas import Delta, deltas
 from dormio_deep_sleep.history import DAY, recorded
 from dormio_deep_sleep.report import Run, Undone, outline, readable
 from dormio_deep_sleep.settings import Settings
 from dormio_deep_sleep.undo import Reversal
-
-ATTEMPTS = 5
 
 
 class Runs:
@@ -60,12 +67,7 @@ class Runs:
             found = await self._outline(scope, run)
             if found.undone_at:
                 raise InputError(f"run {run} was undone already")
-            for _ in range(ATTEMPTS):
-                with suppress(ConflictError):
-                    reverted = await self._reverse(scope, found)
-                    break
-            else:
-                raise ConflictError("the records of this run keep changing; try again")
+            reverted = await retry_conflicts(lambda: self._reverse(scope, found), "the records of this run", attempts=5)
             found.undone_at = self._host.now()
             ttl = self._host.settings_for(scope).history_days * DAY
             await state.put(scope, f"run/{run}", found.model_dump(mode="json"), ttl=ttl)

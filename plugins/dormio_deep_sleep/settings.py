@@ -4,9 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 
+from dormio import vocabulary
+
 Days = Annotated[float, Field(gt=0, le=36_500)]
 
-VITAL = "vital"
+VITAL = vocabulary.VITAL
 VITAL_IMPORTANCE = 0.9
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dormio import Changes, Record, Sleep, as_time, stable_id
+from dormio import Changes, Record, Sleep, as_time, stable_id, vocabulary
 from dormio_deep_sleep.phase import FACTS, BuiltIn, folded, read, resting_on
 
 
@@ -15,7 +15,7 @@ class SoulCorrections(BuiltIn):
     async def run(self, sleep: Sleep) -> Changes:
         profile = await read(sleep, FACTS.replace(label="PROFILE", history=True))
         changes = Changes()
-        for edit in [fact for fact in profile if "edited_at" in fact.metadata]:
+        for edit in [fact for fact in profile if vocabulary.EDITED_AT in fact.metadata]:
             changes += await (self._reinstate(sleep, edit) if edit.key else self._archive_echoes(sleep, edit))
         return changes.replace(reason="a person's edit wins over extraction")
 
@@ -51,8 +51,8 @@ class SoulCorrections(BuiltIn):
         yields = self.settings(sleep).edits_yield_to_user
         for value in values:
             by_user = value.source == "user"
-            direct = by_user and (not value.derived_from or value.metadata.get("direct"))
-            said_since = by_user and yields and value.at > as_time(edit.metadata["edited_at"])
-            if "edited_at" in value.metadata or direct or said_since:
+            direct = by_user and (not value.derived_from or vocabulary.DIRECT.of(value))
+            said_since = by_user and yields and value.at > as_time(edit.metadata[vocabulary.EDITED_AT])
+            if vocabulary.EDITED_AT in value.metadata or direct or said_since:
                 return True
         return False

@@ -9,7 +9,22 @@ from collections.abc import Sequence
 from datetime import timedelta
 from itertools import pairwise
 
-from dormio import Changes, Edge, Hit, Host, Layer, ModelError, Query, Record, Scope, Search, Sleep, stable_id, text
+from dormio import (
+    Changes,
+    Edge,
+    Hit,
+    Host,
+    Layer,
+    ModelError,
+    Query,
+    Record,
+    Scope,
+    Search,
+    Sleep,
+    stable_id,
+    text,
+    vocabulary,
+)
 from dormio_deep_sleep.asking import ask
 from dormio_deep_sleep.entities import MENTIONS
 from dormio_deep_sleep.links import CO_OCCURS, RECALLED_WITH
@@ -102,7 +117,7 @@ class EpisodicSummary(_Summaries):
     async def run(self, sleep: Sleep) -> Changes:
         days = self.settings(sleep).summary_days
         messages = await read(sleep, MESSAGES.replace(sources=("user", "assistant")))
-        sound = [message for message in messages if message.searchable and not message.metadata.get("flagged")]
+        sound = [message for message in messages if message.searchable and not vocabulary.FLAGGED.of(message)]
         parts = await asyncio.to_thread(sittings, sound, MIN_MESSAGES, MAX_MESSAGES)
         cutoff = hour_of(sleep) - timedelta(days=days)
         old = [part for part in parts if len(part) >= MIN_MESSAGES and part[-1].at <= cutoff]
@@ -133,6 +148,7 @@ class CurrentSummaries:
     """Drops from recall a summary of facts that have changed since the last sleep."""
 
     name = "current_summaries"
+    after = ("hybrid", "spreading", "routine", "rerank")
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host

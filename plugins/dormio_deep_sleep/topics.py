@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from dormio import Changes, Edge, Record, Sleep
+from dormio import Changes, Edge, Record, Sleep, vocabulary
 from dormio_deep_sleep.phase import MESSAGES, BuiltIn, edges_of, sittings
 
 if TYPE_CHECKING:
     from dormio import Vectors
 
-REVISITS = "REVISITS"
+REVISITS = vocabulary.REVISITS
 ECHOES = "ECHOES"
 # Every pair is compared, so only the latest messages are. The older ones keep the links that they were given.
 WINDOW = 2000

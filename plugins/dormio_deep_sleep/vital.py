@@ -2,15 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
-from contextvars import ContextVar
-from typing import TypeVar
-
-from dormio import Hit, Host, Middleware, Query, Reason, Record, Scope, Search, Step, text
+from dormio import Hit, Host, Query, Reason, Record, Scope, Search, text
 from dormio_deep_sleep.risk import risk_of
 from dormio_deep_sleep.settings import VITAL, VITAL_IMPORTANCE, Settings
-
-T = TypeVar("T")
 
 MAX_FACTS = 100
 TRACKED_SCOPES = 10_000
@@ -19,25 +13,18 @@ MAX_TOKENS = 200
 HEADING_TOKENS = 15
 
 _IMPORTANT = Query(min_importance=VITAL_IMPORTANCE, history=True, order="version")
-_hydrating: ContextVar[bool] = ContextVar("hydrating", default=False)
 
 
-class VitalFacts(Middleware):
+class VitalFacts:
     name = "vital_facts"
+    after = ("hybrid", "spreading", "routine", "rerank", "current_summaries")
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host
         self._known: dict[Scope, tuple[int, tuple[str, ...]]] = {}
 
-    async def step(self, step: Step, proceed: Callable[[], Awaitable[T]]) -> T:
-        token = _hydrating.set(step.name == "hydrate")
-        try:
-            return await proceed()
-        finally:
-            _hydrating.reset(token)
-
     async def retrieve(self, search: Search, hits: list[Hit]) -> list[Hit]:
-        if not (_hydrating.get() and search.max_tokens):
+        if not (search.turn and search.max_tokens):
             return hits
         found = {(hit.record.scope, hit.record.id): hit for hit in hits}
         room, vital = min(MAX_TOKENS, search.max_tokens // 2), []

@@ -1,6 +1,6 @@
 """Puts each `Domain` to work: its prompt text, profile, onboarding and monitors."""
 
-from dormio import Command, Host, Middleware, hookimpl
+from dormio import Command, Host, hookimpl
 from dormio_domains.command import domains
 from dormio_domains.monitors import Monitors, ThresholdCrossed
 from dormio_domains.profiles import ValidProfiles
@@ -11,8 +11,13 @@ __all__ = ["DomainStatus", "Domains", "ThresholdCrossed"]
 
 
 @hookimpl
-def dormio_middleware(host: Host[Settings]) -> list[Middleware]:
-    return [DomainPrompts(host), Monitors(host)]
+def dormio_preparers(host: Host[Settings]) -> list[DomainPrompts]:
+    return [DomainPrompts(host)]
+
+
+@hookimpl
+def dormio_services(host: Host[Settings]) -> list[Monitors]:
+    return [Monitors(host)]
 
 
 @hookimpl

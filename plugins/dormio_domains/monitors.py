@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from dormio import SYSTEM, ConflictError, Event, Host, Middleware, Monitor, Scope, stable_id
+from dormio import SYSTEM, ConflictError, Event, Host, Monitor, Scope, stable_id
 from dormio.errors import describe
 from dormio_domains.calling import attempt, log
 
@@ -57,9 +57,7 @@ async def _reading(monitor: Monitor, scope: Scope) -> float | None:
         return None
 
 
-class Monitors(Middleware):
-    """It wraps nothing: it is here to be entered and left with the memory."""
-
+class Monitors:
     name = "monitors"
 
     def __init__(self, host: Host[Any]) -> None:
@@ -77,7 +75,7 @@ class Monitors(Middleware):
 
     async def _watch(self, domain: str, monitor: Monitor) -> None:
         await asyncio.sleep(min(monitor.interval, FIRST_READING_SECONDS))
-        if not self._host.heard:
+        if not self._host.hears(ThresholdCrossed.type):
             return
         while True:
             try:

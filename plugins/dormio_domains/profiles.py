@@ -6,12 +6,14 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from dormio import Changes, Memory, Record, Scope
+from dormio import Changes, Memory, Record, Scope, vocabulary
 
 
 def value_of(record: Record) -> Any:
     """The bare value that was filed with a fact, unless a person has since rewritten its text."""
-    return record.text if "edited_at" in record.metadata else record.metadata.get("value", record.text)
+    return (
+        record.text if vocabulary.EDITED_AT in record.metadata else record.metadata.get(vocabulary.VALUE, record.text)
+    )
 
 
 def fault(profile: type[BaseModel], name: str, value: Any) -> str | None:
@@ -38,7 +40,7 @@ class ValidProfiles:
             return changes
         kept, refused = [], []
         for record in changes.add:
-            key, filed = record.key or "", record.subject is None and "value" in record.metadata
+            key, filed = record.key or "", record.subject is None and vocabulary.VALUE in record.metadata
             faults = (fault(each, key, value_of(record)) for each in profiles if filed and key in each.model_fields)
             if reason := next(filter(None, faults), None):
                 refused.append(f'the profile field "{key}" cannot hold that value ({reason})')

@@ -5,18 +5,15 @@ from __future__ import annotations
 import asyncio
 import json
 import tomllib
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
-from typing import TypeVar
 
 from pydantic import BaseModel, PositiveInt, TypeAdapter
 
-from dormio import Contribution, Domain, Host, Middleware, Part, Preference, Step, Turn
+from dormio import Contribution, Domain, Host, Part, Preference, Turn
 from dormio_domains.calling import attempt, log
 from dormio_domains.status import status_of
-
-T = TypeVar("T")
 
 CONTRIBUTION_SECONDS = 5
 MAX_VALUE_CHARS = 300
@@ -28,23 +25,21 @@ class Settings(BaseModel):
     max_jit_description_chars: PositiveInt = 400
 
 
-class DomainPrompts(Middleware):
+class DomainPrompts:
     name = "domains"
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host
         self._warned: set[str] = set()
 
-    async def step(self, step: Step, proceed: Callable[[], Awaitable[T]]) -> T:
-        if step.name == "hydrate" and (turn := step.turn):
-            domains: Sequence[Domain] = turn.memory.registry["domains"]
-            turn.parts += [self._description(turn, domain) for domain in domains if domain.description.strip()]
-            turn.parts += _preferences([preference for domain in domains for preference in domain.preferences])
-            for domain in domains:
-                turn.parts += await _progress(turn, domain)
-            computed = (_contribution(turn, domain, each) for domain in domains for each in domain.contributions)
-            turn.parts += filter(None, await asyncio.gather(*computed))
-        return await proceed()
+    async def prepare(self, turn: Turn) -> None:
+        domains: Sequence[Domain] = turn.memory.registry["domains"]
+        turn.parts += [self._description(turn, domain) for domain in domains if domain.description.strip()]
+        turn.parts += _preferences([preference for domain in domains for preference in domain.preferences])
+        for domain in domains:
+            turn.parts += await _progress(turn, domain)
+        computed = (_contribution(turn, domain, each) for domain in domains for each in domain.contributions)
+        turn.parts += filter(None, await asyncio.gather(*computed))
 
     def _description(self, turn: Turn, domain: Domain) -> Part:
         settings, text = self._host.settings_for(turn.scope), domain.description.strip()

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
 
-from dormio import Changes, Domain, InputError, Memory, NotFoundError, Query, Record, Scope
+from dormio import Changes, Domain, InputError, Memory, NotFoundError, Query, Record, Scope, vocabulary
 from dormio_domains.monitors import ThresholdCrossed, read_monitor
 from dormio_domains.profiles import fault, value_of
 
@@ -32,7 +32,7 @@ class DomainStatus:
 
 def _about_the_user(fact: Record) -> bool:
     """A fact that only ends an earlier value, such as "no longer works at Acme", fills nothing."""
-    return fact.subject is None and not fact.metadata.get("ended")
+    return fact.subject is None and not vocabulary.ENDED.of(fact)
 
 
 async def status_of(memory: Memory, scope: Scope, domain: Domain) -> DomainStatus:
@@ -82,7 +82,7 @@ class Domains:
                 raise InputError(f'the profile field "{name}" cannot hold that value ({reason})')
             shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             text = f"{name.replace('_', ' ').capitalize()}: {shown}"
-            facts.append(Record(text=text, key=name, label="PROFILE", metadata={"value": value}))
+            facts.append(Record(text=text, key=name, label="PROFILE", metadata={vocabulary.VALUE: value}))
         await self._memory.commit(scope, Changes(add=facts, reason="profile"))
 
     async def check_monitors(self) -> list[ThresholdCrossed]:

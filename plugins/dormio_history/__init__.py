@@ -8,5 +8,5 @@ __all__: list[str] = []
 
 
 @hookimpl
-def dormio_middleware(host: Host[Settings]) -> list[History]:
+def dormio_preparers(host: Host[Settings]) -> list[History]:
     return [History(host)]

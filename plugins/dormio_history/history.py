@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TypeVar
 
-from dormio import Changes, ConflictError, DormioError, Host, Middleware, Query, Record, Step, Turn
+from dormio import Changes, ConflictError, DormioError, Host, Query, Record, Turn, vocabulary
 from dormio.text import cut
 from dormio_history import summary
 from dormio_history.window import Settings, shorten, trim
 
-T = TypeVar("T")
 log = logging.getLogger("dormio")
 
 MAX_SUMMARISED = 400
@@ -32,26 +30,16 @@ class Window:
     """Whether the stored summary still says nothing that has been replaced."""
 
 
-class History(Middleware):
+class History:
     name = "history"
+    before = "*"
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host
         # The id of each window's first message when there is no summary. Losing one costs only a cache miss.
         self._marks: dict[tuple[str, str], str] = {}
 
-    async def step(self, step: Step, proceed: Callable[[], Awaitable[T]]) -> T:
-        turn = step.turn
-        if turn and step.kind == "step" and step.name == "hydrate":
-            await self._fill(turn)
-        result = await proceed()
-        if turn and step.kind == "run" and self._summarises(turn) and (window := turn.notes.get(self.name)):
-            messages = window.recent + turn.messages
-            if (start := self._trim(turn, messages)) or not window.sound:
-                self._host.spawn(self._renew(turn, window, messages[start].position), turn.scope)
-        return result
-
-    async def _fill(self, turn: Turn) -> None:
+    async def prepare(self, turn: Turn) -> None:
         window = turn.notes[self.name] = await self._read(turn)
         start = self._trim(turn, window.recent)
         if not (kept := window.recent[start:]):
@@ -69,8 +57,14 @@ class History(Middleware):
             first = turn.history[0]
             text = summary.framed(earlier, first.text)
             turn.history[0] = first.model_copy(
-                update={"text": text, "metadata": first.metadata | {"with_summary": True}}
+                update={"text": text, "metadata": first.metadata | {vocabulary.WITH_SUMMARY: True}}
             )
+
+    async def finish(self, turn: Turn) -> None:
+        if self._summarises(turn) and (window := turn.notes.get(self.name)):
+            messages = window.recent + turn.messages
+            if (start := self._trim(turn, messages)) or not window.sound:
+                self._host.spawn(self._renew(turn, window, messages[start].position), turn.scope)
 
     async def _read(self, turn: Turn) -> Window:
         """Read back to the window's start, or just past the cap. A short conversation takes one read."""

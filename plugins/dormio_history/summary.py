@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
-from dormio import Record, text
+from dormio import Record, text, vocabulary
 
 PROMPT = files(__package__).joinpath("summarise.txt").read_text("utf-8")
 FRAME = files(__package__).joinpath("frame.txt").read_text("utf-8")
@@ -43,7 +43,7 @@ def lines_of(messages: Sequence[Record], facts: Sequence[Record]) -> list[Line]:
 
     lines = []
     for message in messages:
-        if message.source == "tool" or message.metadata.get("flagged"):
+        if message.source == "tool" or vocabulary.FLAGGED.of(message):
             continue
         stale = set[str]().union(*(outdated.get(id, ()) for id in (message.id, *message.derived_from)))
         for start, end in text.sentences(message.text)[:MAX_SENTENCES]:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, PositiveInt
 
-from dormio import Record
+from dormio import Record, vocabulary
 from dormio.text import count_tokens, cut
 
 MESSAGE_TOKENS = 4
@@ -44,5 +44,5 @@ def shorten(messages: Sequence[Record], max_tokens: int) -> list[Record]:
 
 
 def _cost(message: Record) -> int:
-    calls = message.metadata.get("tool_calls")
+    calls = vocabulary.TOOL_CALLS.of(message)
     return count_tokens(message.text) + MESSAGE_TOKENS + (count_tokens(json.dumps(calls)) if calls else 0)

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from dormio import Record, Vectors
+from dormio import Record, Vectors, vocabulary
 
 from .rows import SOURCES, Rows, Session
 from .traits import Traits, traits_of
@@ -134,7 +134,7 @@ class Shelf:
         if person := _person(record):
             self._spoken_by[person] += 1
             self.speakers[person] = self.speakers.get(person) or next(self._speaker_numbers)
-            if record.key in _NAME_KEYS and isinstance(alias := record.metadata.get("value"), str):
+            if record.key in _NAME_KEYS and isinstance(alias := vocabulary.VALUE.of(record), str):
                 self._aliases[record.id] = alias, person
         self._count(record, 1)
 

@@ -7,6 +7,11 @@ __all__: list[str] = []
 
 
 @hookimpl
+def dormio_preparers(host: Host[Settings]) -> list[Inline]:
+    return [Inline(host)]
+
+
+@hookimpl
 def dormio_middleware(host: Host[Settings]) -> list[Inline]:
     return [Inline(host)]
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from dormio import InputError, Proposal, as_time
+from dormio import InputError, Proposal, as_time, vocabulary
 
 Fields = dict[str, Any]
 
@@ -133,7 +133,7 @@ def _node(fields: Fields) -> list[Proposal]:
         "key": key or None,
         "label": fields.get("label"),
         "subject": _subject(fields),
-        "metadata": {} if value is None else {"value": value},
+        "metadata": {} if value is None else {vocabulary.VALUE: value},
     }
     return [Proposal.model_validate(fact), *proposals]
 
@@ -163,7 +163,7 @@ def _skill(fields: Fields) -> list[Proposal]:
         raise Refusal('it has no list of "steps"')
     steps, context = [_plain(step) for step in steps], _plain(fields.get("context") or "")
     text = f"{context or _string(fields, 'name', 'id')}: {'; '.join(steps)}".removeprefix(": ")
-    return [_proposal(fields, kind="skill", text=text, metadata={"steps": steps, "context": context})]
+    return [_proposal(fields, kind="skill", text=text, metadata={vocabulary.SKILL_STEPS: steps, "context": context})]
 
 
 def _retraction(fields: Fields) -> list[Proposal]:

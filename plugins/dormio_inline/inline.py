@@ -7,11 +7,24 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, PositiveInt
 
-from dormio import Changes, Exchange, Host, Middleware, ModelCall, Part, Proposal, Record, Step, Turn, stable_id, vet
+from dormio import (
+    Changes,
+    Exchange,
+    Host,
+    Middleware,
+    ModelCall,
+    Part,
+    Proposal,
+    Record,
+    Turn,
+    stable_id,
+    vet,
+    vocabulary,
+)
 from dormio.text import with_text
 from dormio_inline import envelope
 from dormio_inline.dialects import ACTIONS, Refusal, proposals_of
@@ -20,7 +33,6 @@ from dormio_inline.hider import Hider
 if TYPE_CHECKING:
     from langchain_core.messages import AIMessage
 
-T = TypeVar("T")
 
 PROMPT, SHORT = (files(__package__).joinpath(name).read_text("utf-8").strip() for name in ("prompt.txt", "short.txt"))
 COUNTER_SECONDS = 90 * 24 * 3600
@@ -44,15 +56,15 @@ class Notes:
 
 class Inline(Middleware):
     name = "inline"
+    after = ("rules", "agents", "routing")
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host
 
-    async def step(self, step: Step, proceed: Callable[[], Awaitable[T]]) -> T:
-        if step.turn and step.kind == "step" and step.name == "hydrate" and await self._is_due(step.turn):
-            self._notes(step.turn).asked = True
-            step.turn.parts.append(self._part(step.turn))
-        return await proceed()
+    async def prepare(self, turn: Turn) -> None:
+        if await self._is_due(turn):
+            self._notes(turn).asked = True
+            turn.parts.append(self._part(turn))
 
     async def model_call(self, call: ModelCall, proceed: Callable[[ModelCall], Awaitable[AIMessage]]) -> AIMessage:
         if call.purpose != "reply" or call.turn is None:
@@ -103,7 +115,7 @@ class Inline(Middleware):
 
     def _passed_over(self, turn: Turn) -> list[Record]:
         """The user's messages since a block was last asked for."""
-        said = [record for record in turn.history if record.source == "user" and "with_summary" not in record.metadata]
+        said = [record for record in turn.history if record.source == "user" and not vocabulary.WITH_SUMMARY.of(record)]
         return said[max(0, len(said) - self._host.settings_for(turn.scope).every + 1) :]
 
     def _notes(self, turn: Turn) -> Notes:

@@ -42,7 +42,7 @@ class JustInTime:
         preview = self._host.settings_for(turn.scope).preview_tokens
         room = min(preview, turn.settings.max_memory_tokens, room - count_tokens(notes))
         memory = await turn.recall(turn.text, room) if turn.settings.auto_recall and room > 0 else ""
-        return Prompt(system, f"{notes}\n{memory}".strip())
+        return Prompt(system, f"{notes}\n{memory}".strip(), complete=True)
 
 
 @hookimpl

@@ -28,6 +28,7 @@ class Documents:
     """The option `name` is what a single file is cited as, and alone decides which document it replaces."""
 
     name = "documents"
+    before = "*"
 
     def __init__(self, host: Host[Any]) -> None:
         self._host = host

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from pydantic_core import to_jsonable_python
 
-from dormio import Hit, Reason, Record, Scope, Search, hookimpl, stable_id
+from dormio import Hit, Reason, Record, Scope, Search, hookimpl, stable_id, vocabulary
 
 if TYPE_CHECKING:
     from langchain_core.documents import Document
@@ -61,5 +61,6 @@ class RetrieverSource:
             source="document",
             label="DOCUMENT",
             at=search.query.as_of or search.query.now,
-            metadata=metadata | {"source": str(metadata.get("source") or self.name)},
+            metadata=metadata
+            | {vocabulary.DOCUMENT_SOURCE: str(metadata.get(vocabulary.DOCUMENT_SOURCE) or self.name)},
         )

@@ -10,14 +10,24 @@ from typing import Any, Self
 from langgraph.store.base import BaseStore, GetOp, Item, ListNamespacesOp, Op, PutOp, Result, SearchItem, SearchOp
 from langgraph.store.base.embed import get_text_at_path
 
-from dormio import Changes, ConfigError, ConflictError, InputError, Memory, Query, Record, Scope, stable_id
+from dormio import (
+    Changes,
+    ConfigError,
+    ConflictError,
+    InputError,
+    Memory,
+    Query,
+    Record,
+    Scope,
+    retry_conflicts,
+    stable_id,
+)
 from dormio_langchain.bridge import Bridge
 from dormio_langchain.matching import fits, satisfies
 
 KIND, STEP = "item", "ns"
 MAX_RANKED = 1000
 MAX_DEPTH = 30
-ATTEMPTS = 100
 
 
 class DormioStore(BaseStore):
@@ -78,7 +88,8 @@ class DormioStore(BaseStore):
         scope = self.scope_of(op.namespace)
         if "semantic" not in self._memory.settings.for_scope(scope).layers:
             raise ConfigError('the semantic layer, which holds items, is switched off by the "layers" setting')
-        for _ in range(ATTEMPTS):
+
+        async def attempt() -> None:
             stored = await self._items(scope, ids=(stable_id(KIND, op.key),), hidden=True)
             if op.value is None:
                 changes = Changes(forget=stored)
@@ -87,10 +98,10 @@ class DormioStore(BaseStore):
             else:
                 new = Record(id=stable_id(KIND, op.key), kind=KIND, label=_label(scope), **self._content(op, op.value))
                 changes = Changes(add=[new])
-            with suppress(ConflictError):
-                if not (await self._memory.commit(scope, changes.replace(reason="langgraph"))).known:
-                    return
-        raise ConflictError("too many writers are changing this item; try again")
+            if (await self._memory.commit(scope, changes.replace(reason="langgraph"))).known:
+                raise ConflictError("another writer made this item first")
+
+        await retry_conflicts(attempt, "this item")
 
     def _content(self, op: PutOp, value: Mapping[str, Any]) -> dict[str, Any]:
         now = self._memory.now()

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from dormio import Changes, Exchange, Host, InputError, Proposal, Turn, as_time, hookimpl, vet
+from dormio import Changes, Exchange, Host, InputError, Proposal, Turn, as_time, hookimpl, vet, vocabulary
 from dormio.text import cut
 
 __all__: list[str] = []
@@ -34,6 +34,7 @@ class Memories(BaseModel):
 
 class SeparateCall:
     name = "llm"
+    after = ("rules", "inline")
     slow = True
 
     def __init__(self, host: Host[BaseModel]) -> None:
@@ -74,7 +75,7 @@ def _describe(exchange: Exchange, turn: Turn) -> str:
 def _proposal(item: Item | str) -> Proposal:
     if isinstance(item, str):
         return Proposal(kind="retraction", key=item)
-    metadata = {"value": item.value} if item.value else {}
+    metadata: dict[str, str] = {vocabulary.VALUE: item.value} if item.value else {}
     if item.kind == "reminder":
         metadata = {"condition": item.when or item.text}
         with suppress(InputError):

@@ -32,6 +32,7 @@ class Settings(BaseModel):
 
 class _Spans(Middleware):
     name = "otel"
+    before = "*"
 
     def __init__(self, host: Host[Settings]) -> None:
         try:

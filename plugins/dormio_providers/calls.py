@@ -21,6 +21,7 @@ _ADVICE = {
 
 class ProviderCalls(Middleware):
     name = "providers"
+    after = ("agents", "routing", "inline", "reasoning")
 
     async def model_call(self, call: ModelCall, proceed: Callable[[ModelCall], Awaitable[AIMessage]]) -> AIMessage:
         if call.stable and _is(call.model, "ChatAnthropic"):

@@ -25,6 +25,7 @@ class Settings(BaseModel):
 
 class Reasoning(Middleware):
     name = "reasoning"
+    after = ("agents", "routing", "inline")
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from pydantic import BaseModel
 
-from dormio import Changes, Edge, Host, Middleware, Part, Record, Scope, Step, hookimpl
+from dormio import Changes, Edge, Host, Part, Record, Scope, Turn, hookimpl, vocabulary
 from dormio_redaction.credentials import CREDENTIAL, Redactor
 
 __all__: list[str] = []
 
-T = TypeVar("T")
 V = TypeVar("V", bound=BaseModel)
 
 _RULE = Part("Never store or repeat passwords, keys or card numbers.", place="fixed", order=50)
@@ -31,6 +30,8 @@ class Settings(BaseModel):
 
 class _Filter:
     name = "redaction"
+    before = "*"  # so that no other filter sees a secret
+    final = True
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host
@@ -79,9 +80,11 @@ def _record(redactor: Redactor, record: Record) -> Record:
     }
     text = redactor.named(record.key, record.text) if record.key else redactor.text(record.text)
     metadata = record.metadata and redactor.value(record.metadata)
-    if type(value := metadata.get("value")) in (str, int) and str(value) not in text:
+    if type(value := metadata.get(vocabulary.VALUE)) in (str, int) and str(value) not in text:
         # A fact's bare value has no words around it to tell what it is, so the fact's text and key decide.
-        metadata["value"] = CREDENTIAL if str(value) in record.text else redactor.value(value, record.key or "")
+        metadata[vocabulary.VALUE] = (
+            CREDENTIAL if str(value) in record.text else redactor.value(value, record.key or "")
+        )
     return _with(record, fields | {"text": text, "metadata": metadata})
 
 
@@ -89,13 +92,11 @@ def _edge(redactor: Redactor, edge: Edge) -> Edge:
     return _with(edge, {name: redactor.value(getattr(edge, name)) for name in (*_EDGE_NAMES, "metadata")})
 
 
-class _PromptRule(Middleware):
+class _PromptRule:
     name = "redaction_rule"
 
-    async def step(self, step: Step, proceed: Callable[[], Awaitable[T]]) -> T:
-        if step.turn and (step.kind, step.name) == ("step", "hydrate"):
-            step.turn.parts.append(_RULE)
-        return await proceed()
+    async def prepare(self, turn: Turn) -> None:
+        turn.parts.append(_RULE)
 
 
 @hookimpl
@@ -104,5 +105,5 @@ def dormio_filters(host: Host[Settings]) -> list[_Filter]:
 
 
 @hookimpl
-def dormio_middleware() -> list[Middleware]:
+def dormio_preparers() -> list[_PromptRule]:
     return [_PromptRule()]

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from dormio import Domain, Draft, Finding, Host, Policy, Preference, Turn
+from dormio import Domain, Draft, Finding, Host, Policy, Preference, Turn, vocabulary
 from dormio.text import cut, terms
 from dormio_reflection.prompts import prompt, request
 from dormio_reflection.settings import Settings
@@ -82,12 +82,12 @@ def _recall_was_weak(turn: Turn) -> bool:
     """A question that neither memory, short of the assistant's own guesses, nor a tool has spoken to."""
     asks = turn.intent == "knowledge" or any(mark in turn.text for mark in "?？")
     recalled = any(hit.record.source != "assistant" and hit.record.confidence >= 0.5 for hit in turn.hits)
-    looked_up = any(message.metadata.get("status") == "ok" for message in turn.messages)
+    looked_up = any(vocabulary.TOOL_STATUS.of(message) == "ok" for message in turn.messages)
     return asks and not recalled and not looked_up
 
 
 def _at_stake(domain: Domain, turn: Turn, draft: str) -> bool:
     """Whether the turn used one of the domain's tools, or shares a word with its preferences or risk words."""
-    used = {message.metadata.get("name") for message in turn.messages}
+    used = {vocabulary.TOOL_NAME.of(message) for message in turn.messages}
     topics = terms(" ".join([*(preference.text for preference in domain.preferences), *domain.risk_words]))
     return any(tool.name in used for tool in domain.tools) or not set(topics).isdisjoint(terms(f"{turn.text}\n{draft}"))

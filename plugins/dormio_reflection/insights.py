@@ -22,6 +22,7 @@ class Inferred(BaseModel):
 
 class Insights:
     name = "insights"
+    after = ("rules", "inline", "llm")
     slow = True
 
     def __init__(self, host: Host[Settings]) -> None:

@@ -1,7 +1,7 @@
 """Reminders: the prospective layer, made to act at a time or on a topic."""
 
 from dormio import Command, Host, hookimpl
-from dormio_reminders.alarms import Alarms
+from dormio_reminders.alarms import Alarms, Poll
 from dormio_reminders.api import Reminders
 from dormio_reminders.commands import group
 from dormio_reminders.forgetting import ForgetInResults
@@ -13,8 +13,13 @@ __all__ = ["Reminder", "ReminderDue", "Reminders"]
 
 
 @hookimpl
-def dormio_middleware(host: Host[Settings]) -> list[BringUpReminders]:
+def dormio_preparers(host: Host[Settings]) -> list[BringUpReminders]:
     return [BringUpReminders(host)]
+
+
+@hookimpl
+def dormio_services(host: Host[Settings]) -> list[Poll]:
+    return [Poll(host)]
 
 
 @hookimpl

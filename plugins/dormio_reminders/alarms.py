@@ -56,21 +56,12 @@ async def _ring(host: Host[Settings], entry: Entry, now: datetime) -> Reminder |
 
 
 class Alarms:
-    """A filter that sets the alarm of every reminder on its way in, whoever wrote it, and the task that rings them."""
+    """Sets the alarm of every reminder on its way in, whoever wrote it."""
 
     name = "reminders"
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host
-
-    async def __aenter__(self) -> Self:
-        self._closing = asyncio.Event()
-        self._task = asyncio.create_task(self._poll())
-        return self
-
-    async def __aexit__(self, *error: object) -> None:
-        self._closing.set()  # not cancelled, which could part a claim from its event
-        await self._task
 
     async def outgoing(self, scope: Scope, records: list[Record]) -> list[Record]:
         return records
@@ -96,8 +87,28 @@ class Alarms:
             if record.kind != KIND or handled.isdisjoint(record.derived_from)
         ]
 
+
+class Poll:
+    """Rings the alarms that are due, for as long as the memory is open."""
+
+    name = "reminders"
+
+    def __init__(self, host: Host[Settings]) -> None:
+        self._host = host
+
+    async def __aenter__(self) -> Self:
+        self._closing = asyncio.Event()
+        self._task = asyncio.create_task(self._poll())
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        self._closing.set()  # not cancelled, which could part a claim from its event
+        await self._task
+
     async def _poll(self) -> None:
-        if not (seconds := self._host.settings.poll_seconds) or not await self._pause(seconds) or not self._host.heard:
+        if not (seconds := self._host.settings.poll_seconds) or not await self._pause(seconds):
+            return
+        if not self._host.hears(ReminderDue.type):
             return
         failing = False
         while True:

@@ -7,7 +7,18 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
-from dormio import Changes, ConflictError, Host, InputError, Memory, NotFoundError, Query, Record, Scope, ScopeError
+from dormio import (
+    Changes,
+    Host,
+    InputError,
+    Memory,
+    NotFoundError,
+    Query,
+    Record,
+    Scope,
+    ScopeError,
+    retry_conflicts,
+)
 from dormio_reminders.alarms import raise_due
 from dormio_reminders.recurrence import following
 from dormio_reminders.reminder import KIND, Reminder, Schedule
@@ -19,7 +30,6 @@ When = datetime | timedelta | str
 
 MAX_TEXT = 2000
 MAX_OPEN = 1000
-ATTEMPTS = 50
 
 
 class Reminders:
@@ -102,17 +112,18 @@ class Reminders:
         raise NotFoundError("no reminder has that id")
 
     async def _change(self, scope: Scope, id: str, change: Callable[[Schedule, datetime], Record]) -> Reminder:
-        for _ in range(ATTEMPTS):
+
+        async def attempt() -> Reminder:
             schedule, now = await self._read(scope, id), self._host.now()
             if schedule.record.scope != scope:
                 owner = schedule.record.scope
                 raise ScopeError(f'that reminder belongs to "{owner}", and only that scope can change it')
             if (status := schedule.view(now).status) in ("completed", "cancelled"):
                 raise InputError(f"that reminder is {status} already")
-            with suppress(ConflictError):
-                await self._memory.commit(scope, Changes(update=[record := change(schedule, now)], reason="reminder"))
-                return self._schedule(record).view(now)
-        raise ConflictError("too many writers are changing this reminder; try again")
+            await self._memory.commit(scope, Changes(update=[record := change(schedule, now)], reason="reminder"))
+            return self._schedule(record).view(now)
+
+        return await retry_conflicts(attempt, "this reminder")
 
     async def list(self, scope: Scope | str, *, finished: bool = False) -> list[Reminder]:
         """The open reminders, soonest first and conditions last; with `finished`, the others too."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dormio import Changes, Host, Query, Record, Scope
+from dormio import Changes, Host, Query, Record, Scope, vocabulary
 from dormio_reminders.reminder import KIND
 from dormio_reminders.tools import tools
 
@@ -22,5 +22,5 @@ class ForgetInResults:
         results = await self._memory.find(
             scope, Query(kinds=("message",), sources=("tool",), hidden=True), inherited=False
         )
-        showing = (r for r in results if r.metadata.get("name") in tools() and any(id in r.text for id in ids))
+        showing = (r for r in results if vocabulary.TOOL_NAME.of(r) in tools() and any(id in r.text for id in ids))
         return changes + Changes(update=[result.replace(text="[forgotten]") for result in showing])

@@ -4,21 +4,17 @@ from __future__ import annotations
 
 import re
 import tomllib
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
 from importlib.resources import files
-from typing import TypeVar
 
-from dormio import Changes, ConflictError, Host, Middleware, Part, Query, Step, Turn
+from dormio import Changes, ConflictError, Host, Part, Query, Turn
 from dormio.text import cut, query_terms
 from dormio_reminders.api import MAX_OPEN
 from dormio_reminders.reminder import KIND, ReminderDue, Schedule
 from dormio_reminders.settings import Settings
 from dormio_reminders.tools import tools
 from dormio_reminders.topics import comes_up
-
-T = TypeVar("T")
 
 MAX_SHOWN = 5
 MAX_LINE_TOKENS = 100
@@ -32,21 +28,20 @@ _PROMPTS = tomllib.loads(_HERE.joinpath("prompts.toml").read_text("utf-8"))
 _ASKED = re.compile(_HERE.joinpath("asking.txt").read_text("utf-8"), re.IGNORECASE | re.VERBOSE)
 
 
-class BringUpReminders(Middleware):
+class BringUpReminders:
     name = "reminders"
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host
 
-    async def step(self, step: Step, proceed: Callable[[], Awaitable[T]]) -> T:
-        turn = step.turn
-        if turn and step.name == "triage" and "prospective" in turn.settings.layers:
+    async def prepare(self, turn: Turn) -> None:
+        if "prospective" in turn.settings.layers:
             await self._bring_up(turn)
-        result = await proceed()
-        # Only a turn that ended well has told the user anything.
-        if turn and step.kind == "run" and (fresh := turn.notes.get("reminders")):
+
+    async def finish(self, turn: Turn) -> None:
+        """Only a turn that ended well has told the user anything."""
+        if fresh := turn.notes.get(self.name):
             self._host.spawn(self._note_shown(turn, fresh), turn.scope)
-        return result
 
     async def _bring_up(self, turn: Turn) -> None:
         settings, now = self._host.settings_for(turn.scope), turn.now
@@ -57,7 +52,7 @@ class BringUpReminders(Middleware):
         if live:
             lines = "\n".join(_line(schedule, now) for schedule in live)
             turn.parts.append(Part(_PROMPTS["full"].format(lines=lines), short=_PROMPTS["short"].format(lines=lines)))
-            turn.notes["reminders"] = [s.record.id for s in live if s.record.scope == turn.scope and not _told(s, now)]
+            turn.notes[self.name] = [s.record.id for s in live if s.record.scope == turn.scope and not _told(s, now)]
 
         lately = any((shown := s.stamp("shown_at")) and now - shown < FOLLOW_UP for s in schedules)
         if settings.tools == "always" or (settings.tools == "auto" and (live or lately or _ASKED.search(turn.text))):

@@ -33,6 +33,7 @@ class Settings(BaseModel):
 
 class Reranker:
     name = "rerank"
+    after = ("hybrid", "spreading", "routine")
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host

@@ -2,9 +2,14 @@
 
 from dormio import Host, Middleware, hookimpl
 from dormio_routing.intent import triage
-from dormio_routing.router import Routed, Router, Settings
+from dormio_routing.router import Routed, Router, Settings, Triage
 
 __all__ = ["Routed", "triage"]
+
+
+@hookimpl
+def dormio_preparers() -> list[Triage]:
+    return [Triage()]
 
 
 @hookimpl

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from statistics import fmean, pstdev
 
-from dormio import Record, Tool
+from dormio import Record, Tool, vocabulary
 from dormio.text import query_terms, terms
 from dormio_routing.intent import confirms
 from dormio_routing.situation import MAX_CHARS, Situation, spoken, tool_terms
@@ -155,9 +155,11 @@ def _skills(names: Sequence[str], situation: Situation, skills: Sequence[Record]
     """The steps of each skill that was learned from a request like this one; the next step most of all."""
     scores, words = dict.fromkeys(names, 0.0), _terms(situation.request) if skills else set()
     for skill in skills:
-        examples = (set(terms(text)) for text in skill.metadata.get("requests") or [skill.text])
+        examples = (set(terms(text)) for text in vocabulary.SKILL_REQUESTS.of(skill) or [skill.text])
         overlap = max(len(words & each) / max(1, min(len(each), len(terms(situation.request)))) for each in examples)
-        steps = [step for step in skill.metadata.get("steps", ()) if isinstance(step, str) and step in scores]
+        steps = [
+            step for step in skill.metadata.get(vocabulary.SKILL_STEPS, ()) if isinstance(step, str) and step in scores
+        ]
         following = next((step for step in steps if step not in situation.called[-len(steps) :]), None)
         for step in steps if overlap >= SKILL_OVERLAP else ():
             scores[step] = max(scores[step], overlap * (1 if step == following else 0.7))

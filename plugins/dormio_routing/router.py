@@ -6,11 +6,11 @@ import json
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import BaseModel, PositiveInt, model_validator
 
-from dormio import Event, Host, Middleware, ModelCall, Query, Record, Step, Tool, ToolCall, Turn, tool
+from dormio import Event, Host, Middleware, ModelCall, Query, Record, Tool, ToolCall, Turn, tool, vocabulary
 from dormio.text import count_tokens, cut
 from dormio_routing import ranking
 from dormio_routing.habits import Habits, cues, habitual, learned
@@ -20,7 +20,6 @@ from dormio_routing.situation import MAX_CHARS, Situation, situation_of, spoken
 if TYPE_CHECKING:
     from langchain_core.messages import AIMessage
 
-T = TypeVar("T")
 Signals = dict[str, ranking.Scores]
 
 FIND = "find_tools"
@@ -28,7 +27,13 @@ FIND_DESCRIPTION = "Get tools that are not on offer yet, by name or by what you 
 FIND_NAMES_TOKENS = 200
 MAX_FOUND = 5
 MAX_SKILLS = 200
-SKILLS = Query(layers=("procedural",), kinds=("skill",), metadata={"status": "approved"}, order="-at", limit=MAX_SKILLS)
+SKILLS = Query(
+    layers=("procedural",),
+    kinds=("skill",),
+    metadata={vocabulary.SKILL_STATUS: "approved"},
+    order="-at",
+    limit=MAX_SKILLS,
+)
 
 
 class Settings(BaseModel):
@@ -65,6 +70,15 @@ class Route:
     vectors: dict[str, Any] = field(default_factory=dict)
 
 
+class Triage:
+    name = "routing"
+    after = "*"  # it reads the tools that the others added
+
+    async def prepare(self, turn: Turn) -> None:
+        changing = [each for each in turn.tools.values() if not each.read_only]
+        turn.intent = triage(turn.text, {spoken(each.name).split()[0] for each in changing if each.name[0] != "_"})
+
+
 class Router(Middleware):
     name = "routing"
 
@@ -73,24 +87,14 @@ class Router(Middleware):
         self._tool_vectors: dict[str, Any] = {}
         self._find = tool(self._find_tools, name=FIND, read_only=True)
 
-    async def step(self, step: Step, proceed: Callable[[], Awaitable[T]]) -> T:
-        if not (turn := step.turn) or step.name not in ("triage", "hydrate"):
-            return await proceed()
-        installed = set(turn.tools)
-        result = await proceed()
-        if step.name == "triage":
-            changing = [each for each in turn.tools.values() if not each.read_only]
-            turn.intent = triage(turn.text, {spoken(each.name).split()[0] for each in changing if each.name[0] != "_"})
-        elif (settings := self._host.settings_for(turn.scope)).mode != "off":
-            # What hydrate added are the context strategy's own tools, which its prompt counts on.
-            always = {n for n, each in turn.tools.items() if each.always or n in settings.always or n not in installed}
-            await self._prepare(turn, settings, always)
-        return result
-
     async def model_call(self, call: ModelCall, proceed: Callable[[ModelCall], Awaitable[AIMessage]]) -> AIMessage:
-        if call.purpose != "reply" or not (turn := call.turn) or not (route := turn.notes.get(self.name)):
+        if call.purpose != "reply" or not (turn := call.turn):
             return await proceed(call)
         settings = self._host.settings_for(turn.scope)
+        if self.name not in turn.notes:
+            turn.notes[self.name] = await self._route(turn, settings)
+        if not (route := turn.notes[self.name]):
+            return await proceed(call)
         situation = situation_of([*turn.history, *turn.messages])
         tools = [each for each in call.tools if each is not self._find]
         if not (routable := [each for each in tools if each.name not in route.always]):
@@ -109,15 +113,26 @@ class Router(Middleware):
             self._host.spawn(self._host.state.update(turn.scope.root, "habits", lambda old: learn(old or {})))
         return answer
 
-    async def _prepare(self, turn: Turn, settings: Settings, always: set[str]) -> None:
+    async def _route(self, turn: Turn, settings: Settings) -> Route | None:
+        """None when the tools are few enough to offer them all."""
+        # A context strategy's prompt counts on its own tools.
+        strategy = next(
+            each for each in turn.memory.registry["context_strategies"] if each.name == turn.settings.context
+        )
+        always = {tool(each).name for each in getattr(strategy, "tools", ())}
+        always |= {name for name, each in turn.tools.items() if each.always or name in settings.always}
         few = len(turn.tools.keys() - always) <= settings.min_tools
-        if few and _tokens(list(turn.tools.values())) <= settings.max_manifest_tokens:
-            return
-        skills = [skill for skill in await turn.memory.find(turn.scope, SKILLS) if skill.metadata.get("enabled", True)]
+        if settings.mode == "off" or (few and _tokens(list(turn.tools.values())) <= settings.max_manifest_tokens):
+            return None
+        skills = [
+            skill
+            for skill in await turn.memory.find(turn.scope, SKILLS)
+            if skill.metadata.get(vocabulary.SKILL_ENABLED, True)
+        ]
         habits = await self._host.state.get(turn.scope.root, "habits")
-        turn.notes[self.name] = Route(always, skills, habits.value if habits else {})
         if settings.mode == "enforce":
             turn.tools.setdefault(FIND, self._find)
+        return Route(always, skills, habits.value if habits else {})
 
     def _choose(
         self, tools: Sequence[Tool], kept: set[str], scores: Signals, situation: Situation, settings: Settings
@@ -168,7 +183,7 @@ class Router(Middleware):
 
 def _asked_for(turn: Turn) -> set[str]:
     """The tools that `find_tools` has found in this turn. Its results are messages, so they outlast a pause."""
-    results = " ".join(message.text for message in turn.messages if message.metadata.get("name") == FIND)
+    results = " ".join(message.text for message in turn.messages if vocabulary.TOOL_NAME.of(message) == FIND)
     return {name for name in turn.tools if f'"{name}"' in results}
 
 

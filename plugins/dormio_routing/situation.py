@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from dormio import Record
+from dormio import Record, vocabulary
 from dormio.text import terms
 from dormio_routing.intent import confirms
 
@@ -46,9 +46,9 @@ def situation_of(messages: Sequence[Record]) -> Situation:
     texts += [(reply, 1.0)] if reply else []
     asked = next((index for index, text in enumerate(said) if not confirms(text)), len(said))
     results = [
-        message for message in messages if message.source == "tool" and message.metadata.get("status") != "error"
+        message for message in messages if message.source == "tool" and vocabulary.TOOL_STATUS.of(message) != "error"
     ]
-    called = [str(result.metadata.get("name")) for result in results]
+    called = [str(vocabulary.TOOL_NAME.of(result)) for result in results]
     result = messages[-1].text[:MAX_RESULT_CHARS] if messages and messages[-1].source == "tool" else None
     return Situation("\n".join(said[: asked + 1]), texts, called, said[0] if said else "", reply, result)
 

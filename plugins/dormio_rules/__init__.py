@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Sequence
 from typing import Any
 
-from dormio import Changes, Exchange, Host, Query, Record, hookimpl
+from dormio import Changes, Exchange, Host, Query, Record, hookimpl, vocabulary
 from dormio.text import terms
 from dormio_rules.statements import Statement, statements
 
@@ -55,14 +55,14 @@ def _ends(statement: Statement, held: Record | None) -> bool:
     """Whether an ending is about the value that is held: leaving Acme does not end a job at Globex."""
     if held is None:
         return statement.rule.ends == "stated"
-    if held.metadata.get("ended"):
+    if vocabulary.ENDED.of(held):
         return False
     named = terms(statement.value)
     return ":" in statement.key or not named or named[0] in terms(held.text)
 
 
 def _fact(message: Record, statement: Statement, key: str) -> Record:
-    holds: dict[str, object] = {"ended": True} if statement.rule.ends else {"value": statement.value}
+    holds: dict[str, object] = {vocabulary.ENDED: True} if statement.rule.ends else {vocabulary.VALUE: statement.value}
     return Record(
         text=statement.text,
         key=key,
@@ -74,7 +74,7 @@ def _fact(message: Record, statement: Statement, key: str) -> Record:
         message_id=message.message_id,
         conversation=message.conversation,
         derived_from=(message.id,),
-        metadata={"quote_span": list(statement.span)} | holds,
+        metadata={vocabulary.QUOTE_SPAN: list(statement.span)} | holds,
     )
 
 

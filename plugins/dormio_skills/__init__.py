@@ -16,12 +16,7 @@ def dormio_phases(host: Host[Settings]) -> list[ProceduralPromotion]:
 
 
 @hookimpl
-def dormio_middleware(host: Host[Settings]) -> list[SkillPrompt]:
-    return [SkillPrompt(host)]
-
-
-@hookimpl
-def dormio_retrievers(host: Host[Settings]) -> list[SkillPrompt]:
+def dormio_preparers(host: Host[Settings]) -> list[SkillPrompt]:
     return [SkillPrompt(host)]
 
 

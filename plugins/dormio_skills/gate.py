@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-
-from dormio import Changes, ConflictError, Event, Host, Record, Scope, events
-from dormio_skills.skill import ATTEMPTS, SKILLS, Settings, Skill, amended, identities, identity
+from dormio import Changes, Event, Host, Record, Scope, events, retry_conflicts
+from dormio_skills.skill import SKILLS, Settings, Skill, amended, identities, identity
 
 
 class Gate:
-    """Keeps all but active skills out of recall, and rejected ones from being proposed again."""
+    """Keeps all but active skills out of recall, a model's from being more than drafts, and rejected ones out."""
 
     name = "skill_gate"
     types = ("changed",)
@@ -18,7 +16,7 @@ class Gate:
         self._host = host
 
     async def incoming(self, scope: Scope, changes: Changes) -> Changes:
-        if not any(record.kind == "skill" for record in (*changes.add, *changes.update)):
+        if not any(record.kind == "skill" for record in (*changes.add, *changes.update, *changes.close)):
             return changes
         known = await self._host.store.find(scope.lineage, SKILLS) if changes.add else []
         rejected = {each for record in known if Skill.of(record).status == "rejected" for each in identities(record)}
@@ -26,7 +24,7 @@ class Gate:
         for record in changes.add:
             if record.kind != "skill":
                 add.append(record)
-            elif Skill.of(record).status != "draft":
+            elif Skill.of(record).status != "draft" and not changes.proposed:
                 add.append(amended(record))
             elif identity(record) in rejected:
                 refused.append("a skill was left out because it was rejected before")
@@ -35,7 +33,12 @@ class Gate:
                     amended(record, status="approved" if self._host.settings_for(scope).auto_approve else "draft")
                 )
         update = [_shown_if_active(record) if record.kind == "skill" else record for record in changes.update]
-        return changes.model_copy(update={"add": add, "update": update, "refused": refused})
+        reviewed = [
+            r for r in changes.close if changes.proposed and r.kind == "skill" and Skill.of(r).status != "draft"
+        ]
+        refused += ["a model cannot retract a skill that a person has reviewed"] * len(reviewed)
+        close = [record for record in changes.close if record not in reviewed]
+        return changes.model_copy(update={"add": add, "update": update, "close": close, "refused": refused})
 
     async def outgoing(self, scope: Scope, records: list[Record]) -> list[Record]:
         return records
@@ -43,10 +46,7 @@ class Gate:
     async def observe(self, event: Event) -> None:
         """A request that was taken from a message goes when that message is forgotten."""
         if isinstance(event, events.Changed) and event.forgotten:
-            for _ in range(ATTEMPTS):
-                with suppress(ConflictError):
-                    return await self._drop_requests(event)
-        return None
+            await retry_conflicts(lambda: self._drop_requests(event), "these skills")
 
     async def _drop_requests(self, event: events.Changed) -> None:
         memory, updates = self._host.memory, []

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Sequence
-from contextvars import ContextVar
-from typing import TypeVar
+from collections.abc import Sequence
 
-from dormio import Hit, Host, Middleware, Part, Search, Step, Turn, text
+from dormio import Host, Part, Turn, text
 from dormio_skills.sequences import words_of
 from dormio_skills.skill import SKILLS, Settings, Skill
-
-T = TypeVar("T")
 
 HEADING = "Approved procedures. Follow one if it fits the request:"
 # A procedure takes several turns, and the later ones ("yes", an order number) no longer say what it is for.
@@ -18,30 +14,20 @@ EARLIER_REQUESTS = 3
 MAX_REQUEST = 2000
 MAX_SKILL_TOKENS = 300
 
-_told: ContextVar[frozenset[str]] = ContextVar("told", default=frozenset())
 
-
-class SkillPrompt(Middleware):
+class SkillPrompt:
     name = "skill_prompt"
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host
 
-    async def step(self, step: Step, proceed: Callable[[], Awaitable[T]]) -> T:
-        if not (step.name == "hydrate" and step.turn and (limit := self._host.settings_for(step.scope).per_turn)):
-            return await proceed()
-        skills = map(Skill.of, await self._host.memory.find(step.scope, SKILLS))
-        if chosen := _fitting([skill for skill in skills if skill.active], step.turn)[:limit]:
-            step.turn.parts.append(Part("\n".join([HEADING, *map(_line, chosen)])))
-        token = _told.set(frozenset(skill.id for skill in chosen))
-        try:
-            return await proceed()
-        finally:
-            _told.reset(token)
-
-    async def retrieve(self, search: Search, hits: list[Hit]) -> list[Hit]:
-        """The prompt's memory need not repeat a skill that it has been given already."""
-        return [hit for hit in hits if hit.record.id not in _told.get()]
+    async def prepare(self, turn: Turn) -> None:
+        if not (limit := self._host.settings_for(turn.scope).per_turn):
+            return
+        skills = map(Skill.of, await self._host.memory.find(turn.scope, SKILLS))
+        if chosen := _fitting([skill for skill in skills if skill.active], turn)[:limit]:
+            turn.parts.append(Part("\n".join([HEADING, *map(_line, chosen)])))
+            turn.shown |= {skill.id for skill in chosen}
 
 
 def _fitting(skills: Sequence[Skill], turn: Turn) -> list[Skill]:

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 
-from dormio import Record, text
+from dormio import Record, text, vocabulary
 from dormio_skills.sequences import Sitting, Steps, Success, words_of
 
 MASK = "…"
@@ -64,7 +64,7 @@ def request_for(steps: Steps, success: Success, shared: Set[str]) -> tuple[str, 
 
 def _tool_terms(message: Record) -> list[str]:
     """The words in the names of a message's tools and of their arguments, which are what the work was about."""
-    calls = message.metadata.get("tool_calls", ())
+    calls = message.metadata.get(vocabulary.TOOL_CALLS, ())
     return text.terms(" ".join(words_of(name) for call in calls for name in (call["name"], *call["args"])))
 
 
@@ -93,7 +93,7 @@ def _used_as_name(sentence: str, end: int) -> bool:
 
 def _details(message: Record) -> Iterator[str]:
     """The words that a message's speaker, tool arguments and tool result show to be this customer's data."""
-    values: list[object] = [call["args"] for call in message.metadata.get("tool_calls", ())]
+    values: list[object] = [call["args"] for call in message.metadata.get(vocabulary.TOOL_CALLS, ())]
     if message.source == "tool":
         try:
             values.append(json.loads(message.text))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from importlib.resources import files
 
-from dormio import Record
+from dormio import Record, vocabulary
 
 MAX_STEPS = 8
 PAUSE = timedelta(hours=6)
@@ -83,14 +83,14 @@ def sittings(messages: Sequence[Record], read_only: Set[str]) -> list[Sitting]:
             found.append(sitting := Sitting())
             current[message.conversation] = sitting
         sitting.messages.append(message)
-        names |= {call["id"]: call["name"] for call in message.metadata.get("tool_calls", ())}
-        if message.metadata.get("flagged"):  # the reply was doubted, so what led to it is not known to have worked
+        names |= {call["id"]: call["name"] for call in message.metadata.get(vocabulary.TOOL_CALLS, ())}
+        if vocabulary.FLAGGED.of(message):  # the reply was doubted, so what led to it is not known to have worked
             turn = len(sitting.asked)
             sitting.calls = [replace(call, worked=False) if call.last_turn == turn else call for call in sitting.calls]
         elif message.source == "user":
             sitting.asked.append(message)
         elif message.source == "tool":
-            tool = message.metadata.get("name") or names.get(message.metadata.get("tool_call_id"))
+            tool = vocabulary.TOOL_NAME.of(message) or names.get(vocabulary.TOOL_CALL_ID.of(message))
             if tool and tool.lower() not in _SCRATCHPADS:
                 turn = len(sitting.asked)
                 _note(sitting, Call(tool, _worked(message), _acts(tool, read_only), turn, turn))
@@ -152,7 +152,7 @@ def _acts(tool: str, read_only: Set[str]) -> bool:
 
 def _worked(result: Record) -> bool:
     """Imported results have no status, and a tool may report a failure without raising, so the text is read too."""
-    if result.metadata.get("status", "ok") not in ("ok", "success"):
+    if result.metadata.get(vocabulary.TOOL_STATUS, "ok") not in ("ok", "success"):
         return False
     try:
         value = json.loads(result.text)

@@ -8,13 +8,12 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, Field, NonNegativeInt
 
-from dormio import Changes, Query, Record
+from dormio import Changes, Query, Record, vocabulary
 
 Status = Literal["draft", "approved", "rejected"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 SKILLS = Query(kinds=("skill",), layers=("procedural",))
 MAX_REQUESTS = 5
-ATTEMPTS = 20
 
 
 class Settings(BaseModel, frozen=True):
@@ -42,16 +41,20 @@ class Skill(BaseModel, frozen=True):
     def of(cls, record: Record) -> Self:
         metadata = record.metadata
         # One with no status was written through `remember`; that is a person's approval only if a person wrote it.
-        by_hand = record.source == "user" and not record.derived_from and "status" not in metadata
+        by_hand = record.source == "user" and not record.derived_from and vocabulary.SKILL_STATUS not in metadata
         successes = metadata.get("successes")
         return cls(
             id=record.id,
             scope=record.scope,
             text=record.text,
-            status="approved" if by_hand else metadata["status"] if metadata.get("status") in STATUSES else "draft",
-            enabled=bool(metadata.get("enabled", True)),
-            steps=strings(metadata.get("steps")),
-            requests=strings(metadata.get("requests")),
+            status="approved"
+            if by_hand
+            else metadata[vocabulary.SKILL_STATUS]
+            if metadata.get(vocabulary.SKILL_STATUS) in STATUSES
+            else "draft",
+            enabled=bool(metadata.get(vocabulary.SKILL_ENABLED, True)),
+            steps=strings(metadata.get(vocabulary.SKILL_STEPS)),
+            requests=strings(metadata.get(vocabulary.SKILL_REQUESTS)),
             successes=successes if isinstance(successes, int) else 0,
             at=record.at,
         )
@@ -68,13 +71,15 @@ def strings(value: object) -> tuple[str, ...]:
 def amended(record: Record, **metadata: Any) -> Record:
     """The record with this metadata, its status spelt out, and in recall only while it is active."""
     skill = Skill.of(record.model_copy(update={"metadata": record.metadata | metadata}))
-    metadata = record.metadata | metadata | {"status": skill.status, "enabled": skill.enabled}
+    metadata = (
+        record.metadata | metadata | {vocabulary.SKILL_STATUS: skill.status, vocabulary.SKILL_ENABLED: skill.enabled}
+    )
     return record.model_copy(update={"metadata": metadata, "searchable": skill.active})
 
 
 def identity(record: Record) -> tuple[str, ...]:
     """What two skills share if they are the same: their steps, or their wording if they have none."""
-    return strings(record.metadata.get("steps")) or (" ".join(record.text.casefold().split()).rstrip("."),)
+    return strings(vocabulary.SKILL_STEPS.of(record)) or (" ".join(record.text.casefold().split()).rstrip("."),)
 
 
 def identities(record: Record) -> set[tuple[str, ...]]:
@@ -111,7 +116,9 @@ def _also_from(record: Record, messages: Iterable[str]) -> Record:
 
 def _retired(copy: Record, kept: Record) -> Record:
     """The copy, archived and derived from the kept skill alone, so that forgetting that one forgets both."""
-    metadata = {name: value for name, value in amended(copy, merged_into=kept.id).metadata.items() if name != "direct"}
+    metadata = {
+        name: value for name, value in amended(copy, merged_into=kept.id).metadata.items() if name != vocabulary.DIRECT
+    }
     return copy.replace(archived=True, derived_from=(kept.id,), metadata=metadata)
 
 
@@ -119,5 +126,5 @@ def _is_redundant(record: Record, kept: Record) -> bool:
     """A person's verdict or wording is never folded into a different one."""
     skill, other = Skill.of(record), Skill.of(kept)
     if skill.status == "draft":
-        return "edited_at" not in record.metadata or skill.text == other.text
+        return vocabulary.EDITED_AT not in record.metadata or skill.text == other.text
     return (skill.status, skill.enabled, skill.text.casefold()) == (other.status, other.enabled, other.text.casefold())

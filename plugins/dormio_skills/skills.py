@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 
-from dormio import Changes, ConflictError, InputError, Memory, NotFoundError, Record, Scope, ScopeError
-from dormio_skills.skill import ATTEMPTS, SKILLS, STATUSES, Skill, amended, identity, merge_duplicates
+from dormio import Changes, InputError, Memory, NotFoundError, Record, Scope, ScopeError, retry_conflicts
+from dormio_skills.skill import SKILLS, STATUSES, Skill, amended, identity, merge_duplicates
 
 MAX_TEXT = 4000
 MAX_ITEMS = 50
@@ -86,14 +85,14 @@ class Skills:
         raise NotFoundError("no skill has that id")
 
     async def _change(self, scope: Scope | str, id: str, verb: str, change: Callable[[Record], Record]) -> Skill:
-        for _ in range(ATTEMPTS):
+        async def attempt() -> Skill:
             record = await self._record(scope, id)
             if record.scope != Scope(scope):
                 raise ScopeError(f'that skill belongs to "{record.scope}", and only that scope can change it')
-            with suppress(ConflictError):
-                done = await self._memory.commit(scope, Changes(update=[change(record)], reason=f"{verb}_skill"))
-                return Skill.of(done.updated[0][1] if done.updated else record)
-        raise ConflictError("too many writers are changing this skill; try again")
+            done = await self._memory.commit(scope, Changes(update=[change(record)], reason=f"{verb}_skill"))
+            return Skill.of(done.updated[0][1] if done.updated else record)
+
+        return await retry_conflicts(attempt, "this skill")
 
 
 def _checked(name: str, items: Sequence[str]) -> builtins.list[str]:

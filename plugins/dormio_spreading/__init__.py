@@ -47,6 +47,7 @@ class Spread(Event):
 
 class Spreading:
     name = "spreading"
+    after = ("hybrid",)
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host

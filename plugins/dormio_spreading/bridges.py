@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from dormio import Edge, Hit
+from dormio import Edge, Hit, vocabulary
 from dormio.text import query_terms, terms
 from dormio_spreading.odds import odds, raised
 
@@ -19,7 +19,7 @@ def bridged(query: str, hits: list[Hit], edges: list[Edge]) -> list[Hit]:
     """
     naming: defaultdict[str, set[str]] = defaultdict(set)
     for edge in edges:
-        if edge.relation == "MENTIONS" and edge.weight == 1:  # sleep gives a common name less
+        if edge.relation == vocabulary.MENTIONS and edge.weight == 1:  # sleep gives a common name less
             naming[edge.target].add(edge.source)
     rare = [ids for ids in naming.values() if 1 < len(ids) <= _RARE_NAME]
     if not rare:

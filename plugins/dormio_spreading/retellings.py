@@ -8,12 +8,12 @@ from functools import cache
 from importlib.resources import files
 from statistics import fmean
 
-from dormio import Edge, Hit, Search
+from dormio import Edge, Hit, Search, vocabulary
 from dormio.text import find_dates
 from dormio_spreading.odds import odds, raised
 
 # Sleep's links from a message to earlier ones on its subject, and what a message loses by being very like those.
-REPETITION = {"REVISITS": 1.2, "ECHOES": 0.8}
+REPETITION = {vocabulary.REVISITS: 1.2, "ECHOES": 0.8}
 _UNRELATED = 0.25
 _SUPPORT = 0.35
 _MAX_QUERY = 1000
@@ -36,7 +36,7 @@ def gathered(hits: Sequence[Hit], edges: Sequence[Edge]) -> list[Hit]:
         if edge.relation in REPETITION and edge.source in said:
             closest = repeated[edge.source]
             closest[edge.relation] = max(closest.get(edge.relation, 0), edge.weight - _UNRELATED)
-            if edge.relation == "REVISITS" and edge.target in said:
+            if edge.relation == vocabulary.REVISITS and edge.target in said:
                 support[edge.source] += edge.weight * said[edge.target]
                 support[edge.target] += edge.weight * said[edge.source]
     if not repeated:
@@ -54,6 +54,7 @@ class Routine:
     """Leaves a prompt the best few of the remarks that are worded alike, so that a daily habit does not fill it."""
 
     name = "routine"
+    after = ("hybrid", "spreading")
 
     async def retrieve(self, search: Search, hits: list[Hit]) -> list[Hit]:
         if search.max_tokens is None or len(hits) <= _LOOK_ALIKES or gathers(search.text):

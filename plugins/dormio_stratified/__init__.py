@@ -24,7 +24,7 @@ class Stratified:
         notes = cut(notes, room)
         room = min(turn.settings.max_memory_tokens, room - count_tokens(notes))
         memory = await turn.recall(turn.text, room) if turn.settings.auto_recall and room > 0 else ""
-        return Prompt(system, _join([clock, notes, memory]))
+        return Prompt(system, _join([clock, notes, memory]), complete=True)
 
 
 def _layout(turn: Turn, *, short: bool) -> tuple[str, str]:

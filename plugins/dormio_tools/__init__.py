@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from dormio import ConfigError, Host, Middleware, hookimpl
+from dormio import ConfigError, Host, hookimpl
 from dormio_tools.bounds import SandboxError
 from dormio_tools.mcp_client import McpTools
 from dormio_tools.sandbox import Sandbox
@@ -12,7 +12,7 @@ __all__ = ["Sandbox", "SandboxError"]
 
 
 @hookimpl
-def dormio_middleware(host: Host[Settings]) -> list[Middleware]:
+def dormio_preparers(host: Host[Settings]) -> list[McpTools]:
     if not any(settings.mcp_servers for settings in (host.settings, *map(host.settings_for, host.config.tenants))):
         return []
     if not find_spec("mcp"):

@@ -5,11 +5,10 @@ from __future__ import annotations
 import asyncio
 import json
 import re
-from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
-from dormio import Host, Middleware, Step, Tool, ToolCall, ToolResult, Turn
+from dormio import Host, Tool, ToolCall, ToolResult, Turn
 from dormio.events import ToolProgress
 from dormio_tools.bounds import confine, sandbox_root
 from dormio_tools.connection import Connection, log
@@ -18,11 +17,10 @@ from dormio_tools.settings import Settings
 if TYPE_CHECKING:
     import mcp_types
 
-T = TypeVar("T")
 
-
-class McpTools(Middleware):
+class McpTools:
     name = "mcp_tools"
+    after = ("active_memory", "reminders")  # a server cannot take their tools' names
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host
@@ -36,13 +34,7 @@ class McpTools(Middleware):
         await asyncio.gather(*(connection.close() for connection in self._connections.values()))
         self._connections.clear()
 
-    async def step(self, step: Step, proceed: Callable[[], Awaitable[T]]) -> T:
-        result = await proceed()
-        if step.name == "triage" and step.turn:
-            await self._add_tools(step.turn)
-        return result
-
-    async def _add_tools(self, turn: Turn) -> None:
+    async def prepare(self, turn: Turn) -> None:
         settings, connections = self._host.settings_for(turn.scope), []
         for name, server in settings.mcp_servers.items():
             # Tenants share a connection only if they would make exactly the same one.

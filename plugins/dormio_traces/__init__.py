@@ -99,6 +99,7 @@ class Traces:
 
 class _Tracer(Middleware):
     name = "traces"
+    before, after = "*", ("otel",)
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host

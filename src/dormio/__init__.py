@@ -3,8 +3,53 @@
 from typing import TYPE_CHECKING, Any
 
 from dormio import events
-from dormio.config import Settings, environment
-from dormio.domain import Contribution, Domain, Monitor, Preference
+from dormio.contracts import vocabulary
+from dormio.contracts.domain import Contribution, Domain, Monitor, Preference
+from dormio.contracts.hooks import Hook, Provided, hookimpl
+from dormio.contracts.model_call import ModelCall
+from dormio.contracts.protocols import (
+    Approver,
+    Command,
+    ContextStrategy,
+    Detector,
+    Draft,
+    Embedder,
+    Exchange,
+    Extractor,
+    Filter,
+    Importer,
+    Middleware,
+    Observer,
+    Opener,
+    Phase,
+    Policy,
+    Portion,
+    Preparer,
+    Retriever,
+    Search,
+    Service,
+    Step,
+)
+from dormio.contracts.records import (
+    LAYERS,
+    Changes,
+    Committed,
+    Edge,
+    Hit,
+    Layer,
+    Query,
+    Reason,
+    Record,
+    as_time,
+    stable_id,
+)
+from dormio.contracts.schemas import conform
+from dormio.contracts.scope import Scope
+from dormio.contracts.settings import Settings, environment
+from dormio.contracts.sleep import PhaseReport, Sleep, SleepReport
+from dormio.contracts.store import Batch, Entry, Fence, Head, Match, Passage, StateStore, Store, Vectors
+from dormio.contracts.tools import Tool, ToolCall, ToolResult, tool
+from dormio.contracts.turn import Part, Persona, Prompt, Turn
 from dormio.errors import (
     ConfigError,
     ConflictError,
@@ -19,37 +64,31 @@ from dormio.errors import (
     StoreError,
 )
 from dormio.events import Event, Finding, Pause, Reply
-from dormio.hookspecs import hookimpl
-from dormio.host import Host
-from dormio.memory import Memory
-from dormio.messages import to_records
-from dormio.models import ModelCall
-from dormio.proposals import Proposal, vet
-from dormio.protocols import Command, Draft, Embedder, Exchange, Middleware, Policy, Portion, Search, Step
-from dormio.records import LAYERS, Changes, Committed, Edge, Hit, Layer, Query, Reason, Record, as_time, stable_id
-from dormio.registry import installed
-from dormio.schemas import conform
-from dormio.scope import Scope
-from dormio.sleep import PhaseReport, Sleep, SleepReport
-from dormio.state import SYSTEM
-from dormio.store import Batch, Entry, Fence, Head, Match, Passage, StateStore, Store, Vectors
-from dormio.tools import Tool, ToolCall, ToolResult, tool
-from dormio.turn import Part, Persona, Prompt, Turn
+from dormio.hosting.discovery import installed
+from dormio.hosting.host import Host
+from dormio.hosting.retrying import retry_conflicts
+from dormio.hosting.state import SYSTEM, State
+from dormio.memory.facade import Memory
+from dormio.memory.messages import to_records
+from dormio.memory.vetting import Proposal, vet
 
 if TYPE_CHECKING:
-    from dormio.agent import Agent
+    from dormio.agent.facade import Agent
 
 __all__ = [
     "LAYERS",
     "SYSTEM",
     "Agent",
+    "Approver",
     "Batch",
     "Changes",
     "Command",
     "Committed",
     "ConfigError",
     "ConflictError",
+    "ContextStrategy",
     "Contribution",
+    "Detector",
     "Domain",
     "DormioError",
     "Draft",
@@ -59,11 +98,15 @@ __all__ = [
     "ErasedError",
     "Event",
     "Exchange",
+    "Extractor",
     "Fence",
+    "Filter",
     "Finding",
     "Head",
     "Hit",
+    "Hook",
     "Host",
+    "Importer",
     "InputError",
     "Layer",
     "Match",
@@ -73,28 +116,36 @@ __all__ = [
     "ModelError",
     "Monitor",
     "NotFoundError",
+    "Observer",
+    "Opener",
     "Part",
     "Passage",
     "Pause",
     "PauseError",
     "Persona",
+    "Phase",
     "PhaseReport",
     "PluginError",
     "Policy",
     "Portion",
     "Preference",
+    "Preparer",
     "Prompt",
     "Proposal",
+    "Provided",
     "Query",
     "Reason",
     "Record",
     "Reply",
+    "Retriever",
     "Scope",
     "ScopeError",
     "Search",
+    "Service",
     "Settings",
     "Sleep",
     "SleepReport",
+    "State",
     "StateStore",
     "Step",
     "Store",
@@ -110,16 +161,18 @@ __all__ = [
     "events",
     "hookimpl",
     "installed",
+    "retry_conflicts",
     "stable_id",
     "to_records",
     "tool",
     "vet",
+    "vocabulary",
 ]
 
 
 def __getattr__(name: str) -> Any:
     if name == "Agent":  # imported on demand, so that `Memory` alone never loads LangGraph
-        from dormio.agent import Agent
+        from dormio.agent.facade import Agent
 
         return Agent
     raise AttributeError(f"module 'dormio' has no attribute {name!r}")

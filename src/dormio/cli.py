@@ -17,9 +17,9 @@ import typer
 from importlib_metadata import version
 from pydantic_core import to_jsonable_python
 
-from dormio.config import Settings, load
+from dormio.contracts.settings import Settings, load
 from dormio.errors import ConfigError, DormioError
-from dormio.memory import Memory
+from dormio.memory.facade import Memory
 
 __all__ = ["LOCAL_SCOPE", "JsonOption", "ScopeOption", "StoreOption", "main", "plain", "print_json"]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from dormio.records import Hit, Record
+from dormio.contracts.records import Hit, Record
 
 if TYPE_CHECKING:
     from langchain_core.messages import AIMessageChunk, BaseMessage

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
-from dormio.config import Settings
-from dormio.hookspecs import hookimpl
-from dormio.memory import Memory
-from dormio.registry import name_of
+from dormio.contracts.hooks import hookimpl
+from dormio.contracts.settings import Settings
+from dormio.hosting.discovery import name_of
+from dormio.memory.facade import Memory
 
 
 def assert_admitted(candidate: object, **settings: Any) -> None:

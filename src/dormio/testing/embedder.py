@@ -11,7 +11,7 @@ import numpy as np
 from dormio import text
 
 if TYPE_CHECKING:
-    from dormio.store import Vectors
+    from dormio.contracts.store import Vectors
 
 
 class WordEmbedder:

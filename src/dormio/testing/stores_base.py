@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import pytest_asyncio
 
-from dormio.records import Record
-from dormio.scope import Scope
-from dormio.store import Batch, Match, Passage, Store, Vectors
+from dormio.contracts.records import Record
+from dormio.contracts.scope import Scope
+from dormio.contracts.store import Batch, Match, Passage, Store, Vectors
 
 Connect = Callable[[], AbstractAsyncContextManager[Store]]
 

@@ -5,10 +5,10 @@ from itertools import count
 
 import pytest
 
+from dormio.contracts.records import Edge, Query
+from dormio.contracts.scope import Scope
+from dormio.contracts.store import Batch, Fence, Head, Store
 from dormio.errors import ErasedError
-from dormio.records import Edge, Query
-from dormio.scope import Scope
-from dormio.store import Batch, Fence, Head, Store
 from dormio.testing.stores_base import (
     ANA,
     BEN,

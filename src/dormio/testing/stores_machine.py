@@ -10,9 +10,9 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from dormio.records import Edge, Query, Record
-from dormio.scope import Scope
-from dormio.store import Batch, Store
+from dormio.contracts.records import Edge, Query, Record
+from dormio.contracts.scope import Scope
+from dormio.contracts.store import Batch, Store
 from dormio.testing.stores_base import MODEL, Fixtures, bm25, note, put, scores, towards
 
 T = TypeVar("T")

@@ -8,10 +8,10 @@ from typing import Any
 
 import pytest
 
+from dormio.contracts.records import Edge, Query, Record
+from dormio.contracts.scope import Scope
+from dormio.contracts.store import Batch, Head, Store
 from dormio.errors import ConflictError
-from dormio.records import Edge, Query, Record
-from dormio.scope import Scope
-from dormio.store import Batch, Head, Store
 from dormio.testing.stores_base import (
     ANA,
     BEN,

@@ -5,9 +5,9 @@ import random
 import numpy as np
 import pytest
 
-from dormio.records import Query
-from dormio.scope import Scope
-from dormio.store import Batch, Store
+from dormio.contracts.records import Query
+from dormio.contracts.scope import Scope
+from dormio.contracts.store import Batch, Store
 from dormio.testing.stores_base import (
     ANA,
     BEN,

@@ -7,9 +7,9 @@ from typing import Any
 
 import pytest
 
+from dormio.contracts.scope import Scope
+from dormio.contracts.store import Entry, Store
 from dormio.errors import ConflictError
-from dormio.scope import Scope
-from dormio.store import Entry, Store
 from dormio.testing.stores_base import ANA, ORG, OTHER, Fixtures
 
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from datetime import timedelta
 from itertools import groupby
 
-from dormio.records import Hit, Record
+from dormio.contracts import vocabulary
+from dormio.contracts.records import Hit, Record
 from dormio.text.dates import Period, find_dates
 from dormio.text.spans import passages
 from dormio.text.tokens import count_tokens, cut
@@ -62,9 +63,9 @@ def _heading(hit: Hit) -> str:
         title = record.speaker or record.source
         notes: list[str] = [record.source] if record.speaker and record.source != "user" else []
     elif record.source == "document":
-        page = record.metadata.get("page")
+        page = vocabulary.PAGE.of(record)
         title = "document"
-        notes = [str(record.metadata.get("source") or ""), f"page {page}" if page else ""]
+        notes = [str(vocabulary.DOCUMENT_SOURCE.of(record) or ""), f"page {page}" if page else ""]
     else:
         title = f"{record.kind} {record.key}" if record.key else record.kind
         origin = "inferred" if record.source == "derived" else f"from {record.speaker or record.source}"

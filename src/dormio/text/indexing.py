@@ -1,7 +1,7 @@
 """What of a record is searched. Stored indexes depend on this, so a change here needs a migration."""
 
-from dormio.records import Record
-from dormio.store import Passage
+from dormio.contracts.records import Record
+from dormio.contracts.store import Passage
 from dormio.text.analyser import terms
 from dormio.text.spans import passages
 

@@ -211,9 +211,8 @@ async def test_phases_can_be_ordered_and_switched_off(parts):
 
 async def test_phases_that_wait_for_each_other_are_named(parts):
     phases = [Phase("hen", note, after=("egg",)), Phase("egg", note, after=("hen",))]
-    async with Memory.open(**parts, plugins=[plugin(phases=phases)]) as memory:
-        with pytest.raises(ConfigError, match="hen -> egg"):
-            await memory.sleep(ANA)
+    with pytest.raises(ConfigError, match="phases wait for each other: hen -> egg -> hen"):
+        Memory.open(**parts, plugins=[plugin(phases=phases)])
 
 
 async def test_a_nap_sees_only_what_is_new(parts):

@@ -1,0 +1,1 @@
+"""The turn. `facade` has the public class, and `steps` reads from top to bottom."""

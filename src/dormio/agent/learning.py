@@ -1,0 +1,44 @@
+"""What the extractors make of a turn."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dormio.agent.state import TurnState
+from dormio.contracts.protocols import Exchange, Extractor
+from dormio.contracts.records import Changes, Record
+from dormio.contracts.vocabulary import FLAGGED, QUOTE_SPAN
+from dormio.errors import ConflictError
+from dormio.events import Finding, Remembered
+from dormio.hosting.runtime import Runtime
+from dormio.memory.commit import apply
+from dormio.memory.learning import extract
+from dormio.text import terms
+
+
+async def learn(runtime: Runtime, state: TurnState, extractors: Sequence[Extractor], known: list[Record]) -> None:
+    """Commit each extractor's changes, and add what it made to `known` for the next."""
+    turn = state.turn
+    for extractor in extractors:
+        said = [record for record in turn.messages if not FLAGGED.of(record)]
+        changes = await extract(runtime, extractor, Exchange(turn.scope, said, tuple(known), turn))
+        if state.doubted:
+            changes = _undoubted(changes, [finding for verdict in state.doubted for finding in verdict.findings])
+        try:
+            result = await apply(runtime, turn.scope, changes.replace(reason=extractor.name))
+        except ConflictError as error:
+            turn.emit(Remembered(extractor.name, (), (str(error),)))
+            continue
+        known += result.added + result.known
+        if result.added or result.updated or result.refused:
+            records = (*result.added, *(after for _, after in result.updated))
+            turn.emit(Remembered(extractor.name, records, tuple(result.refused)))
+
+
+def _undoubted(changes: Changes, findings: Sequence[Finding]) -> Changes:
+    """Only what cannot rest on a flagged claim: the user's word, either quoted or about something else."""
+    claimed = {term for finding in findings for term in terms(finding.text)}
+    said = [record for record in changes.add if record.source == "user"]
+    kept = [record for record in said if QUOTE_SPAN.of(record) or claimed.isdisjoint(terms(record.text))]
+    dropped = ["left out: the reply was flagged"] * (len(changes.add) - len(kept))
+    return Changes(add=kept, refused=changes.refused + dropped)

@@ -1,0 +1,1 @@
+"""What a plugin author reads: scopes, records, protocols, hooks, the turn, tools, domains and the vocabulary."""

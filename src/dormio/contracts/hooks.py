@@ -1,0 +1,134 @@
+"""How plugins offer what they bring. Hooks are synchronous, do no I/O, may take `host`, and return a list."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+import pluggy
+
+from dormio.contracts import protocols
+from dormio.contracts.domain import Domain
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
+    from dormio.contracts.store import Store
+    from dormio.hosting.host import Host
+
+hookimpl = pluggy.HookimplMarker("dormio")
+hookspec = pluggy.HookspecMarker("dormio")
+
+
+@dataclass(frozen=True)
+class Hook:
+    """A hook that a plugin declares: `Hook("routes")` lets other plugins have `dormio_routes`."""
+
+    name: str
+    provides: type | None = None
+    """A class or protocol that each returned object is checked against."""
+
+
+class Provided(NamedTuple):
+    """An object that a declared hook returned, and the name of the plugin that it came from."""
+
+    plugin: str
+    item: Any
+
+
+# What the objects of each of the kernel's hooks must satisfy.
+PROTOCOLS: dict[str, type] = {
+    "backends": protocols.Opener,
+    "context_strategies": protocols.ContextStrategy,
+    "extractors": protocols.Extractor,
+    "detectors": protocols.Detector,
+    "phases": protocols.Phase,
+    "domains": Domain,
+    "embedders": protocols.Opener,
+    "providers": protocols.Opener,
+    "retrievers": protocols.Retriever,
+    "importers": protocols.Importer,
+    "observers": protocols.Observer,
+    "middleware": protocols.Middleware,
+    "filters": protocols.Filter,
+    "approvers": protocols.Approver,
+    "commands": protocols.Command,
+    "preparers": protocols.Preparer,
+    "services": protocols.Service,
+    "hooks": Hook,
+}
+
+
+class Hooks(Protocol):
+    @hookspec
+    def dormio_backends(self, host: Host[Any]) -> Sequence[protocols.Opener[Store]]:
+        """Kinds of store, chosen by the `store` setting."""
+
+    @hookspec
+    def dormio_context_strategies(self, host: Host[Any]) -> Sequence[protocols.ContextStrategy]:
+        """Prompt builders, chosen by the `context` setting."""
+
+    @hookspec
+    def dormio_extractors(self, host: Host[Any]) -> Sequence[protocols.Extractor]:
+        """Ways to learn from messages."""
+
+    @hookspec
+    def dormio_detectors(self, host: Host[Any]) -> Sequence[protocols.Detector]:
+        """Checks on a draft reply."""
+
+    @hookspec
+    def dormio_phases(self, host: Host[Any]) -> Sequence[protocols.Phase]:
+        """Steps of Deep Sleep."""
+
+    @hookspec
+    def dormio_domains(self, host: Host[Any]) -> Sequence[Domain]:
+        """A business's prompt text, tools and guard."""
+
+    @hookspec
+    def dormio_embedders(self, host: Host[Any]) -> Sequence[protocols.Opener[protocols.Embedder]]:
+        """Kinds of embedder, chosen by the `embedder` setting."""
+
+    @hookspec
+    def dormio_providers(self, host: Host[Any]) -> Sequence[protocols.Opener[BaseChatModel]]:
+        """Kinds of chat model, chosen by the `model` setting."""
+
+    @hookspec
+    def dormio_retrievers(self, host: Host[Any]) -> Sequence[protocols.Retriever]:
+        """Links of the recall chain."""
+
+    @hookspec
+    def dormio_importers(self, host: Host[Any]) -> Sequence[protocols.Importer]:
+        """File formats for `dormio import`."""
+
+    @hookspec
+    def dormio_observers(self, host: Host[Any]) -> Sequence[protocols.Observer]:
+        """Listeners to every event."""
+
+    @hookspec
+    def dormio_middleware(self, host: Host[Any]) -> Sequence[protocols.Middleware]:
+        """Wrappers around steps, model calls and tool calls."""
+
+    @hookspec
+    def dormio_filters(self, host: Host[Any]) -> Sequence[protocols.Filter]:
+        """Views of changes on the way in and records on the way out."""
+
+    @hookspec
+    def dormio_approvers(self, host: Host[Any]) -> Sequence[protocols.Approver]:
+        """Keepers of the turns that wait for a person or a client."""
+
+    @hookspec
+    def dormio_commands(self, host: Host[Any]) -> Sequence[protocols.Command]:
+        """Subcommands of `dormio`."""
+
+    @hookspec
+    def dormio_preparers(self, host: Host[Any]) -> Sequence[protocols.Preparer]:
+        """What adds tools, prompt parts or history to each turn."""
+
+    @hookspec
+    def dormio_services(self, host: Host[Any]) -> Sequence[protocols.Service]:
+        """What runs for as long as the memory is open."""
+
+    @hookspec
+    def dormio_hooks(self, host: Host[Any]) -> Sequence[Hook]:
+        """Hooks of the plugin's own, which it calls with `host.collect`."""

@@ -1,0 +1,1 @@
+"""How plugins are admitted, ordered and run, and what the kernel lends them."""

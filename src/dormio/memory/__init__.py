@@ -1,0 +1,1 @@
+"""Writing, forgetting, recalling and sleeping. `facade` has the public class."""

@@ -1,0 +1,100 @@
+"""The one way into the store: limits, filters, the plan, and one atomic batch."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from dormio.contracts.protocols import Filter
+from dormio.contracts.records import Changes, Committed, Record
+from dormio.contracts.scope import Scope
+from dormio.errors import ConflictError
+from dormio.events import Changed
+from dormio.hosting.retrying import back_off
+from dormio.hosting.runtime import Runtime
+from dormio.memory.checking import check
+from dormio.memory.forgetting import forget
+from dormio.memory.plan import Plan
+
+T = TypeVar("T")
+
+ATTEMPTS = 50
+
+
+async def commit(runtime: Runtime, scope: Scope, changes: Changes, *, dry_run: bool = False) -> Committed:
+    return await apply(runtime, scope, await admit(runtime, scope, changes), dry_run=dry_run)
+
+
+async def admit(runtime: Runtime, scope: Scope, changes: Changes) -> Changes:
+    """The changes within the limits and the scope, through every filter, less additions to a layer that is off."""
+    now = runtime.clock()
+
+    async def incoming(each: Filter, given: Changes) -> Changes:
+        filtered = await each.incoming(scope, given + Changes())  # a copy, in case it changes the lists in place
+        return given if filtered == given else await check(filtered, scope, now)
+
+    changes = await _filtered(runtime.registry["filters"], incoming, await check(changes, scope, now))
+    layers = runtime.settings.for_scope(scope).layers
+    return changes.model_copy(update={"add": [record for record in changes.add if record.layer in layers]})
+
+
+async def release(runtime: Runtime, scope: Scope, records: list[Record]) -> list[Record]:
+    """Records on their way out, through every filter."""
+    filters = runtime.registry["filters"] if records else ()
+    return await _filtered(filters, lambda each, given: each.outgoing(scope, list(given)), records)
+
+
+async def _filtered(filters: Sequence[Filter], ask: Callable[[Filter, T], Awaitable[T]], value: T) -> T:
+    passed = []
+    for each in filters:
+        value = await ask(each, value)
+        passed += [(each, value)] if getattr(each, "final", False) else []
+    for each, seen in passed:
+        value = value if value == seen else await ask(each, value)
+    return value
+
+
+async def work_out(plan: Plan, changes: Changes) -> Plan:
+    await plan.include(changes)
+    if changes.forget:
+        await forget(plan, changes.forget)
+        plan.batch.purge += {record.id for record in changes.update} - set(plan.batch.purge)
+    await plan.finish()
+    return plan
+
+
+async def apply(runtime: Runtime, scope: Scope, changes: Changes, *, dry_run: bool = False) -> Committed:
+    """Commit admitted changes. A race with another writer is planned again; a stale `update` is the caller's."""
+    for attempt in range(ATTEMPTS):
+        plan = await work_out(Plan(runtime.store, scope, runtime.clock(), runtime.fences.revision(scope)), changes)
+        if dry_run or not plan.result:
+            return plan.result
+        plan.batch.fence = runtime.fences.current(scope)
+        try:
+            stored = {record.id: record for record in await runtime.store.apply(scope, plan.batch)}
+        except ConflictError:
+            await back_off(attempt)
+            continue
+        result = replace(
+            plan.result,
+            added=[stored[record.id] for record in plan.result.added],
+            updated=[(before, stored[after.id]) for before, after in plan.result.updated],
+            known=[stored.get(record.id, record) for record in plan.result.known],
+        )
+        runtime.observers.emit(_changed(scope, changes.reason, result))
+        return result
+    raise ConflictError("too many writers are changing the same records; try again")
+
+
+def _changed(scope: Scope, reason: str, result: Committed) -> Changed:
+    return Changed(
+        reason,
+        added=tuple(record.id for record in result.added),
+        updated=tuple(record.id for _, record in result.updated),
+        deleted=tuple(record.id for record in result.deleted),
+        forgotten=tuple(result.forgotten),
+        linked=tuple(edge.id for edge in result.linked),
+        unlinked=tuple(edge.id for edge in result.unlinked),
+        scope=scope,
+    )

@@ -1,0 +1,281 @@
+"""The `Memory` facade."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from datetime import datetime
+from typing import Any, Self
+
+from dormio.contracts import vocabulary
+from dormio.contracts.limits import clean_name, clean_text
+from dormio.contracts.records import LAYERS, Changes, Committed, Edge, Hit, Layer, Query, Record, as_time, utcnow
+from dormio.contracts.scope import Scope
+from dormio.contracts.settings import Settings, load
+from dormio.contracts.sleep import SleepReport
+from dormio.errors import ConfigError, InputError, NotFoundError, ScopeError
+from dormio.events import Erased, Exported, Recalled
+from dormio.hosting.embedding import BATCH
+from dormio.hosting.host import Host
+from dormio.hosting.registry import Registry
+from dormio.hosting.retrying import retry_conflicts
+from dormio.hosting.runtime import Runtime
+from dormio.memory import learning
+from dormio.memory.commit import commit, release
+from dormio.memory.messages import to_records
+from dormio.memory.plan import EVERYTHING
+from dormio.memory.recall import Reader
+from dormio.memory.sleep import run_phases
+
+EXPORT_VERSION = 1
+PAGE = 500
+_KINDS = dict(zip(LAYERS, ("fact", "event", "note", "reminder", "skill"), strict=True))
+_EDITABLE = ("text", "label", "importance", "confidence", "pinned", "archived", "until", "expires_at", "metadata")
+
+
+class Memory:
+    """Five layers of memory for any number of tenants. Make one with `Memory.open`, and use it with `async with`.
+
+    A read sees its scope and every ancestor; a write touches only its own scope.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        plugins: Sequence[object] = (),
+        tools: Sequence[object] = (),
+        clock: Callable[[], datetime] = utcnow,
+    ) -> None:
+        self.settings = settings
+
+        def admit(runtime: Runtime) -> Registry:
+            return Registry(settings, plugins, tools, lambda name, plugin: Host(name, plugin, self, runtime))
+
+        self._runtime = Runtime(settings, clock, admit)
+        self._reader = Reader(self._runtime)
+        self.registry = self._runtime.registry
+        self._stack = AsyncExitStack()
+
+    @classmethod
+    def open(
+        cls,
+        store: object = None,
+        *,
+        config: Settings | Mapping[str, Any] | None = None,
+        plugins: Sequence[object] = (),
+        embedder: object = None,
+        model: object = None,
+        clock: Callable[[], datetime] = utcnow,
+    ) -> Self:
+        return cls(load(config, store=store, embedder=embedder, model=model), plugins, clock=clock)
+
+    async def __aenter__(self) -> Self:
+        await self._stack.enter_async_context(self._runtime.running())
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self._stack.aclose()
+
+    async def remember(
+        self,
+        scope: Scope | str,
+        text: str,
+        *,
+        key: str | None = None,
+        at: datetime | str | None = None,
+        layer: Layer = "semantic",
+        **fields: Any,
+    ) -> Record:
+        """Store one record and return it, or the one that said the same already. `fields` are those of `Record`."""
+        scope = Scope(scope)
+        fields = {"kind": _KINDS.get(layer, "fact"), "key": key or None, "layer": layer, **fields}
+        record = Record(text=clean_text(text)).replace(**fields, **({} if at is None else {"at": as_time(at)}))
+        if layer not in self.settings.for_scope(scope).layers:
+            raise ConfigError(f'the {layer} layer is switched off by the "layers" setting')
+        if record.kind == "fact" and not record.key and text.strip():
+            record = await learning.keyed(self._runtime, scope, record)
+        result = await self.commit(scope, Changes(add=[record], reason="remember"))
+        if not (kept := result.known or [r for r in result.added if r.id == record.id] or result.added):
+            raise InputError(f"the record was not stored: {'; '.join(result.refused) or 'a filter dropped it'}")
+        return kept[0]
+
+    async def add_messages(
+        self,
+        scope: Scope | str,
+        messages: Iterable[Mapping[str, Any]],
+        *,
+        conversation: str | None = None,
+        reason: str = "add_messages",
+        dry_run: bool = False,
+    ) -> Committed:
+        """Store OpenAI-style messages and the facts that they state, with no model call. Observers see `reason`."""
+        scope = Scope(scope)
+        records = to_records(messages, conversation, self.now())
+        if "episodic" not in self.settings.for_scope(scope).layers:
+            raise ConfigError('the episodic layer, which holds messages, is switched off by the "layers" setting')
+        return await learning.add_messages(self._runtime, scope, records, reason, dry_run=dry_run)
+
+    async def commit(self, scope: Scope | str, changes: Changes, *, dry_run: bool = False) -> Committed:
+        """Apply changes to one scope, whole or not at all."""
+        scope, runtime = Scope(scope), self._runtime
+        if changes.forget:
+            await runtime.background.settle(scope)
+        result = await commit(runtime, scope, changes, dry_run=dry_run)
+        if not dry_run and (written := len(result.added) + len(result.updated) + len(result.forgotten)):
+            await runtime.embedding.fill(scope, 1 + written // BATCH)
+        return result
+
+    async def recall(
+        self,
+        scope: Scope | str,
+        query: str,
+        *,
+        limit: int = 10,
+        as_of: datetime | str | None = None,
+        where: Query | None = None,
+    ) -> list[Hit]:
+        """The records that best answer the query, best first, among those that `where` matches."""
+        hits = await self._reader.recall(Scope(scope), query, limit, as_of, where)
+        self._runtime.observers.emit(Recalled(tuple(hits), scope=Scope(scope)))
+        return hits
+
+    async def context(
+        self,
+        scope: Scope | str,
+        query: str,
+        *,
+        max_tokens: int = 1000,
+        as_of: datetime | str | None = None,
+        where: Query | None = None,
+    ) -> str:
+        """The text that a prompt gets: empty when nothing relevant is stored."""
+        block, hits = await self._reader.context(Scope(scope), query, max_tokens, as_of, where)
+        self._runtime.observers.emit(Recalled(tuple(hits), scope=Scope(scope)))
+        return block
+
+    async def relevant(
+        self,
+        scope: Scope | str,
+        query: str,
+        *,
+        max_tokens: int = 1000,
+        as_of: datetime | str | None = None,
+        where: Query | None = None,
+    ) -> list[Hit]:
+        """The hits that `context` would show. Unlike `recall`, it finds nothing when nothing is relevant."""
+        _, hits = await self._reader.context(Scope(scope), query, max_tokens, as_of, where)
+        self._runtime.observers.emit(Recalled(tuple(hits), scope=Scope(scope)))
+        return hits
+
+    async def find(self, scope: Scope | str, query: Query | None = None, *, inherited: bool = True) -> list[Record]:
+        """List records: by default the current ones, those of ancestors included unless a nearer key shadows them."""
+        return await self._reader.find(Scope(scope), query or Query(), inherited=inherited)
+
+    async def get(self, scope: Scope | str, id: str) -> Record:
+        """One record, current or not."""
+        if found := await self.find(scope, EVERYTHING.replace(ids=(clean_name(id, "an id"),))):
+            return max(found, key=lambda record: len(record.scope))
+        raise NotFoundError("no record has that id")
+
+    async def history(self, scope: Scope | str, key: str, *, subject: str | None = None) -> list[Record]:
+        """Every value that a key has had, oldest first: for one subject, or for all."""
+        found = await self.find(scope, EVERYTHING.replace(keys=(clean_name(key, "a key"),), order="at"))
+        return [r for r in found if subject is None or (r.subject or "").casefold() == subject.casefold()]
+
+    async def update(self, scope: Scope | str, id: str, **fields: Any) -> Record:
+        """A person's edit of a record. A new text is the user's own word, and is marked `metadata["edited_at"]`."""
+        if unknown := [name for name in fields if name not in _EDITABLE]:
+            raise InputError(f'"{unknown[0]}" cannot be edited; these can: {", ".join(_EDITABLE)}')
+
+        async def attempt() -> Record:
+            record = (old := await self._own(scope, id)).replace(**fields)
+            if record.text != old.text and record.kind != "message":
+                edited = {vocabulary.EDITED_AT: self._runtime.clock().isoformat()}
+                record = record.replace(source="user", metadata=record.metadata | edited)
+            result = await self.commit(scope, Changes(update=[record], reason="update"))
+            return result.updated[0][1] if result.updated else old
+
+        return await retry_conflicts(attempt, "this record")
+
+    async def forget(self, scope: Scope | str, id: str) -> Committed:
+        """Delete a record for good, with what was derived from it alone and the sentences that stated it."""
+        return await self.commit(scope, Changes(forget=[await self._own(scope, id)], reason="forget"))
+
+    async def edges(
+        self,
+        scope: Scope | str,
+        touching: Sequence[str] | None = None,
+        *,
+        inherited: bool = True,
+        after: str | None = None,
+        limit: int | None = None,
+    ) -> list[Edge]:
+        """The edges that touch these records, or all, in order of id. Make and remove edges with `commit`."""
+        scope = Scope(scope)
+        await self._runtime.background.settle(scope)
+        return await self._runtime.store.edges(
+            scope.lineage if inherited else [scope], touching=touching, after=after, limit=limit
+        )
+
+    async def scopes(self, under: Scope | str | None = None) -> list[Scope]:
+        """The scopes that hold anything: all of them, or `under` and those below it."""
+        return await self._runtime.store.scopes(None if under is None else Scope(under))
+
+    async def export(self, scope: Scope | str) -> AsyncIterator[dict[str, Any]]:
+        """A header, then every record and edge of this scope and all below it, as JSON objects."""
+        scope, store = Scope(scope), self._runtime.store
+        await self._runtime.background.settle(scope)
+        self._runtime.observers.emit(Exported(scope=scope))
+        yield {"type": "dormio", "version": EXPORT_VERSION, "scope": str(scope)}
+        for each in await store.scopes(scope):
+            past, after = 0, None
+            while records := await store.find([each], EVERYTHING.replace(past=past, limit=PAGE)):
+                past = records[-1].position
+                for record in await release(self._runtime, each, records):
+                    yield {"type": "record", **record.model_dump(mode="json", exclude={"position", "version"})}
+            while edges := await store.edges([each], after=after, limit=PAGE):
+                after = edges[-1].id
+                for edge in edges:
+                    yield {"type": "edge", **edge.model_dump(mode="json")}
+
+    async def erase(self, scope: Scope | str) -> dict[str, int]:
+        """Remove this scope and all below it for good, and count the scopes, records and edges that went."""
+        scope = Scope(scope)
+        counts = await self._runtime.store.erase(scope)
+        await self._runtime.observers.erased(Erased(counts, scope=scope))
+        return counts
+
+    async def sleep(
+        self, scope: Scope | str, *, dry_run: bool = False, nap: bool = False, phases: Sequence[str] | None = None
+    ) -> SleepReport:
+        """Consolidate one scope: with every phase, the quick ones (`nap`), or those named."""
+        return await run_phases(self, self._runtime, Scope(scope), dry_run=dry_run, nap=nap, only=phases)
+
+    async def embed_missing(self, scope: Scope | str) -> int:
+        """Give this scope's records the current embedder's vectors, and count those that needed them."""
+        return await self._runtime.embedding.fill(Scope(scope), strict=True)
+
+    async def flush(self, scope: Scope | str | None = None) -> None:
+        """Wait for all background work, or only for what this scope's next read would."""
+        background = self._runtime.background
+        await (background.flush() if scope is None else background.settle(Scope(scope)))
+
+    def fence(self, scope: Scope | str) -> AbstractAsyncContextManager[None]:
+        """Mark long work: if the scope is erased meanwhile, its later writes raise `ErasedError`."""
+        return self._runtime.fences.around(Scope(scope))
+
+    def now(self) -> datetime:
+        """The time by this memory's clock."""
+        return self._runtime.clock()
+
+    def host(self, plugin: str) -> Host[Any]:
+        """An enabled plugin's host, for the API that the plugin itself exports."""
+        if plugin not in self.registry.plugins:
+            raise ConfigError(f'the plugin "{plugin}" is not enabled; see the "enable" and "disable" settings')
+        return self.registry.plugins[plugin].host
+
+    async def _own(self, scope: Scope | str, id: str) -> Record:
+        record = await self.get(scope, id)
+        if record.scope != scope:
+            raise ScopeError(f'that record belongs to "{record.scope}", and only that scope can change it')
+        return record

@@ -1,0 +1,67 @@
+"""Asking the extractors what messages say."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dormio.contracts import vocabulary
+from dormio.contracts.protocols import Exchange, Extractor
+from dormio.contracts.records import Changes, Committed, Record
+from dormio.contracts.scope import Scope
+from dormio.errors import describe
+from dormio.hosting.embedding import BATCH
+from dormio.hosting.runtime import Runtime
+from dormio.memory.commit import admit, apply
+from dormio.memory.plan import EVERYTHING
+
+PAGE = 500
+WHOLE_SHARE = 0.8
+
+
+async def add_messages(
+    runtime: Runtime, scope: Scope, records: Sequence[Record], reason: str, *, dry_run: bool
+) -> Committed:
+    """Store messages a page at a time, each page with what it states."""
+    total = Committed()
+    async with runtime.fences.around(scope):
+        admitted = [
+            await admit(runtime, scope, Changes(add=list(records[start : start + PAGE]), reason=reason))
+            for start in range(0, len(records), PAGE)
+        ]
+        for changes in admitted:
+            ids = tuple(record.id for record in changes.add)
+            old = {record.id for record in await runtime.store.find([scope], EVERYTHING.replace(ids=ids))}
+            changes += await learn(runtime, scope, [r for r in changes.add if r.id not in old])
+            for name, items in vars(await apply(runtime, scope, changes, dry_run=dry_run)).items():
+                getattr(total, name).extend(items)
+            if len(admitted) > 1 and not dry_run:
+                runtime.background.spawn(runtime.embedding.fill(scope))
+    if total.added and not dry_run:
+        await runtime.embedding.fill(scope, 1 + len(total.added) // BATCH)
+    return total
+
+
+async def learn(runtime: Runtime, scope: Scope, messages: Sequence[Record]) -> Changes:
+    """What the quick extractors make of messages outside a turn."""
+    changes = Changes()
+    for extractor in runtime.registry["extractors"] if messages else ():
+        if not getattr(extractor, "slow", False):
+            changes += await extract(runtime, extractor, Exchange(scope, messages, changes.add))
+    return changes
+
+
+async def extract(runtime: Runtime, extractor: Extractor, exchange: Exchange) -> Changes:
+    """An extractor's admitted changes. Its failure is reported, and costs nothing else."""
+    try:
+        return await admit(runtime, exchange.scope, await extractor.extract(exchange))
+    except Exception as error:
+        runtime.failures.report(f'extractor "{extractor.name}" failed', error)
+        return Changes(refused=[f'extractor "{extractor.name}" failed: {describe(error)}'])
+
+
+async def keyed(runtime: Runtime, scope: Scope, fact: Record) -> Record:
+    """The fact under the key that an extractor reads in it, if that is all that it says."""
+    said = fact.model_copy(update={"kind": "message", "layer": "episodic", "scope": scope})
+    found = (await learn(runtime, scope, [said])).add
+    start, end = (len(found) == 1 and vocabulary.QUOTE_SPAN.of(found[0])) or (0, 0)
+    return fact.replace(key=found[0].key) if end - start >= WHOLE_SHARE * len(fact.text.strip()) else fact

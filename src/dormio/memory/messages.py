@@ -1,0 +1,133 @@
+"""OpenAI-style messages as records, and back.
+
+A message record's `source` is its role. An assistant's calls are `metadata["tool_calls"]`, each with `id`, `name`
+and `args`; a tool's result has `tool_call_id`, `name` and `status` there. Both derive from the message they answer.
+"""
+
+from __future__ import annotations
+
+import json
+import uuid
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from dormio.contracts import vocabulary
+from dormio.contracts.records import Record, Source, as_time, stable_id
+from dormio.errors import InputError
+
+_ROLES: dict[str, Source | None] = {
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "ai", "model", "bot"), "assistant"),
+    **dict.fromkeys(("tool", "function"), "tool"),
+    **dict.fromkeys(("system", "developer"), None),
+}
+
+
+def to_records(messages: Iterable[Mapping[str, Any]], conversation: str | None, now: datetime) -> list[Record]:
+    """System and empty messages are left out. One with an `id` or a `timestamp` gets the same record id every time."""
+    if isinstance(messages, str | Mapping):
+        raise InputError('messages are a list of dicts such as {"role": "user", "content": "Hello"}')
+    records: list[Record] = []
+    asked: dict[str | None, str] = {}
+    seen: Counter[str] = Counter()
+    for index, message in enumerate(messages):
+        try:
+            message = _from_langchain(message) if hasattr(message, "content_blocks") else message
+            record = _to_record(message, conversation, records[-1].at if records else now, asked, seen)
+        except InputError as error:
+            raise InputError(f"message {index}: {error}") from None
+        except (TypeError, KeyError, AttributeError, ValueError, OverflowError, OSError):
+            raise InputError(f"message {index} is not shaped like an OpenAI chat message") from None
+        if record:
+            records.append(record)
+    return records
+
+
+def _to_record(
+    message: Mapping[str, Any], default: str | None, at: datetime, asked: dict[str | None, str], seen: Counter[str]
+) -> Record | None:
+    role = str(message.get("role")).strip().lower()
+    if role not in _ROLES:
+        raise InputError('"role" must be user, assistant, tool or system')
+    source, content = _ROLES[role], _content(message.get("content"))
+    calls = [_call(call) for call in message.get("tool_calls") or ()]
+    if source is None or not (content.strip() or calls or source == "tool"):
+        return None
+    given, name, conversation = (_optional(message.get(field)) for field in ("id", "name", "conversation"))
+    conversation = conversation or default
+    if (stamp := message.get("timestamp")) is not None:
+        at = datetime.fromtimestamp(stamp, UTC) if isinstance(stamp, int | float) else as_time(stamp)
+
+    id = uuid.uuid4().hex[:24]
+    if given or stamp is not None:
+        id = stable_id(conversation, given, source, name, stamp is not None and at, content, calls)
+        seen[id] += not given
+        id = stable_id(id, seen[id]) if seen[id] > 1 else id
+    metadata = dict(message.get("metadata") or {}) | ({vocabulary.TOOL_CALLS: calls} if calls else {})
+    if source == "tool":
+        metadata |= {vocabulary.TOOL_CALL_ID: _optional(message.get("tool_call_id")), vocabulary.TOOL_NAME: name}
+        metadata |= {vocabulary.TOOL_STATUS: message["status"]} if "status" in message else {}
+    elif source == "user":
+        asked[conversation] = id
+    return Record(
+        id=id,
+        text=content,
+        layer="episodic",
+        kind="message",
+        source=source,
+        speaker=name,
+        conversation=conversation,
+        message_id=given,
+        derived_from=(asked[conversation],) if source != "user" and conversation in asked else (),
+        at=at,
+        searchable=source != "tool" and bool(content.strip()),
+        metadata=metadata,
+    )
+
+
+def to_message(record: Record) -> dict[str, Any]:
+    """A message record as an OpenAI-style dict."""
+    message: dict[str, Any] = {"role": record.source, "content": record.text}
+    if calls := vocabulary.TOOL_CALLS.of(record):
+        message["tool_calls"] = [
+            {"id": c["id"], "type": "function", "function": {"name": c["name"], "arguments": json.dumps(c["args"])}}
+            for c in calls
+        ]
+    if record.source == "tool":
+        message |= {k: record.metadata[k] for k in ("tool_call_id", "name", "status") if k in record.metadata}
+    return message
+
+
+def _from_langchain(message: Any) -> Mapping[str, Any]:
+    fields = {"role": getattr(message, "role", message.type), "content": str(message.text)}
+    return {**vars(message), **fields, "status": "error" if getattr(message, "status", "") == "error" else "ok"}
+
+
+def _optional(value: object) -> str | None:
+    return None if value is None or value == "" else str(value)
+
+
+def _content(content: object) -> str:
+    if content is None or isinstance(content, str):
+        return content or ""
+    if not isinstance(content, list | tuple):
+        raise InputError('"content" must be a string, a list of parts, or null')
+    parts = ({"text": part} if isinstance(part, str) else part for part in content)
+    return "\n".join(p["text"] for p in parts if p.get("type", "text") in ("text", "input_text", "output_text"))
+
+
+def _call(call: Mapping[str, Any]) -> dict[str, Any]:
+    function = call.get("function", call)
+    args = function.get("arguments", function.get("args")) or {}
+    if isinstance(args, str):
+        try:
+            args = json.loads(args)
+        except (ValueError, RecursionError):
+            args = {"arguments": args}
+    return {
+        "id": str(call.get("id") or f"call_{stable_id(function['name'], args)}"),
+        "name": function["name"],
+        "args": args if isinstance(args, dict) else {"arguments": args},
+    }

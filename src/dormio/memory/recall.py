@@ -1,0 +1,103 @@
+"""The one way out of the store: listing and searching, with the scope rule and the filters."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any
+
+from dormio.contracts.limits import clean_text
+from dormio.contracts.protocols import Search
+from dormio.contracts.records import LAYERS, Hit, Query, Record, as_time
+from dormio.contracts.scope import Scope
+from dormio.contracts.store import Store
+from dormio.contracts.turn import Turn
+from dormio.errors import InputError
+from dormio.hosting.runtime import Runtime
+from dormio.memory.commit import release
+from dormio.memory.plan import slot
+from dormio.text import brief
+
+MAX_HITS = 1000
+
+
+class Reader:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    async def find(self, scope: Scope, query: Query, *, inherited: bool) -> list[Record]:
+        await self._runtime.background.settle(scope)
+        query = self._bound(scope, query)
+        records = await self._runtime.store.find(scope.lineage if inherited else [scope], query)
+        return await self._visible(scope, records, query)
+
+    async def own(self, store: Store, scope: Scope, query: Query, now: datetime) -> list[Record]:
+        """One scope's records at a fixed time, from a store that may be a dry run's."""
+        found = await store.find([scope], self._bound(scope, query).replace(now=now))
+        return await release(self._runtime, scope, found)
+
+    async def recall(
+        self, scope: Scope, text: str, limit: int, as_of: datetime | str | None, where: Query | None
+    ) -> list[Hit]:
+        if not 1 <= limit <= MAX_HITS:
+            raise InputError(f"limit must be between 1 and {MAX_HITS}")
+        search = Search(scope, clean_text(text, "a query"), self._conditions(scope, as_of, where), limit)
+        return (await self._search(search))[:limit]
+
+    async def context(
+        self,
+        scope: Scope,
+        text: str,
+        max_tokens: int,
+        as_of: datetime | str | None = None,
+        where: Query | None = None,
+        turn: Turn | None = None,
+    ) -> tuple[str, list[Hit]]:
+        """The block for a prompt, and the hits in it."""
+        if max_tokens < 1:
+            raise InputError("max_tokens must be at least 1")
+        limit = min(MAX_HITS, max(10, max_tokens // 20))
+        shown = frozenset({*turn.shown, *(record.id for record in (*turn.history, *turn.messages))} if turn else ())
+        query = self._conditions(scope, as_of, where)
+        hits = await self._search(Search(scope, clean_text(text, "a query"), query, limit, max_tokens, shown, turn))
+        return brief([hit for hit in hits if hit.record.id not in shown], max_tokens)
+
+    async def _search(self, search: Search) -> list[Hit]:
+        runtime, scope, hits = self._runtime, search.scope, list[Hit]()
+        await runtime.background.settle(scope)
+        await runtime.embedding.catch_up(scope.lineage)
+        for retriever in runtime.registry["retrievers"] if search.text.strip() else ():
+            hits = await retriever.retrieve(search, hits)
+        # A record with no scope comes from an outside source, such as a search engine.
+        hits = [hit for hit in hits if not hit.record.scope or hit.record.scope in scope.lineage]
+        shown = {(r.scope, r.id): r for r in await self._visible(scope, [hit.record for hit in hits], search.query)}
+        found = ((hit, shown.get((hit.record.scope, hit.record.id))) for hit in hits)
+        return [
+            hit if r is hit.record or r == hit.record else hit.model_copy(update={"record": r, "spans": ()})
+            for hit, r in found
+            if r
+        ]
+
+    def _conditions(self, scope: Scope, as_of: datetime | str | None, where: Query | None) -> Query:
+        query = self._bound(scope, where or Query())
+        query = query if as_of is None else query.replace(as_of=as_time(as_of))
+        if query.min_importance is None and (least := self._runtime.settings.for_scope(scope).min_importance):
+            query = query.replace(min_importance=least)
+        return query
+
+    def _bound(self, scope: Scope, query: Query) -> Query:
+        """The query at the memory's time, in the layers that are on."""
+        if not isinstance(query, Query):
+            raise InputError(f'conditions are a Query, such as Query(label="TICKET"), not {type(query).__name__}')
+        fields: dict[str, Any] = {"now": self._runtime.clock()}
+        if len(on := self._runtime.settings.for_scope(scope).layers) < len(LAYERS):
+            fields["layers"] = tuple(layer for layer in query.layers or LAYERS if layer in on)
+        return query.model_copy(update=fields)
+
+    async def _visible(self, scope: Scope, records: list[Record], query: Query) -> list[Record]:
+        """Less an ancestor's values that a nearer scope shadows, and through the filters."""
+        keys = tuple({record.key for record in records if record.key and record.scope != scope})
+        if keys and not query.history:
+            rivals = await self._runtime.store.find(scope.lineage, Query(keys=keys, as_of=query.as_of, now=query.now))
+            nearest = {slot(r): r.scope for r in sorted(rivals, key=lambda r: len(r.scope))}
+            records = [r for r in records if nearest.get(slot(r), r.scope) == r.scope]
+        return await release(self._runtime, scope, records)
