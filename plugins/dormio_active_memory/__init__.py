@@ -19,8 +19,8 @@ def dormio_preparers(host: Host[Settings]) -> list[OfferActiveMemories]:
 
 
 @hookimpl
-def dormio_filters(host: Host[Settings]) -> list[ForgetInNotes]:
-    return [ForgetInNotes(host)]
+def dormio_forgetters() -> list[ForgetInNotes]:
+    return [ForgetInNotes()]
 
 
 @hookimpl

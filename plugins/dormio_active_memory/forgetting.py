@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from dormio import Changes, Host, Query, Record, Scope, vocabulary
+from dormio import Changes, Forgetting, Query, Record, vocabulary
 from dormio.text import sentences, terms
 from dormio_active_memory.consolidation import MENTIONS
 from dormio_active_memory.names import relations_in
@@ -14,7 +14,6 @@ from dormio_active_memory.notes import HEAD, PASSAGE, SECTION, content_of, headi
 from dormio_active_memory.tools import tools
 
 CUT = "[forgotten]"
-_EVERYTHING = Query(history=True, hidden=True)
 
 
 class _Wording:
@@ -42,21 +41,11 @@ class _Wording:
 class ForgetInNotes:
     name = "active_memory"
 
-    def __init__(self, host: Host[Any]) -> None:
-        self._memory = host.memory
-
-    async def outgoing(self, scope: Scope, records: list[Record]) -> list[Record]:
-        return records
-
-    async def incoming(self, scope: Scope, changes: Changes) -> Changes:
-        if not (asked := [r for r in changes.forget if r.kind in (HEAD, SECTION, PASSAGE, "fact")]):
-            return changes
-        taken = {record.id for record in (*changes.forget, *changes.update, *changes.close, *changes.delete)}
-        notes = await self._find(scope, kinds=(SECTION, PASSAGE))
-        if not notes:
-            return changes
-        heads = {record.id for record in asked if record.kind == HEAD}
-        going = [record for record in notes if record.metadata.get("active_memory") in heads]
+    async def forget(self, forgetting: Forgetting) -> Changes:
+        if not (asked := [r for r in forgetting.named if r.kind in (HEAD, SECTION, PASSAGE, "fact")]):
+            return Changes()
+        notes = await forgetting.find(Query(kinds=(SECTION, PASSAGE)))
+        going = [record for record in forgetting.deleted if record.kind in (SECTION, PASSAGE)]
         # A whole active memory takes only its own copies with it: another may say the same and still need to.
         wording = _Wording((each for r in asked if r.kind != HEAD for each in _said(r)), loosely=False)
         origins = {r.metadata.get("active_memory") for r in asked}
@@ -64,22 +53,19 @@ class ForgetInNotes:
         if all(record.kind != "fact" or "promotions" in record.metadata for record in asked):
             notes = [record for record in notes if record.metadata.get("active_memory") in origins]
 
-        cut = [new for old in notes if old.id not in taken and (new := wording.cut_from(old)) is not old]
-        more = Changes(update=cut) + await self._unsupported(scope, [r for r in cut if r.kind == PASSAGE], wording)
-        if cut or going or any(record.kind != "fact" for record in asked):
+        cut = [new for old in notes if (new := wording.cut_from(old)) is not old]
+        more = Changes(update=cut) + await self._unsupported(forgetting, [r for r in cut if r.kind == PASSAGE], wording)
+        if cut or any(record.kind != "fact" for record in asked):
             carried = _Wording((each for record in (*asked, *going) for each in _said(record)), loosely=True)
-            more += Changes(update=[m for m in await self._calls(scope, carried) if m.id not in taken])
-        return changes + more
+            more += Changes(update=await self._calls(forgetting, carried))
+        return more
 
-    async def _find(self, scope: Scope, **conditions: Any) -> list[Record]:
-        return await self._memory.find(scope, _EVERYTHING.replace(**conditions), inherited=False)
-
-    async def _unsupported(self, scope: Scope, passages: Sequence[Record], wording: _Wording) -> Changes:
+    async def _unsupported(self, forgetting: Forgetting, passages: Sequence[Record], wording: _Wording) -> Changes:
         """What stood only on the statements that these passages have lost."""
         if not passages:
             return Changes()
         left = {passage.id: content_of(passage) for passage in passages}
-        derived = await self._find(scope, derived_from=tuple(left))
+        derived = await forgetting.find(Query(derived_from=tuple(left)))
         forget = [fact for fact in derived if fact.kind == "fact" and any(map(wording.is_in, _said(fact)))]
         update = []
         for entity in (record for record in derived if record.kind == "entity"):
@@ -91,9 +77,11 @@ class ForgetInNotes:
             elif sources != entity.derived_from:
                 update.append(entity.replace(derived_from=sources))
 
-        edges = [e for e in await self._memory.edges(scope, inherited=False) if left.keys() & set(e.derived_from)]
+        edges = [e for e in await forgetting.edges() if left.keys() & set(e.derived_from)]
         ends = tuple({end for edge in edges for end in (edge.source, edge.target)})
-        names = {entity.id: entity.text.casefold() for entity in await self._find(scope, ids=ends, kinds=("entity",))}
+        names = {
+            entity.id: entity.text.casefold() for entity in await forgetting.find(Query(ids=ends, kinds=("entity",)))
+        }
         link, unlink = [], []
         for edge in edges:
             claim = names.get(edge.source, ""), edge.relation, names.get(edge.target, "")
@@ -104,14 +92,14 @@ class ForgetInNotes:
                 link.append(edge.replace(derived_from=sources))
         return Changes(forget=forget, update=update, link=link, unlink=unlink)
 
-    async def _calls(self, scope: Scope, wording: _Wording) -> list[Record]:
+    async def _calls(self, forgetting: Forgetting, wording: _Wording) -> list[Record]:
         """The messages in which the agent's tools carried the wording, without it."""
         names, changed = tools(), []
 
         def carries(call: dict[str, Any]) -> bool:
             return call["name"] in names and wording.is_in(_unescaped(json.dumps(call["args"], ensure_ascii=False)))
 
-        for message in await self._find(scope, kinds=("message",), sources=("assistant", "tool")):
+        for message in await forgetting.find(Query(kinds=("message",), sources=("assistant", "tool"))):
             calls = message.metadata.get(vocabulary.TOOL_CALLS, ())
             if message.source == "tool" and vocabulary.TOOL_NAME.of(message) in names:
                 if wording.is_in(_unescaped(message.text)):

@@ -23,8 +23,13 @@ def dormio_services(host: Host[Settings]) -> list[Poll]:
 
 
 @hookimpl
-def dormio_filters(host: Host[Settings]) -> list[Alarms | ForgetInResults]:
-    return [Alarms(host), ForgetInResults(host)]
+def dormio_filters(host: Host[Settings]) -> list[Alarms]:
+    return [Alarms(host)]
+
+
+@hookimpl
+def dormio_forgetters() -> list[ForgetInResults]:
+    return [ForgetInResults()]
 
 
 @hookimpl

@@ -26,7 +26,7 @@ def dormio_filters(host: Host[Settings]) -> list[Gate]:
 
 
 @hookimpl
-def dormio_observers(host: Host[Settings]) -> list[Gate]:
+def dormio_forgetters(host: Host[Settings]) -> list[Gate]:
     return [Gate(host)]
 
 

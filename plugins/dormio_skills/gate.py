@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dormio import Changes, Event, Host, Record, Scope, events, retry_conflicts
+from dormio import Changes, Forgetting, Host, Record, Scope
 from dormio_skills.skill import SKILLS, Settings, Skill, amended, identities, identity
 
 
@@ -10,7 +10,6 @@ class Gate:
     """Keeps all but active skills out of recall, a model's from being more than drafts, and rejected ones out."""
 
     name = "skill_gate"
-    types = ("changed",)
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host
@@ -43,21 +42,17 @@ class Gate:
     async def outgoing(self, scope: Scope, records: list[Record]) -> list[Record]:
         return records
 
-    async def observe(self, event: Event) -> None:
+    async def forget(self, forgetting: Forgetting) -> Changes:
         """A request that was taken from a message goes when that message is forgotten."""
-        if isinstance(event, events.Changed) and event.forgotten:
-            await retry_conflicts(lambda: self._drop_requests(event), "these skills")
-
-    async def _drop_requests(self, event: events.Changed) -> None:
-        memory, updates = self._host.memory, []
-        for record in await memory.find(event.scope, SKILLS.replace(hidden=True), inherited=False):
+        messages = {record.id for record in (*forgetting.deleted, *forgetting.cut) if record.kind == "message"}
+        updates = []
+        for record in await forgetting.find(SKILLS) if messages else ():
             origins = record.metadata.get("origins", {})
-            if gone := {request for request, id in origins.items() if id in event.forgotten}:
+            if gone := {request for request, id in origins.items() if id in messages}:
                 requests = [request for request in Skill.of(record).requests if request not in gone]
                 left = {request: id for request, id in origins.items() if request not in gone}
                 updates.append(amended(record, requests=requests, origins=left))
-        if updates:
-            await memory.commit(event.scope, Changes(update=updates, reason="forget"))
+        return Changes(update=updates)
 
 
 def _shown_if_active(record: Record) -> Record:

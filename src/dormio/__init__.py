@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from dormio import events
 from dormio.contracts import vocabulary
 from dormio.contracts.domain import Contribution, Domain, Monitor, Preference
+from dormio.contracts.forgetting import Forgetting
 from dormio.contracts.hooks import Hook, Provided, hookimpl
 from dormio.contracts.model_call import ModelCall
 from dormio.contracts.protocols import (
@@ -17,6 +18,7 @@ from dormio.contracts.protocols import (
     Exchange,
     Extractor,
     Filter,
+    Forgetter,
     Importer,
     Middleware,
     Observer,
@@ -102,6 +104,8 @@ __all__ = [
     "Fence",
     "Filter",
     "Finding",
+    "Forgetter",
+    "Forgetting",
     "Head",
     "Hit",
     "Hook",

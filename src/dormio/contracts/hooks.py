@@ -52,6 +52,7 @@ PROTOCOLS: dict[str, type] = {
     "observers": protocols.Observer,
     "middleware": protocols.Middleware,
     "filters": protocols.Filter,
+    "forgetters": protocols.Forgetter,
     "approvers": protocols.Approver,
     "commands": protocols.Command,
     "preparers": protocols.Preparer,
@@ -112,6 +113,10 @@ class Hooks(Protocol):
     @hookspec
     def dormio_filters(self, host: Host[Any]) -> Sequence[protocols.Filter]:
         """Views of changes on the way in and records on the way out."""
+
+    @hookspec
+    def dormio_forgetters(self, host: Host[Any]) -> Sequence[protocols.Forgetter]:
+        """What takes a forgotten thing out of a plugin's own records."""
 
     @hookspec
     def dormio_approvers(self, host: Host[Any]) -> Sequence[protocols.Approver]:

@@ -18,6 +18,7 @@ from dormio.events import Event, Finding, Pause
 if TYPE_CHECKING:
     from langchain_core.messages import AIMessage
 
+    from dormio.contracts.forgetting import Forgetting
     from dormio.contracts.model_call import ModelCall
     from dormio.contracts.sleep import Sleep
     from dormio.contracts.store import Vectors
@@ -210,6 +211,13 @@ class Filter(Named, Protocol):
     async def incoming(self, scope: Scope, changes: Changes) -> Changes: ...
 
     async def outgoing(self, scope: Scope, records: list[Record]) -> list[Record]: ...
+
+
+class Forgetter(Named, Protocol):
+    """Adds to a forgetting, in the same commit. It is asked again for as long as more goes, and in dry runs too."""
+
+    async def forget(self, forgetting: Forgetting) -> Changes:
+        """What else must go. The records in `update` count as cut. A failure here fails the commit."""
 
 
 @dataclass(frozen=True)

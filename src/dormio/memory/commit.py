@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from dormio.contracts.forgetting import Forgetting
 from dormio.contracts.protocols import Filter
 from dormio.contracts.records import Changes, Committed, Record
 from dormio.contracts.scope import Scope
@@ -55,19 +56,40 @@ async def _filtered(filters: Sequence[Filter], ask: Callable[[Filter, T], Awaita
     return value
 
 
-async def work_out(plan: Plan, changes: Changes) -> Plan:
+async def work_out(runtime: Runtime, plan: Plan, changes: Changes) -> Plan:
     await plan.include(changes)
     if changes.forget:
-        await forget(plan, changes.forget)
-        plan.batch.purge += {record.id for record in changes.update} - set(plan.batch.purge)
+        await _forget(runtime, plan, changes)
     await plan.finish()
     return plan
+
+
+async def _forget(runtime: Runtime, plan: Plan, changes: Changes) -> None:
+    """Forget, and let the forgetters add to it, until nothing more goes."""
+    told: set[tuple[str, bool]] = set()
+    named: set[str] = set()
+
+    async def take(changes: Changes) -> None:
+        named.update(record.id for record in changes.forget)
+        await forget(plan, changes.forget)
+        plan.batch.purge += {record.id for record in changes.update} - set(plan.batch.purge)
+
+    await take(changes)
+    while news := [record for record in plan.purged() if (record.id, not plan.get(record.id)) not in told]:
+        told |= {(record.id, not plan.get(record.id)) for record in news}
+        deleted, cut = [r for r in news if not plan.get(r.id)], [r for r in news if plan.get(r.id)]
+        forgetting = Forgetting(plan.scope, [r for r in deleted if r.id in named], deleted, cut, plan)
+        for forgetter in runtime.registry["forgetters"]:
+            if more := await forgetter.forget(forgetting):
+                await plan.include(more := await admit(runtime, plan.scope, more))
+                await take(more)
 
 
 async def apply(runtime: Runtime, scope: Scope, changes: Changes, *, dry_run: bool = False) -> Committed:
     """Commit admitted changes. A race with another writer is planned again; a stale `update` is the caller's."""
     for attempt in range(ATTEMPTS):
-        plan = await work_out(Plan(runtime.store, scope, runtime.clock(), runtime.fences.revision(scope)), changes)
+        plan = Plan(runtime.store, scope, runtime.clock(), runtime.fences.revision(scope))
+        await work_out(runtime, plan, changes)
         if dry_run or not plan.result:
             return plan.result
         plan.batch.fence = runtime.fences.current(scope)

@@ -26,7 +26,7 @@ class DryRunStore:
 
     async def commit(self, runtime: Runtime, scope: Scope, changes: Changes) -> Committed:
         changes = await admit(runtime, scope, changes)
-        plan = await work_out(Plan(cast(Store, self), scope, runtime.clock()), changes)
+        plan = await work_out(runtime, Plan(cast(Store, self), scope, runtime.clock()), changes)
         self._records |= dict.fromkeys(record.id for record in plan.batch.delete)
         for record, _ in plan.batch.put:
             self._revision += 1

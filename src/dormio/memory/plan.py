@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from operator import attrgetter
 
 from dormio.contracts import vocabulary
 from dormio.contracts.records import Changes, Committed, Edge, Query, Record, stable_id
@@ -55,6 +56,26 @@ class Plan:
         for record in found:
             self._stored.setdefault(record.id, record)
         return [current for record in found if (current := self.get(record.id))]
+
+    async def select(self, query: Query) -> list[Record]:
+        """Unlike `find`, this also sees what the plan has added, and judges an edited record as it now is."""
+        whole = query.model_copy(update={"history": True, "hidden": True, "offset": 0, "limit": None})
+        found = [record for record in await self.find(**vars(whole)) if record.id not in self._written]
+        found += [record for record in self._written.values() if record and whole.matches(record)]
+        found.sort(key=attrgetter(query.order.lstrip("-"), "position"), reverse=query.order.startswith("-"))
+        return found[query.offset :][: query.limit]
+
+    async def edges(self, touching: Sequence[str] | None) -> list[Edge]:
+        edges = {edge.id: edge for edge in await self.store.edges([self.scope], touching=touching)}
+        for edge in self.batch.unlink:
+            edges.pop(edge.id, None)
+        edges |= {e.id: e for e in self.batch.link if touching is None or e.source in touching or e.target in touching}
+        gone = {id for id, record in self._written.items() if record is None}
+        return [edge for edge in edges.values() if edge.source not in gone and edge.target not in gone]
+
+    def purged(self) -> list[Record]:
+        """The stored records that are forgotten or cut so far, as they were."""
+        return [record for id in dict.fromkeys(self.batch.purge) if (record := self._stored.get(id))]
 
     async def load(self, ids: Iterable[str]) -> None:
         if missing := tuple({id for id in ids if id not in self._stored}):
