@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Sequence
 from importlib import import_module
+from importlib.resources import files
 from typing import TYPE_CHECKING
 
-from dormio import Event, Hit, Host, Scope, Search, events, hookimpl
+from dormio import Event, Hit, Hook, Host, Scope, Search, events, hookimpl
+from dormio.text import Language
 
+from .protocols import Candidates, Signal
 from .settings import Settings
 
 if TYPE_CHECKING:
     from .searcher import Searcher
 
-__all__: list[str] = []
+__all__ = ["Candidates", "Signal"]
 
 
 class Hybrid:
@@ -39,12 +43,12 @@ class Hybrid:
         best = {(hit.record.scope, hit.record.id): hit for hit in sorted(hits + found, key=lambda hit: hit.score)}
         return sorted(best.values(), key=lambda hit: -hit.score) if hits else found
 
-    async def let_go(self, event: Event) -> None:
+    async def evict(self, event: Event) -> None:
         """Drop the cached text of what the event erased or forgot."""
         if self._searcher and isinstance(event, events.Erased):
-            self._searcher.library.drop(Scope(event.scope), below=True)
+            self._searcher.cache.drop(Scope(event.scope), below=True)
         elif self._searcher and isinstance(event, events.Changed) and event.forgotten:
-            await self._searcher.library.purge(Scope(event.scope))
+            await self._searcher.cache.purge(Scope(event.scope))
 
 
 class CacheCleaner:
@@ -59,7 +63,24 @@ class CacheCleaner:
     async def observe(self, event: Event) -> None:
         for retriever in self._host.memory.registry["retrievers"]:
             if isinstance(retriever, Hybrid):
-                await retriever.let_go(event)
+                await retriever.evict(event)
+
+
+@hookimpl
+def dormio_hooks() -> list[Hook]:
+    return [Hook("signals", provides=Signal), Hook("languages", provides=Language)]
+
+
+@hookimpl
+def dormio_languages() -> list[Language]:
+    return Language.in_folder(files(__package__) / "languages", "hybrid")
+
+
+@hookimpl
+def dormio_signals() -> Sequence[object]:
+    from .signals import BUILT_IN
+
+    return BUILT_IN
 
 
 @hookimpl

@@ -1,16 +1,16 @@
-"""The patterns of cues.toml."""
+"""Wording that tells what a query is after, or what a message holds. The lists are in `languages`."""
 
-import re
-import tomllib
-from functools import cache
-from importlib.resources import files
+from collections.abc import Sequence
 
+from dormio.text import Language
 
-@cache
-def _patterns() -> dict[str, re.Pattern[str]]:
-    written = tomllib.loads(files(__package__).joinpath("cues.toml").read_text(encoding="utf-8"))
-    return {name: re.compile(pattern, re.IGNORECASE) for name, pattern in written.items()}
+_OF_QUERIES = ("asks_when", "asks_name", "asks_past", "asks_former", "asks_assistant", "asks_about_self", "month")
+_OF_MESSAGES = ("first_person", "vague_time", "unmarked_question")
 
 
-def has_cue(name: str, text: str) -> bool:
-    return _patterns()[name].search(text) is not None
+class Cues:
+    def __init__(self, languages: Sequence[Language]) -> None:
+        self._patterns = Language.patterns(languages, "hybrid", _OF_QUERIES + _OF_MESSAGES)
+
+    def found(self, name: str, text: str) -> bool:
+        return self._patterns[name].search(text) is not None

@@ -11,20 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from . import weights as w
 from .question import Question
 from .table import Column, Table, pick
 from .traits import ASKED
 
 MAX_TERMS = 24
-# A few records say little about which words are rare, so every scope counts as this many passages larger.
-_UNSEEN_PASSAGES = 100
-_LEAST_SHARE = 0.2
-"""A related word that is worth less of a use than this adds only noise."""
-# The share of a use that reaches the passages after it, and those before it: talk stays on a topic once it is raised.
-# With each share stands the number of passages that it reaches.
-_REACH = {"after": (0.8, 6), "before": (0.6, 4)}
-_USUAL_LENGTH = 12
-"""In terms. Where messages are shorter, as in bursts of chat, a topic lasts for more of them."""
 
 
 @dataclass(frozen=True)
@@ -57,8 +49,8 @@ def match_keywords(table: Table, question: Question, echoes: Column) -> Keywords
     grid = _count(table, terms)
     uses = _cells(grid)
     holders = np.bincount(uses.terms, minlength=len(terms))
-    rarity = _rarity(np.where(holders, holders, 3), table.live)
-    scale = 1 / math.sqrt(max(float(rarity.sum() - rarity[holders == 0].sum() / 2), 3))
+    rarity = _rarity(np.where(holders, holders, w.USES_OF_AN_UNUSED_WORD), table.live)
+    scale = 1 / math.sqrt(max(float(rarity.sum() - rarity[holders == 0].sum() / 2), w.LEAST_QUERY_RARITY))
     weights = scale * rarity
     brevity, pace = table.once(_brevity)
     stated, answered = _stated(table, terms, uses, brevity, weights)
@@ -67,9 +59,8 @@ def match_keywords(table: Table, question: Question, echoes: Column) -> Keywords
     loose = _cells(grid)
     heard = ~echoes.take(loose.rows)
     nearby = _nearby(table, loose._replace(values=loose.values * brevity.take(loose.rows)), heard, weights, pace)
-    session = _in_session(
-        table, loose._replace(values=np.minimum(loose.values, 1) * (np.float32(0.3) + np.float32(0.7) * heard)), weights
-    )
+    shares = np.where(heard, np.float32(1), np.float32(w.ECHO_IN_CONVERSATION))
+    session = _in_session(table, loose._replace(values=np.minimum(loose.values, 1) * shares), weights)
     minor = _cells(_count(table, question.minor_terms[:MAX_TERMS]))
     minor_score = _by_row(table, minor.rows, scale * _rarity(np.bincount(minor.terms), table.live).take(minor.terms))
     coverage = cache(partial(_coverage, table, question, uses, rarity))
@@ -79,7 +70,8 @@ def match_keywords(table: Table, question: Question, echoes: Column) -> Keywords
 def _brevity(table: Table) -> tuple[Column, float]:
     """What a use counts for in each row, and how much of a usual message's ground one row covers."""
     mean = max(float(table["length"].sum()) / table.live, 1)
-    return 1 / (0.6 + table["length"] * (0.4 / mean)), min(0.5 + 0.5 * (mean / _USUAL_LENGTH) ** 2, 1)
+    pace = w.LEAST_PACE + (1 - w.LEAST_PACE) * (mean / w.USUAL_TERMS) ** 2
+    return 1 / (1 - w.BM25_B + table["length"] * (w.BM25_B / mean)), min(pace, 1)
 
 
 def _telling(table: Table, question: Question) -> list[str]:
@@ -96,13 +88,13 @@ def _stated(
     asked = _count(table, [ASKED + term for term in terms])
     own = np.zeros_like(asked)
     places = uses.terms, uses.rows
-    own[places] = values = np.maximum(uses.values - 0.7 * asked[places], 0) * brevity.take(uses.rows)
-    stated = _by_row(table, uses.rows, weights.take(uses.terms) * _saturate(values, 1.2))
+    own[places] = values = np.maximum(uses.values - w.ASKED_DISCOUNT * asked[places], 0) * brevity.take(uses.rows)
+    stated = _by_row(table, uses.rows, weights.take(uses.terms) * _saturate(values, w.BM25_K))
 
     answers = np.flatnonzero(pick(asked.sum(axis=0), table["answers"]) > 0)
     questions = table["answers"].take(answers)
     together = own.take(answers, axis=1) + asked.take(questions, axis=1) * brevity.take(questions)
-    return stated, _by_row(table, answers, _weighted(_saturate(together, 1.2), weights) - stated.take(answers))
+    return stated, _by_row(table, answers, _weighted(_saturate(together, w.BM25_K), weights) - stated.take(answers))
 
 
 def _add_related(table: Table, grid: Column, related: Sequence[dict[str, float]], rarity: Column) -> None:
@@ -111,7 +103,7 @@ def _add_related(table: Table, grid: Column, related: Sequence[dict[str, float]]
     terms = np.arange(len(related)).repeat([len(words) for words in related])
     shares = np.array([share for words in related for share in words.values()], np.float32)
     shares *= np.minimum(_rarity(np.bincount(which, minlength=len(terms)), table.live) / rarity.take(terms), 1)
-    shares[shares < _LEAST_SHARE] = 0
+    shares[shares < w.LEAST_RELATED_SHARE] = 0
     np.maximum.at(grid.ravel(), terms.take(which) * len(table) + rows, shares.take(which))
 
 
@@ -121,12 +113,12 @@ def _nearby(table: Table, uses: _Cells, heard: Column, weights: Column, pace: fl
     cells, lines = grid.ravel(), uses.terms * grid.shape[1] + 1
     cells[lines + uses.rows] = uses.values
     values = uses.values * heard
-    for link, (share, steps) in _REACH.items():
+    for link, (share, steps) in w.REACH.items():
         rows, onward = uses.rows, np.append(table[link], -1)
         for step in range(1, round(steps / pace) + 1):
             rows = onward.take(rows)
             np.add.at(cells, lines + rows, share ** (step * pace) * values)
-    return _weighted(_saturate(grid, 0.6), weights)[1:]
+    return _weighted(_saturate(grid, w.NEARBY_K), weights)[1:]
 
 
 def _in_session(table: Table, uses: _Cells, weights: Column) -> Column:
@@ -139,7 +131,7 @@ def _coverage(table: Table, question: Question, uses: _Cells, rarity: Column) ->
     counts = np.array([table.frequency(term) for term in question.terms if ":" not in term])
     whole = max(float(_rarity(counts, table.live).sum()), 1e-6)
     of_query = _by_row(table, uses.rows, rarity.take(uses.terms) / whole)
-    of_passage = _by_row(table, uses.rows, 0.5 / np.maximum(table["length"].take(uses.rows), 2))
+    of_passage = _by_row(table, uses.rows, w.PASSAGE_COVERAGE / np.maximum(table["length"].take(uses.rows), 2))
     return np.minimum(np.maximum(of_query, of_passage), 1)
 
 
@@ -170,7 +162,7 @@ def _weighted(grid: Column, weights: Column) -> Column:
 
 
 def _rarity(uses: Column, size: int) -> Column:
-    rarity: Column = np.log1p((np.maximum(size - uses, 0) + _UNSEEN_PASSAGES + 0.5) / (uses + 0.5), dtype=np.float32)
+    rarity: Column = np.log1p((np.maximum(size - uses, 0) + w.UNSEEN_PASSAGES + 0.5) / (uses + 0.5), dtype=np.float32)
     return rarity
 
 

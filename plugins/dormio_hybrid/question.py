@@ -7,14 +7,14 @@ from datetime import datetime, timedelta
 
 from dormio.text import Period, find_dates, query_terms
 
-from .cues import has_cue
-from .names import mentions
+from . import weights as w
+from .cues import Cues
 from .related import is_english, related, slips
+from .speakers import mentions
 
 MAX_LENGTH = 4000
 _YEARS_BACK = 5
 _MOST_MISSPELT = 4
-_MISSPELT_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,9 @@ class Question:
     asks_about_self: bool
 
 
-def read_question(text: str, names: Mapping[str, str], is_used: Callable[[str], bool], now: datetime) -> Question:
+def read_question(
+    text: str, names: Mapping[str, str], is_used: Callable[[str], bool], now: datetime, cues: Cues
+) -> Question:
     """`names` gives the speaker that each name stands for, and `is_used` whether anything stored holds a term."""
     if len(text) > MAX_LENGTH:
         # What someone wants from a long paste stands before it or after it.
@@ -54,13 +56,13 @@ def read_question(text: str, names: Mapping[str, str], is_used: Callable[[str], 
         related=_alternatives(terms or all_terms, is_used),
         minor_terms=tuple(term for term in all_terms if terms and term not in terms),
         speakers=named,
-        periods=tuple(period for date in dates for period in _readings(text, date)),
-        asks_when=has_cue("asks_when", text),
-        asks_name=has_cue("asks_name", text),
-        asks_past=has_cue("asks_past", text) or any(date.end <= now for date in dates),
-        asks_about_self=has_cue("asks_about_self", text),
-        asks_former=has_cue("asks_former", text),
-        asks_assistant=has_cue("asks_assistant", text),
+        periods=tuple(period for date in dates for period in _readings(text, date, cues)),
+        asks_when=cues.found("asks_when", text),
+        asks_name=cues.found("asks_name", text),
+        asks_past=cues.found("asks_past", text) or any(date.end <= now for date in dates),
+        asks_about_self=cues.found("asks_about_self", text),
+        asks_former=cues.found("asks_former", text),
+        asks_assistant=cues.found("asks_assistant", text),
     )
 
 
@@ -69,7 +71,7 @@ def _alternatives(terms: tuple[str, ...], is_used: Callable[[str], bool]) -> dic
     found = {term: related(term) for term in terms}
     unknown = [term for term in terms if term.isalpha() and not (is_english(term) or is_used(term))]
     for term in unknown[:_MOST_MISSPELT]:
-        found[term] = dict.fromkeys(filter(is_used, slips(term)), _MISSPELT_SHARE)
+        found[term] = dict.fromkeys(filter(is_used, slips(term)), w.MISSPELT_SHARE)
     return found
 
 
@@ -79,9 +81,9 @@ def _replace(text: str, changes: list[tuple[tuple[int, int], str]]) -> str:
     return text
 
 
-def _readings(text: str, date: Period) -> list[tuple[float, float]]:
+def _readings(text: str, date: Period, cues: Cues) -> list[tuple[float, float]]:
     """A month without a year may be that of any recent year."""
     words = text[date.span[0] : date.span[1]]
-    any_year = has_cue("month", words) and not re.search(r"\d{4}|last|this|next", words, re.IGNORECASE)
+    any_year = cues.found("month", words) and not re.search(r"\d{4}|last|this|next", words, re.IGNORECASE)
     shifts = (timedelta(days=round(365.25 * years)).total_seconds() for years in range(_YEARS_BACK if any_year else 1))
     return [(date.start.timestamp() - shift, date.end.timestamp() - shift) for shift in shifts]

@@ -1,4 +1,4 @@
-"""The hybrid retriever's I/O: shelves, the query's vector, and the store's candidates."""
+"""The hybrid retriever's I/O: indexes, the query's vector, and the store's candidates."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -9,13 +9,15 @@ import numpy as np
 
 from dormio import Hit, Host, Search, Vectors
 
-from .archive import Archive
-from .library import Library
+from .cache import IndexCache
+from .cues import Cues
+from .index import ScopeIndex
+from .passages import Noise, Passages
 from .question import Question, read_question
-from .ranking import Noise, rank
+from .ranking import rank
 from .selection import Selection
 from .settings import Settings
-from .shelf import Shelf
+from .store_search import StoreSearch
 from .table import Table
 
 
@@ -24,42 +26,46 @@ class Searcher:
         self._host = host
         self._noise: Noise | None = None
         self._scanner = ThreadPoolExecutor(1, "dormio-hybrid-scan")
-        self.library = Library(host.store, host.embedder, int(host.settings.cache_mb * 1e6))
+        self._signals = [provided.item for provided in host.collect("signals")]
+        self._cues = Cues([provided.item for provided in host.collect("languages")])
+        self.cache = IndexCache(host.store, host.embedder, int(host.settings.cache_mb * 1e6), self._cues)
 
     async def search(self, search: Search) -> list[Hit]:
-        holdings = await self.library.current(search.scope.lineage)
-        shelves = [holding.shelf for holding in holdings]
-        if not any(shelves):
+        entries = await self.cache.current(search.scope.lineage)
+        indexes = [entry.index for entry in entries]
+        if not any(indexes):
             return []
-        question = _question(search, shelves)
-        if archives := [Archive(self._host.store, each, search, question) for each in holdings if not each.whole]:
-            vector, *_ = await asyncio.gather(self._by_meaning(question, archives), *(a.by_words() for a in archives))
-            shelves += [await archive.shelved(self.library) for archive in archives]
+        question = _question(search, indexes, self._cues)
+        if in_store := [
+            StoreSearch(self._host.store, each, search, question, self._cues) for each in entries if not each.whole
+        ]:
+            vector, *_ = await asyncio.gather(self._by_meaning(question, in_store), *(a.by_words() for a in in_store))
+            indexes += [await older.indexed(self.cache) for older in in_store]
         else:
             vector = await self._by_meaning(question, [])
-        return await asyncio.to_thread(self._hits, shelves, search, question, vector)
+        return await asyncio.to_thread(self._hits, indexes, search, question, vector)
 
     def close(self) -> None:
         self._scanner.shutdown(wait=False)
 
-    async def _by_meaning(self, question: Question, archives: list[Archive]) -> Vectors | None:
-        """The query's vector, once the archives have been searched with it."""
+    async def _by_meaning(self, question: Question, in_store: list[StoreSearch]) -> Vectors | None:
+        """The query's vector, once the store has been searched with it."""
         vectors, model = await self._host.embed([question.text], query=True), self._host.embedder
         if vectors is None or model is None:
             return None
         self._noise = self._noise or await self._measure_noise()
         vector: Vectors = vectors[0]
-        for archive in archives:
-            await archive.by_meaning(vector, model)
+        for older in in_store:
+            await older.by_meaning(vector, model)
         return vector
 
-    def _hits(self, shelves: list[Shelf], search: Search, question: Question, vector: Vectors | None) -> list[Hit]:
+    def _hits(self, indexes: list[ScopeIndex], search: Search, question: Question, vector: Vectors | None) -> list[Hit]:
         with ExitStack() as locks:
-            for shelf in shelves:  # always from the root down, so no two searches can wait for each other
-                locks.enter_context(shelf.lock)
-            if not (table := Table(shelves, vector, self._scanner)).live:
+            for index in indexes:  # always from the root down, so no two searches can wait for each other
+                locks.enter_context(index.lock)
+            if not (table := Table(indexes, vector, self._scanner)).live:
                 return []
-            ranking = rank(table, question, self._noise or Noise())
+            ranking = rank(Passages(search, table, question, self._noise or Noise()), self._signals, self._host.report)
             return Selection(table, ranking, search, question).hits(self._host.settings_for(search.scope))
 
     async def _measure_noise(self) -> Noise | None:
@@ -74,9 +80,9 @@ class Searcher:
         return Noise(mean, max(float(similarities.std()), Noise().deviation * (1 - mean)))
 
 
-def _question(search: Search, shelves: list[Shelf]) -> Question:
+def _question(search: Search, indexes: list[ScopeIndex], cues: Cues) -> Question:
     def is_used(term: str) -> bool:
-        return any(term in shelf.rows.postings for shelf in shelves)
+        return any(term in index.rows.postings for index in indexes)
 
-    names = {name: speaker for shelf in shelves for name, speaker in shelf.names().items()}
-    return read_question(search.text, names, is_used, search.query.as_of or search.query.now)
+    names = {name: speaker for index in indexes for name, speaker in index.names().items()}
+    return read_question(search.text, names, is_used, search.query.as_of or search.query.now, cues)

@@ -14,17 +14,16 @@ import numpy as np
 from dormio import Hit, Record, Search
 from dormio.text import terms
 
+from . import weights as w
+from .index import slot
 from .question import Question
-from .ranking import LONG, Ranking
+from .ranking import Ranking
 from .settings import Settings
-from .shelf import slot
 from .table import Column, Table
 
 _MAX_SPANS = 3
 # Later retrievers and filters may reorder or drop some hits, so they are given more than were asked for.
 _SPARE_HITS = 10
-# A hit's score is its signals' sum, squeezed between 0 and 1.
-_EVEN_ODDS, _SOFTNESS = 8, 3
 
 _Reason = dict[str, Any]
 """The fields of a `Reason`. A hit makes its own from these in half the time that making each one takes."""
@@ -70,27 +69,28 @@ class Selection:
         for row, score in _descending(self._ranking.score, 4 * wanted):
             record = self._table.owner(row)
             if known := found.get((record.scope, record.id)):
-                if len(known.rows) < _MAX_SPANS and score > known.score - 1 and self._ranking.evidence([row])[0] > 1.5:
+                has_room = len(known.rows) < _MAX_SPANS and score > known.score - w.FURTHER_SPAN_GAP
+                if has_room and self._ranking.evidence([row])[0] > w.FURTHER_SPAN_EVIDENCE:
                     known.rows.append(row)
             elif self._may_show(record):
                 found[record.scope, record.id] = _Candidate(record, [row], score)
                 # Most long replies will give way, so they must not keep out what is to take their places.
-                if (room := room - (0.25 if self._gives_way(record) else 1)) <= 0:
+                if (room := room - (w.LONG_REPLY_PLACE if self._gives_way(record) else 1)) <= 0:
                     break
         return list(found.values())
 
     def _gives_way(self, record: Record) -> bool:
-        return record.source == "assistant" and len(record.text) > LONG and not self._question.asks_assistant
+        return record.source == "assistant" and len(record.text) > w.LONG and not self._question.asks_assistant
 
     def _weigh(self, candidate: _Candidate, ancestor_weight: float) -> None:
         record = candidate.record
         if ancestor_weight < 1:
             distance = self._search.scope.count("/") - record.scope.count("/")
-            candidate.adjust("ancestor", distance * math.log(ancestor_weight) * _SOFTNESS)
+            candidate.adjust("ancestor", distance * math.log(ancestor_weight) * w.SOFTNESS)
         if record.until and not self._search.query.history and self._asked_for(record):
             candidate.outdated = not self._is_true(record)
-            candidate.adjust("true_then", 2 * candidate.outdated)
-        candidate.adjust("importance", record.importance - 0.5)
+            candidate.adjust("true_then", w.TRUE_THEN * candidate.outdated)
+        candidate.adjust("importance", record.importance - w.USUAL_IMPORTANCE)
 
     def _may_show(self, record: Record) -> bool:
         if record.id in self._search.without or not (self._search.query.matches(record) or self._asked_for(record)):
@@ -116,7 +116,8 @@ class Selection:
             return []
         # Among few records, being one of the best says little, so each must show more for itself.
         plenty = self._table.plenty
-        some, close = (1 - plenty / 2) * min_evidence, found[0].score - 0.75 - 3.25 * plenty
+        some = (1 - w.EVIDENCE_RELIEF * plenty) * min_evidence
+        close = found[0].score - w.CLOSE_GAP - w.CLOSE_GAP_IN_PLENTY * plenty
         return [
             candidate
             for candidate, own in zip(found, evidence, strict=True)
@@ -130,21 +131,23 @@ class Selection:
 
     def _mark_outdated(self, found: list[_Candidate], *, keep: bool) -> list[_Candidate]:
         """Put a message whose fact has changed below the current value, or leave it out if that is all it offers."""
-        origins = [shelf.derived for shelf in self._table.shelves]
+        origins = [index.derived for index in self._table.indexes]
         stating = [c for c in found if c.record.derived_from or any(c.record.id in each for each in origins)]
         kept = {(candidate.record.scope, candidate.record.id): candidate for candidate in found}
         for message in stating:
             for old in self._replaced_facts(message.record):
                 message.outdated = True
                 new = [value for value in self._values(old) if self._is_true(value) and self._may_show(value)]
-                about_it = max(self._score(fact) for fact in (old, *new)) > message.score - 3
+                about_it = max(self._score(fact) for fact in (old, *new)) > message.score - w.ABOUT_FACT_GAP
                 if about_it and not keep:
                     kept.pop((message.record.scope, message.record.id), None)
                 for value in new if about_it else ():
                     if rows := self._table.rows_of(value):
                         current = kept.setdefault((value.scope, value.id), _Candidate(value, rows[:1], message.score))
-                        current.adjust("replaces", max(message.score - current.score, 0) + 0.1, message.record.id)
-                message.adjust("outdated", -1 if about_it else -0.1, old.id)
+                        current.adjust(
+                            "replaces", max(message.score - current.score, 0) + w.REPLACES, message.record.id
+                        )
+                message.adjust("outdated", w.OUTDATED if about_it else w.OUTDATED_ASIDE, old.id)
         return list(kept.values())
 
     def _replaced_facts(self, record: Record) -> list[Record]:
@@ -154,7 +157,7 @@ class Selection:
         when = self._search.query.as_of or self._search.query.now
         replaced = []
         for origin in (record.id, *record.derived_from):
-            facts = (shelf.records[id] for shelf in self._table.shelves for id in shelf.derived.get(origin, ()))
+            facts = (index.records[id] for index in self._table.indexes for id in index.derived.get(origin, ()))
             for fact in facts:
                 ended = fact.scope == record.scope and fact.until is not None and fact.until <= when
                 if ended and (origin == record.id or _share(fact, record) > 0):
@@ -162,7 +165,7 @@ class Selection:
         return replaced
 
     def _values(self, fact: Record) -> list[Record]:
-        return [shelf.records[id] for shelf in self._table.shelves for id in shelf.keyed.get(slot(fact), ())]
+        return [index.records[id] for index in self._table.indexes for id in index.keyed.get(slot(fact), ())]
 
     def _is_true(self, fact: Record) -> bool:
         when = self._search.query.as_of or self._search.query.now
@@ -180,10 +183,10 @@ class Selection:
         replies = 0
         for candidate in _best_first(found):
             record, session = candidate.record, self._table["session"].item(candidate.rows[0])
-            crowding = 0.0 if self._search.max_tokens else 0.3 * math.log1p(sessions[session])
+            crowding = 0.0 if self._search.max_tokens else w.SAME_CONVERSATION * math.log1p(sessions[session])
             sessions[session] += 1
             if self._gives_way(record):
-                crowding += 0.7 * replies
+                crowding += w.FURTHER_LONG_REPLY * replies
                 replies += 1
             candidate.adjust("variety", -crowding)
 
@@ -193,7 +196,7 @@ class Selection:
         for candidate in found:
             start, end = self._span(candidate.rows[0])
             lengths[id(candidate)] = end - start
-            candidate.adjust("length", -0.8 * math.log(max(end - start, 80) / 80))
+            candidate.adjust("length", w.LENGTH * math.log(max((end - start) / w.SHORT, 1)))
         found = _best_first(found)
         totals = list(accumulate(lengths[id(candidate)] for candidate in found))
         return found[: bisect_right(totals, 4 * max_tokens) + _SPARE_HITS]
@@ -214,7 +217,7 @@ class Selection:
                 reason["path"] = self._answer_path(candidate.rows[0])
         fields = {
             "record": candidate.record,
-            "score": 1 / (1 + math.exp(min((_EVEN_ODDS - candidate.score) / _SOFTNESS, 50))),
+            "score": 1 / (1 + math.exp(min((w.EVEN_ODDS - candidate.score) / w.SOFTNESS, 50))),
             "why": sorted(why + candidate.adjustments, key=itemgetter("score"), reverse=True),
             "spans": [self._span(row) for row in candidate.rows],
             "outdated": candidate.outdated,
@@ -257,7 +260,7 @@ def _without_repeats(found: list[_Candidate], for_prompt: bool) -> list[_Candida
     for fact in (candidate for candidate in found if candidate.record.kind == "fact"):
         for origin in fact.record.derived_from:
             message = messages.get((fact.record.scope, origin))
-            if message is None or _share(fact.record, message.record) < 0.5:
+            if message is None or _share(fact.record, message.record) < w.STATED_SHARE:
                 continue
             says_more = len(set(terms(message.record.text)) - set(terms(fact.record.text))) > 1
             if says_more and (for_prompt or message.score > fact.score):

@@ -1,4 +1,4 @@
-"""The passages that one query is ranked against: the rows of several shelves, end to end."""
+"""The passages that one query is ranked against: the rows of several indexes, end to end."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from dormio import Record, Vectors
 
+from . import weights as w
+from .index import ScopeIndex
 from .rows import LINKS
-from .shelf import Shelf
 
 T = TypeVar("T")
 Column = NDArray[Any]
@@ -21,18 +22,18 @@ _LARGE = 3000
 
 
 class Table:
-    """Valid only while the shelves' locks are held."""
+    """Valid only while the indexes' locks are held."""
 
-    def __init__(self, shelves: Sequence[Shelf], vector: Vectors | None, scanner: Executor) -> None:
-        self.shelves = shelves
-        *self._starts, self._size = accumulate(map(len, shelves), initial=0)
-        self._placed = list(zip(self._starts, shelves, strict=True))
-        # What no query changes is worth keeping for a large shelf that is searched by itself.
-        keeps = len(shelves) == 1 and self._size > _LARGE and vector is not None
-        self._memo = shelves[0].memo if keeps else {}
+    def __init__(self, indexes: Sequence[ScopeIndex], vector: Vectors | None, scanner: Executor) -> None:
+        self.indexes = indexes
+        *self._starts, self._size = accumulate(map(len, indexes), initial=0)
+        self._placed = list(zip(self._starts, indexes, strict=True))
+        # What no query changes is worth keeping for a large index that is searched by itself.
+        keeps = len(indexes) == 1 and self._size > _LARGE and vector is not None
+        self._memo = indexes[0].memo if keeps else {}
         if vector is None:
             self._memo["embedded"] = np.zeros(self._size, np.int8)
-        self.live = self._size - sum(shelf.rows.cleared for shelf in shelves)
+        self.live = self._size - sum(index.rows.cleared for index in indexes)
         """How many rows hold a passage."""
         self._vector = vector
         self._similarity: Column | None = None
@@ -45,7 +46,7 @@ class Table:
     def __getitem__(self, name: str) -> Column:
         """One of COLUMNS."""
         if name not in self._memo:
-            parts = [np.array(shelf.rows.columns[name]) for shelf in self.shelves]
+            parts = [np.array(index.rows.columns[name]) for index in self.indexes]
             if name in LINKS:
                 for start, part in zip(self._starts[1:], parts[1:], strict=True):
                     part += start * (part >= 0)
@@ -71,17 +72,17 @@ class Table:
     @property
     def plenty(self) -> float:
         """From 0 for a scope of next to no passages, to 1 for one with enough that standing out means something."""
-        return min(self.live / 100, 1)
+        return min(self.live / w.PLENTY, 1)
 
     def frequency(self, term: str) -> int:
         """How often the term is used."""
-        return sum([len(shelf.rows.postings.get(term, "")) for shelf in self.shelves])
+        return sum([len(index.rows.postings.get(term, "")) for index in self.indexes])
 
     def uses(self, terms: Sequence[str]) -> tuple[Column, Column]:
         """For each use of these terms: which of them it is, and its row."""
         which, rows = [], []
-        for start, shelf in self._placed:
-            postings = [shelf.rows.postings.get(term, b"") for term in terms]
+        for start, index in self._placed:
+            postings = [index.rows.postings.get(term, b"") for term in terms]
             which.append(np.arange(len(terms)).repeat([len(each) for each in postings]))
             rows.append(np.frombuffer(b"".join(postings), np.intc) + start)
         return np.concatenate(which), np.concatenate(rows, dtype=np.intp)
@@ -89,37 +90,39 @@ class Table:
     def spoken_by(self, speakers: Sequence[str]) -> Column:
         """1 for the rows of the first speaker, a half for those of the others, and 0 for the rest."""
         named = np.zeros(self._size, np.float32)
-        for start, shelf in self._placed:
-            rows = slice(start, start + len(shelf))
+        for start, index in self._placed:
+            rows = slice(start, start + len(index))
             for place, speaker in enumerate(speakers):
-                if number := shelf.speakers.get(speaker):
-                    named[rows] += np.float32(0.5 if place else 1) * (self["speaker"][rows] == number)
+                if number := index.speakers.get(speaker):
+                    named[rows] += np.float32(w.FURTHER_SPEAKER_SHARE if place else 1) * (
+                        self["speaker"][rows] == number
+                    )
         return named
 
     def vectors(self, rows: Column) -> Column:
         """The vectors of these rows, which must be embedded and in ascending order."""
         ends = rows.searchsorted([*self._starts, self._size]).tolist()
         parts = [
-            shelf.matrix.take(rows[first:last] - start, axis=0)
-            for (start, shelf), (first, last) in zip(self._placed, pairwise(ends), strict=True)
+            index.matrix.take(rows[first:last] - start, axis=0)
+            for (start, index), (first, last) in zip(self._placed, pairwise(ends), strict=True)
             if last > first
         ]
         return np.concatenate(parts) if parts[1:] else parts[0]
 
     def owner(self, row: int) -> Record:
-        start, shelf = self._placed[bisect_right(self._starts, row) - 1]
-        return shelf.records[shelf.owners[row - start]]
+        start, index = self._placed[bisect_right(self._starts, row) - 1]
+        return index.records[index.owners[row - start]]
 
     def rows_of(self, record: Record) -> list[int]:
-        for start, shelf in self._placed:
-            if (held := shelf.records.get(record.id)) and held.scope == record.scope:
-                return [start + row for row in shelf.places.get(record.id, ())]
+        for start, index in self._placed:
+            if (held := index.records.get(record.id)) and held.scope == record.scope:
+                return [start + row for row in index.places.get(record.id, ())]
         return []
 
     def _scan(self) -> Column:
         similarity = np.zeros(self._size, np.float32)
-        for start, shelf in self._placed:
-            if self._vector is not None and len(matrix := shelf.matrix[: len(shelf)]):
+        for start, index in self._placed:
+            if self._vector is not None and len(matrix := index.matrix[: len(index)]):
                 # Not `@`: its threads wait for each other, which on a busy machine takes ten times as long.
                 np.vecdot(matrix, self._vector, out=similarity[start : start + len(matrix)])
         return similarity

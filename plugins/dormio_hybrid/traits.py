@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dormio import Record
 from dormio.text import find_dates, find_names, passages_of, sentences, terms
 
-from .cues import has_cue
+from .cues import Cues
 
 ASKED = "?"
 """Put before a term, it stands for that term's uses in questions."""
@@ -29,7 +29,7 @@ class Traits(NamedTuple):
     """The first period that it mentions."""
 
 
-def traits_of(record: Record, *, with_times: bool = True) -> list[Traits]:
+def traits_of(record: Record, cues: Cues, *, with_times: bool = True) -> list[Traits]:
     """One for each passage. Finding the times that they mention is nearly half of the work."""
     found = []
     for passage in passages_of(record):
@@ -40,20 +40,20 @@ def traits_of(record: Record, *, with_times: bool = True) -> list[Traits]:
             passage.start,
             passage.end,
             passage.terms,
-            asked=_asked_terms(text) if spoken else None,
+            asked=_asked_terms(text, cues) if spoken else None,
             names=[text[start:end] for start, end in find_names(text)],
-            personal=spoken and has_cue("first_person", text),
-            timed=bool(dates) or (with_times and has_cue("vague_time", text)),
+            personal=spoken and cues.found("first_person", text),
+            timed=bool(dates) or (with_times and cues.found("vague_time", text)),
             about=(dates[0].start.timestamp(), dates[0].end.timestamp()) if dates else (math.inf, math.inf),
         )
         found.append(traits)
     return found
 
 
-def _asked_terms(text: str) -> list[str] | None:
+def _asked_terms(text: str, cues: Cues) -> list[str] | None:
     if _QUESTION_MARK.search(text):
         parts = (text[start:end] for start, end in sentences(text))
         text = " ".join(part for part in parts if _QUESTION_MARK.search(part))
-    elif not has_cue("unmarked_question", text):
+    elif not cues.found("unmarked_question", text):
         return None
     return [ASKED + term for term in terms(text)]

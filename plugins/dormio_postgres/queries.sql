@@ -61,13 +61,13 @@ FROM (SELECT scope AS s, size, graph FROM dormio.vector_sets WHERE tenant = $1 A
     ) AS gathered;
 
 -- name: vectors
-SELECT id, passages, vectors
+SELECT id, vectors
 FROM (SELECT id, position AS place FROM dormio.records WHERE tenant = $1 AND scope = $2 AND id = ANY ($3)) AS wanted,
     LATERAL (
-        SELECT string_agg(pgvector.vector_send(embedding), '' ORDER BY passage) AS vectors, count(*) AS passages
+        SELECT array_agg(pgvector.vector_send(embedding) ORDER BY passage) AS vectors
         FROM dormio.vectors WHERE tenant = $1 AND scope = $2 AND position = place AND model = $4
     ) AS found
-WHERE passages > 0;
+WHERE vectors IS NOT NULL;
 
 -- name: unembedded
 SELECT position, version, body FROM dormio.records

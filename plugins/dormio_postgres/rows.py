@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from pgvector import Vector
 
 from dormio import Batch, Edge, InputError, Passage, Record, Vectors
 from dormio_postgres.filters import tags
@@ -40,9 +41,9 @@ def edge_of(scope: str, body: str) -> Edge:
     return Edge.model_validate_json(f'{{"scope":{json.dumps(scope)},{body[1:]}')
 
 
-def vectors_of(data: bytes, passages: int) -> Vectors:
-    """Read vectors in pgvector's binary form, where each follows a header as long as one number."""
-    return np.frombuffer(data, ">f4").reshape(passages, -1)[:, 1:].astype(np.float32)
+def vectors_of(passages: Sequence[bytes]) -> Vectors:
+    """The codec is called here, and not registered, since a connection may belong to the user's own pool."""
+    return np.array([Vector.from_binary(data).to_numpy() for data in passages], np.float32)
 
 
 def _row(record: Record) -> dict[str, Any]:

@@ -138,7 +138,7 @@ class PostgresStore:
 
     async def vectors(self, scope: Scope, ids: Sequence[str], model: str) -> dict[str, Vectors]:
         rows = await self._database.read(self._sql["vectors"], *address(scope), ids, model)
-        return await _convert(len(rows), lambda: {id: vectors_of(data, passages) for id, passages, data in rows})
+        return await _convert(len(rows), lambda: {id: vectors_of(passages) for id, passages in rows})
 
     async def edges(
         self,

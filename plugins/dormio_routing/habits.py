@@ -6,7 +6,6 @@ import math
 from collections.abc import Mapping, Sequence, Set
 
 from dormio.text import terms
-from dormio_routing.intent import confirms
 from dormio_routing.situation import Situation, spoken, tool_terms
 
 Habits = dict[str, dict[str, float]]
@@ -25,7 +24,7 @@ def cues(names: Sequence[str], situation: Situation) -> dict[str, float]:
     """
     known = frozenset[str]().union(*(tool_terms(spoken(name)) for name in names))
     called = [name for name in situation.called if name in names]  # an imported result may bear any name
-    turn = "tool" if situation.result is not None else "yes" if confirms(situation.said) else "user"
+    turn = "tool" if situation.result is not None else "yes" if situation.confirmed else "user"
     groups = {
         "always": {""},
         "turn": {turn},

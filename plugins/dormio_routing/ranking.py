@@ -10,7 +10,6 @@ from statistics import fmean, pstdev
 
 from dormio import Record, Tool, vocabulary
 from dormio.text import query_terms, terms
-from dormio_routing.intent import confirms
 from dormio_routing.situation import MAX_CHARS, Situation, spoken, tool_terms
 
 Scores = dict[str, float]
@@ -33,6 +32,10 @@ FORCING = ("trigger", "best")
 # A reply says what comes next at its end.
 CLOSING_CHARS = 250
 SKILL_OVERLAP = 0.4
+# The values within the signals `stage`, `used` and `skill`.
+FIRST_LOOKUP, LATER_LOOKUP, LOOKUP_AFTER_RESULT = 3, 0.6, 1.5
+JUST_USED, LOOKED_UP = 1.3, 1.5
+LATER_STEP = 0.7
 _FIELD = re.compile(r"""["'](\w{1,60})["']:""")
 
 
@@ -141,14 +144,14 @@ def _stage(tools: Sequence[Tool], situation: Situation) -> Scores:
     """Work begins with lookups, and one result leads to another. A change waits until the user has agreed."""
     if not situation.said:  # the model is searching for a tool
         return {tool.name: 0 for tool in tools}
-    lookup = (0.6 if situation.called else 3) + 1.5 * (situation.result is not None)
-    change = float(situation.result is None and confirms(situation.said))
+    lookup = (LATER_LOOKUP if situation.called else FIRST_LOOKUP) + LOOKUP_AFTER_RESULT * (situation.result is not None)
+    change = float(situation.result is None and situation.confirmed)
     return {tool.name: lookup if tool.read_only else change for tool in tools}
 
 
 def _used(tool: Tool, called: Sequence[str]) -> float:
     """Work goes on with what it has just used, but what was looked up is known by now."""
-    return 1.3 * (tool.name in called[-2:]) - 1.5 * (tool.read_only and tool.name in called)
+    return JUST_USED * (tool.name in called[-2:]) - LOOKED_UP * (tool.read_only and tool.name in called)
 
 
 def _skills(names: Sequence[str], situation: Situation, skills: Sequence[Record]) -> Scores:
@@ -162,5 +165,5 @@ def _skills(names: Sequence[str], situation: Situation, skills: Sequence[Record]
         ]
         following = next((step for step in steps if step not in situation.called[-len(steps) :]), None)
         for step in steps if overlap >= SKILL_OVERLAP else ():
-            scores[step] = max(scores[step], overlap * (1 if step == following else 0.7))
+            scores[step] = max(scores[step], overlap * (1 if step == following else LATER_STEP))
     return scores

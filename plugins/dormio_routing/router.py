@@ -14,7 +14,7 @@ from dormio import Event, Host, Middleware, ModelCall, Query, Record, Tool, Tool
 from dormio.text import count_tokens, cut
 from dormio_routing import ranking
 from dormio_routing.habits import Habits, cues, habitual, learned
-from dormio_routing.intent import triage
+from dormio_routing.intent import vocabulary_of
 from dormio_routing.situation import MAX_CHARS, Situation, situation_of, spoken
 
 if TYPE_CHECKING:
@@ -74,9 +74,13 @@ class Triage:
     name = "routing"
     after = "*"  # it reads the tools that the others added
 
+    def __init__(self, host: Host[Settings]) -> None:
+        self._host = host
+
     async def prepare(self, turn: Turn) -> None:
         changing = [each for each in turn.tools.values() if not each.read_only]
-        turn.intent = triage(turn.text, {spoken(each.name).split()[0] for each in changing if each.name[0] != "_"})
+        verbs = {spoken(each.name).split()[0] for each in changing if each.name[0] != "_"}
+        turn.intent = vocabulary_of(self._host).triage(turn.text, verbs)
 
 
 class Router(Middleware):
@@ -95,7 +99,7 @@ class Router(Middleware):
             turn.notes[self.name] = await self._route(turn, settings)
         if not (route := turn.notes[self.name]):
             return await proceed(call)
-        situation = situation_of([*turn.history, *turn.messages])
+        situation = situation_of([*turn.history, *turn.messages], vocabulary_of(self._host).confirms)
         tools = [each for each in call.tools if each is not self._find]
         if not (routable := [each for each in tools if each.name not in route.always]):
             return await proceed(replace(call, tools=tools))

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 from dormio import Record, vocabulary
 from dormio.text import terms
-from dormio_routing.intent import confirms
 
 MAX_CHARS = 2000
 MAX_RESULT_CHARS = 20_000
@@ -33,9 +32,11 @@ class Situation:
     """The last thing that the assistant said."""
     result: str | None = None
     """What a tool has just returned; None if the user spoke last."""
+    confirmed: bool = False
+    """Whether the user's last message agrees to what came before it."""
 
 
-def situation_of(messages: Sequence[Record]) -> Situation:
+def situation_of(messages: Sequence[Record], confirms: Callable[[str], bool]) -> Situation:
     said = [message.text[:MAX_CHARS] for message in reversed(messages) if message.source == "user"][:MAX_REQUESTS]
     texts, weight = [], 1.0
     for text in said:
@@ -50,7 +51,8 @@ def situation_of(messages: Sequence[Record]) -> Situation:
     ]
     called = [str(vocabulary.TOOL_NAME.of(result)) for result in results]
     result = messages[-1].text[:MAX_RESULT_CHARS] if messages and messages[-1].source == "tool" else None
-    return Situation("\n".join(said[: asked + 1]), texts, called, said[0] if said else "", reply, result)
+    request, last = "\n".join(said[: asked + 1]), said[0] if said else ""
+    return Situation(request, texts, called, last, reply, result, confirmed=asked > 0)
 
 
 def spoken(name: str) -> str:

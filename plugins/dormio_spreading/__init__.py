@@ -6,13 +6,15 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from importlib.resources import files
 from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
-from dormio import Edge, Event, Hit, Host, Query, Reason, Record, Search, hookimpl
+from dormio import Edge, Event, Hit, Hook, Host, Query, Reason, Record, Search, hookimpl
+from dormio.text import Language
 from dormio_spreading.bridges import bridged
-from dormio_spreading.retellings import REPETITION, Routine, gathered, gathers
+from dormio_spreading.retellings import REPETITION, Gathering, Routine, gathered
 
 __all__ = ["Spread"]
 
@@ -49,11 +51,11 @@ class Spreading:
     name = "spreading"
     after = ("hybrid",)
 
-    def __init__(self, host: Host[Settings]) -> None:
-        self._host = host
+    def __init__(self, host: Host[Settings], gathers: Gathering) -> None:
+        self._host, self._gathers = host, gathers
 
     async def retrieve(self, search: Search, hits: list[Hit]) -> list[Hit]:
-        if hits and self._host.settings_for(search.scope).hops and gathers(search.text):
+        if hits and self._host.settings_for(search.scope).hops and self._gathers(search.text):
             best, rest = hits[:_GATHERED], hits[_GATHERED:]
             best = gathered(best, await self._edges(search, [hit.record.id for hit in best]))
             hits = sorted(best + rest, key=lambda hit: -hit.score)
@@ -138,5 +140,16 @@ def _merged(hits: list[Hit], reached: list[tuple[Record, Activation]]) -> list[H
 
 
 @hookimpl
+def dormio_hooks() -> list[Hook]:
+    return [Hook("languages", provides=Language)]
+
+
+@hookimpl
+def dormio_languages() -> list[Language]:
+    return Language.in_folder(files(__package__) / "languages", "spreading")
+
+
+@hookimpl
 def dormio_retrievers(host: Host[Settings]) -> list[Spreading | Routine]:
-    return [Spreading(host), Routine()]
+    gathers = Gathering(host)
+    return [Spreading(host, gathers), Routine(gathers)]

@@ -7,6 +7,7 @@ from dormio.text import query_terms, terms
 from dormio_spreading.odds import odds, raised
 
 _BRIDGES = 3
+_LIFT = 1.5
 # A name ties records together fully if this few mention it, and not at all if more than this many do.
 _FEW_MENTIONS, _RARE_NAME = 3, 12
 _MAX_READ = 2000
@@ -32,5 +33,5 @@ def bridged(query: str, hits: list[Hit], edges: list[Edge]) -> list[Hit]:
         for hit in hits:
             id = hit.record.id
             if id in linked and not hit.outdated and open_terms.intersection(terms(hit.record.text[:_MAX_READ])):
-                lifts[id] = max(lifts.get(id, 0), 1.5 * linked[id] * min(1, odds(first) / odds(hits[0])))
+                lifts[id] = max(lifts.get(id, 0), _LIFT * linked[id] * min(1, odds(first) / odds(hits[0])))
     return [raised(hit, "shared_name", lifts[hit.record.id]) if hit.record.id in lifts else hit for hit in hits]

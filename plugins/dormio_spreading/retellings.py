@@ -4,12 +4,12 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
-from importlib.resources import files
+from functools import cached_property
 from statistics import fmean
+from typing import Any
 
-from dormio import Edge, Hit, Search, vocabulary
-from dormio.text import find_dates
+from dormio import Edge, Hit, Host, Search, vocabulary
+from dormio.text import Language, find_dates
 from dormio_spreading.odds import odds, raised
 
 # Sleep's links from a message to earlier ones on its subject, and what a message loses by being very like those.
@@ -23,9 +23,19 @@ _MAX_REMARK = 160
 _WORD = re.compile(r"\w+")
 
 
-def gathers(query: str) -> bool:
-    """Whether it asks for several things, as "Which cities have I been to?" does."""
-    return bool(_gathering().search(query[-_MAX_QUERY:]))
+class Gathering:
+    """Tells whether a query asks for several things, as "Which cities have I been to?" does."""
+
+    def __init__(self, host: Host[Any]) -> None:
+        self._host = host
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        languages = (provided.item for provided in self._host.collect("languages"))
+        return Language.patterns(languages, "spreading", ["gathers"])["gathers"]
+
+    def __call__(self, query: str) -> bool:
+        return bool(self._pattern.search(query[-_MAX_QUERY:]))
 
 
 def gathered(hits: Sequence[Hit], edges: Sequence[Edge]) -> list[Hit]:
@@ -56,8 +66,11 @@ class Routine:
     name = "routine"
     after = ("hybrid", "spreading")
 
+    def __init__(self, gathers: Gathering) -> None:
+        self._gathers = gathers
+
     async def retrieve(self, search: Search, hits: list[Hit]) -> list[Hit]:
-        if search.max_tokens is None or len(hits) <= _LOOK_ALIKES or gathers(search.text):
+        if search.max_tokens is None or len(hits) <= _LOOK_ALIKES or self._gathers(search.text):
             return hits
         if not (spare := _spare(search.text, hits)):
             return hits
@@ -99,8 +112,3 @@ def _alike(first: frozenset[str], second: frozenset[str]) -> bool:
 
 def _is_said(hit: Hit) -> bool:
     return (hit.record.kind, hit.record.source) == ("message", "user") and not hit.outdated
-
-
-@cache
-def _gathering() -> re.Pattern[str]:
-    return re.compile(files(__package__).joinpath("gathering.txt").read_text("utf-8"), re.VERBOSE | re.IGNORECASE)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources.abc import Traversable
 from typing import Any
 
-from dormio.errors import PluginError
+from dormio.errors import PluginError, suggest
+
+_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +45,38 @@ class Language:
         try:
             return _parsed(table.read_text("utf-8-sig"))
         except (OSError, TypeError, AttributeError, ValueError) as error:
-            fault = f'its table "{plugin}" must be a mapping, or the Path of a TOML file ({error})'
-            raise PluginError(f'language "{self.name}": {fault}') from error
+            raise self._error(plugin, f"it must be a mapping, or the Path of a TOML file ({error})") from error
+
+    def lists(self, plugin: str, names: Collection[str]) -> dict[str, list[str]]:
+        """A table that holds only lists of these names. One that is written as a string is parted at its spaces."""
+        lists = {}
+        for name, value in (self.table(plugin) or {}).items():
+            if name not in names:
+                raise self._error(plugin, f'unknown list "{name}"{suggest(name, sorted(names))}')
+            entries = value.split() if isinstance(value, str) else value
+            if not isinstance(entries, list | tuple) or not all(isinstance(each, str) and each for each in entries):
+                raise self._error(plugin, f'"{name}" must be a list of strings, none of them empty')
+            lists[name] = list(entries)
+        return lists
+
+    @classmethod
+    def patterns(cls, languages: Iterable[Language], plugin: str, names: Collection[str]) -> dict[str, re.Pattern[str]]:
+        """For each list of regular expressions, one pattern that finds any language's as whole words, in any case."""
+        spaced: dict[str, list[str]] = {name: [] for name in names}
+        unspaced: dict[str, list[str]] = {name: [] for name in names}
+        for language in languages:
+            for name, entries in language.lists(plugin, names).items():
+                for entry in entries:
+                    try:
+                        re.compile(f"(?:{entry})")
+                    except re.error as error:
+                        raise language._error(plugin, f'"{name}" has a faulty pattern {entry!r}: {error}') from None
+                    (unspaced if _UNSPACED.search(entry) else spaced)[name].append(entry)
+        words = {name: "|".join(entries) or "(?!)" for name, entries in spaced.items()}
+        return {name: re.compile("|".join([rf"\b(?:{words[name]})\b", *unspaced[name]]), re.I) for name in names}
+
+    def _error(self, plugin: str, fault: str) -> PluginError:
+        return PluginError(f'language "{self.name}", table "{plugin}": {fault}')
 
 
 @cache

@@ -7,7 +7,7 @@ import pytest
 
 from dormio import Changes, Memory, Record
 from dormio.testing import WordEmbedder
-from dormio_hybrid import library, shelf, table
+from dormio_hybrid import cache, index, table
 
 ANA = "user:ana"
 
@@ -23,7 +23,7 @@ def held(text):
 
 def indexed(term):
     gc.collect()
-    return any(type(each) is shelf.Shelf and term in each.rows.postings for each in gc.get_objects())
+    return any(type(each) is index.ScopeIndex and term in each.rows.postings for each in gc.get_objects())
 
 
 async def soon(condition):
@@ -94,8 +94,8 @@ async def test_deletions_and_edits_are_followed_without_indexing_again_and_rank_
 
     talk = [{"role": "user", "name": chance.choice(["Ana", "Bo"]), "content": line(n)} for n in range(60)]
     records = (await memory.add_messages(ANA, talk)).added
-    read, traits_of = [], shelf.traits_of
-    monkeypatch.setattr(shelf, "traits_of", lambda record: read.append(record) or traits_of(record))
+    read, traits_of = [], cache.traits_of
+    monkeypatch.setattr(cache, "traits_of", lambda record, cues: read.append(record) or traits_of(record, cues))
     await memory.recall(ANA, "kayak")
     read.clear()
     async with Memory.open(**parts) as other:
@@ -150,7 +150,7 @@ async def test_a_conversation_goes_on_past_a_message_that_was_moved_out_of_it_an
 
 async def test_a_cancelled_recall_cannot_bring_back_what_is_forgotten_meanwhile(memory, monkeypatch):
     begun, go_on, done = threading.Event(), threading.Event(), threading.Event()
-    add = shelf.Shelf.add
+    add = index.ScopeIndex.add
 
     def late_once(self, records, vectors):
         if begun.is_set():
@@ -163,7 +163,7 @@ async def test_a_cancelled_recall_cannot_bring_back_what_is_forgotten_meanwhile(
     await memory.commit(ANA, Changes(add=[Record(text=f"Filler number {n}") for n in range(20)]))
     await memory.recall(ANA, "filler")
     secret = await memory.remember(ANA, "The damson is grafted")
-    monkeypatch.setattr(shelf.Shelf, "add", late_once)
+    monkeypatch.setattr(index.ScopeIndex, "add", late_once)
     recall = asyncio.create_task(memory.recall(ANA, "damson"))
     await soon(begun.is_set)
     recall.cancel()
@@ -204,8 +204,8 @@ async def test_searches_and_writes_at_the_same_time_all_succeed(memory):
 
 @pytest.fixture
 def small_limits(monkeypatch):
-    monkeypatch.setattr(library, "WHOLE_RECORDS", 50)
-    monkeypatch.setattr(library, "NEWEST_CHARACTERS", 200)
+    monkeypatch.setattr(cache, "WHOLE_RECORDS", 50)
+    monkeypatch.setattr(cache, "NEWEST_CHARACTERS", 200)
 
 
 async def test_a_scope_too_large_to_hold_is_searched_through_the_store(memory, small_limits):

@@ -1,12 +1,15 @@
-"""Shelves kept in step with the store, within a limit of bytes."""
+"""Indexes kept in step with the store, within a limit of bytes."""
 
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from dormio import Head, Query, Record, Scope, Store
 
-from .shelf import Shelf
+from .cues import Cues
+from .index import ScopeIndex
+from .traits import traits_of
 
 EVERYTHING = Query(history=True, hidden=True)
 
@@ -16,15 +19,15 @@ WHOLE_CHARACTERS = 5_000_000
 NEWEST_CHARACTERS = 400_000
 _PAGE = 2000
 _MOST_CLEARED = 0.25
-"""The share of a shelf's rows that may stand empty after edits and deletions."""
+"""The share of an index's rows that may stand empty after edits and deletions."""
 
 
 @dataclass
-class Holding:
+class CachedScope:
     """What is held of one scope."""
 
     scope: Scope
-    shelf: Shelf = field(default_factory=Shelf)
+    index: ScopeIndex
     head: Head | None = None
     whole: bool = True
     size: int = 0
@@ -32,28 +35,29 @@ class Holding:
 
     def has_room(self, new: Sequence[Record]) -> bool:
         most = WHOLE_RECORDS if self.whole else 2 * _PAGE
-        characters = self.shelf.characters + _characters(new)
-        return len(self.shelf.records) + len(new) <= most and characters <= WHOLE_CHARACTERS
+        characters = self.index.characters + _characters(new)
+        return len(self.index.records) + len(new) <= most and characters <= WHOLE_CHARACTERS
 
 
-class Library:
-    def __init__(self, store: Store, model: str | None, max_bytes: int) -> None:
+class IndexCache:
+    def __init__(self, store: Store, model: str | None, max_bytes: int, cues: Cues) -> None:
         self._store, self._model, self._max_bytes = store, model, max_bytes
-        self._held: dict[Scope, Holding] = {}  # the least recently used first
+        self._cues = cues
+        self._held: dict[Scope, CachedScope] = {}  # the least recently used first
         self._bytes = 0
 
-    async def current(self, scopes: Sequence[Scope]) -> list[Holding]:
+    async def current(self, scopes: Sequence[Scope]) -> list[CachedScope]:
         """Those of these scopes that hold anything, with every write so far, by any process."""
-        holdings = []
+        entries = []
         for scope, head in zip(scopes, await self._store.heads(scopes), strict=True):
             if head.revision:
-                holding = self._held.pop(scope) if scope in self._held else Holding(scope)
-                self._held[scope] = holding
-                async with holding.lock:
-                    await self._refresh(holding, head)
-                self._account(holding)
-                holdings.append(holding)
-        return holdings
+                entry = self._held.pop(scope) if scope in self._held else CachedScope(scope, self._new_index())
+                self._held[scope] = entry
+                async with entry.lock:
+                    await self._refresh(entry, head)
+                self._account(entry)
+                entries.append(entry)
+        return entries
 
     async def purge(self, scope: Scope) -> None:
         """Let go of whatever this scope no longer holds, now."""
@@ -66,50 +70,50 @@ class Library:
 
     def drop(self, scope: Scope, *, below: bool) -> None:
         for held in [held for held in self._held if scope.covers(held)] if below else [scope]:
-            if holding := self._held.pop(held, None):
-                self._bytes -= holding.size
+            if entry := self._held.pop(held, None):
+                self._bytes -= entry.size
 
-    async def shelve(self, shelf: Shelf, scope: Scope, records: Sequence[Record]) -> None:
-        """Add records to a shelf, and fetch whichever vectors it lacks."""
+    async def fill(self, index: ScopeIndex, scope: Scope, records: Sequence[Record]) -> None:
+        """Add records to an index, and fetch whichever vectors it lacks."""
         # Vectors follow their records without moving the scope's head, so the missing ones are asked for each time.
-        written = (record.id for record in records if record.searchable and not shelf.has_indexed(record))
-        missing = sorted({*shelf.unembedded, *written}) if self._model else []
+        written = (record.id for record in records if record.searchable and not index.has_indexed(record))
+        missing = sorted({*index.unembedded, *written}) if self._model else []
         for start in range(0, max(len(missing), 1), _PAGE):
             page = missing[start : start + _PAGE]
             vectors = await self._store.vectors(scope, page, self._model) if self._model and page else {}
             if records or vectors:
-                await asyncio.to_thread(shelf.add, records, vectors)
+                await asyncio.to_thread(index.add, records, vectors)
             records = ()
 
-    async def _refresh(self, holding: Holding, head: Head) -> None:
-        if holding.head and holding.head.revision >= head.revision:
-            await self.shelve(holding.shelf, holding.scope, [])
+    async def _refresh(self, entry: CachedScope, head: Head) -> None:
+        if entry.head and entry.head.revision >= head.revision:
+            await self.fill(entry.index, entry.scope, [])
             return
         try:
-            if not (holding.head and await self._catch_up(holding, holding.head, head)):
-                records, whole = await self._load(holding.scope, head)
-                await self.shelve(shelf := Shelf(), holding.scope, records)
-                holding.shelf, holding.whole = shelf, whole
+            if not (entry.head and await self._catch_up(entry, entry.head, head)):
+                records, whole = await self._load(entry.scope, head)
+                await self.fill(index := self._new_index(), entry.scope, records)
+                entry.index, entry.whole = index, whole
         except BaseException:
-            # A cancelled task's thread goes on, and could shelve a record after its deletion has been looked for.
-            holding.head = None  # so the next search loads a new shelf
+            # A cancelled task's thread goes on, and could index a record after its deletion has been looked for.
+            entry.head = None  # so the next search loads a new index
             raise
-        holding.head = head
+        entry.head = head
 
-    async def _catch_up(self, holding: Holding, known: Head, head: Head) -> bool:
+    async def _catch_up(self, entry: CachedScope, known: Head, head: Head) -> bool:
         """Apply what has changed; or return False if so much has that the scope is better loaded again."""
-        shelf, scope = holding.shelf, holding.scope
-        if head.revision - known.revision > (WHOLE_RECORDS if holding.whole else _PAGE):
+        index, scope = entry.index, entry.scope
+        if head.revision - known.revision > (WHOLE_RECORDS if entry.whole else _PAGE):
             return False
         if (changed := await self._read(scope, EVERYTHING.replace(since=known.revision))) is None:
             return False
-        gone = await self._deleted(scope, list(shelf.records.values())) if head.removals != known.removals else []
-        worn = shelf.rows.cleared + len(gone) > max(len(shelf), len(shelf.records)) * _MOST_CLEARED
-        if worn or not holding.has_room([record for record in changed if record.id not in shelf.records]):
+        gone = await self._deleted(scope, list(index.records.values())) if head.removals != known.removals else []
+        worn = index.rows.cleared + len(gone) > max(len(index), len(index.records)) * _MOST_CLEARED
+        if worn or not entry.has_room([record for record in changed if record.id not in index.records]):
             return False
         if gone:
-            await asyncio.to_thread(shelf.remove, gone)
-        await self.shelve(shelf, scope, changed)
+            await asyncio.to_thread(index.remove, gone)
+        await self.fill(index, scope, changed)
         return True
 
     async def _deleted(self, scope: Scope, held: list[Record]) -> list[Record]:
@@ -141,10 +145,13 @@ class Library:
                 break
         return newest[::-1], False
 
-    def _account(self, holding: Holding) -> None:
-        if self._held.get(holding.scope) is holding:
-            self._bytes += holding.shelf.size - holding.size
-            holding.size = holding.shelf.size
+    def _new_index(self) -> ScopeIndex:
+        return ScopeIndex(partial(traits_of, cues=self._cues))
+
+    def _account(self, entry: CachedScope) -> None:
+        if self._held.get(entry.scope) is entry:
+            self._bytes += entry.index.size - entry.size
+            entry.size = entry.index.size
         while self._bytes > self._max_bytes:
             self.drop(next(iter(self._held)), below=False)
 

@@ -15,7 +15,7 @@ import numpy as np
 from dormio import Record, Vectors, vocabulary
 
 from .rows import SOURCES, Rows, Session
-from .traits import Traits, traits_of
+from .traits import Traits
 
 K = TypeVar("K")
 
@@ -26,12 +26,12 @@ _NAME_KEYS = ("name", "nickname")
 _RECORD_BYTES, _TERM_BYTES = 1600, 220
 
 
-class Shelf:
+class ScopeIndex:
     """Its methods may be called from any thread. Whoever reads its attributes holds its `lock` meanwhile."""
 
-    def __init__(self, read: Callable[[Record], list[Traits]] | None = None, beside: "Shelf | None" = None) -> None:
-        """`read` stands in for `traits_of`, and `beside` holds other records of the same scope."""
-        self._read = read or traits_of
+    def __init__(self, read: Callable[[Record], list[Traits]], beside: "ScopeIndex | None" = None) -> None:
+        """`read` gives the traits of a record's passages, and `beside` holds other records of the same scope."""
+        self._read = read
         self.lock = threading.Lock()
         self.records: dict[str, Record] = {}
         self.derived: dict[str, set[str]] = {}
@@ -218,16 +218,15 @@ def slot(record: Record) -> tuple[str, str | None]:
 
 
 def _blank_matrix(rows: int, width: int) -> Vectors:
-    """A large one gets pages of its own. On the heap, shelves that come and go leave holes that are never returned."""
+    """A large one gets pages of its own. On the heap, indexes that come and go leave holes that are never returned."""
     if (size := 4 * rows * width) < _OWN_PAGES_BYTES:
         return np.zeros((rows, width), np.float32)
     return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), np.float32).reshape(rows, width)
 
 
 def _compact(record: Record) -> Record:
-    """Pydantic gives each record its own set of field names, which is twice the size of all the rest of it."""
-    object.__setattr__(record, "__pydantic_fields_set__", _shared(frozenset(record.model_fields_set)))
-    return record
+    """A copy that shares its set of field names with others, which saves 1.8 KB of the 5.6 that a record takes here."""
+    return Record.model_construct(_shared(frozenset(record.model_fields_set)), **vars(record))
 
 
 @lru_cache(maxsize=256)

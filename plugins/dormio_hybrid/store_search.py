@@ -9,10 +9,11 @@ from operator import attrgetter
 
 from dormio import Match, Query, Record, Search, Store, Vectors
 
+from .cache import EVERYTHING, CachedScope, IndexCache
+from .cues import Cues
+from .index import ScopeIndex
 from .keywords import MAX_TERMS
-from .library import EVERYTHING, Holding, Library
 from .question import Question
-from .shelf import Shelf
 from .traits import Traits, traits_of
 
 _CANDIDATES = 16
@@ -20,13 +21,14 @@ _WITH_NEIGHBOURS = 2
 _AFTERMATH = timedelta(days=14)
 
 
-class Archive:
+class StoreSearch:
     """One query's search of it. Matches by words and by meaning are fetched apart, so that neither waits."""
 
-    def __init__(self, store: Store, holding: Holding, search: Search, question: Question) -> None:
-        self._store, self._holding, self._search, self._question = store, holding, search, question
-        self._scopes, self._limit = [holding.scope], max(_CANDIDATES, search.limit)
+    def __init__(self, store: Store, entry: CachedScope, search: Search, question: Question, cues: Cues) -> None:
+        self._store, self._holding, self._search, self._question = store, entry, search, question
+        self._scopes, self._limit = [entry.scope], max(_CANDIDATES, search.limit)
         self._filters = [search.query, *_dated(search.query, question)]
+        self._cues = cues
         self._found: dict[str, Record] = {}
         self._traits: dict[tuple[str, int], list[Traits]] = {}
 
@@ -38,14 +40,14 @@ class Archive:
     async def by_meaning(self, vector: Vectors, model: str) -> None:
         await self._fetch(self._store.nearest(self._scopes, vector, model, q, self._limit) for q in self._filters)
 
-    async def shelved(self, library: Library) -> Shelf:
-        shelf = Shelf(self._read, beside=self._holding.shelf)
-        await library.shelve(shelf, self._holding.scope, sorted(self._found.values(), key=attrgetter("position")))
-        return shelf
+    async def indexed(self, cache: IndexCache) -> ScopeIndex:
+        index = ScopeIndex(self._read, beside=self._holding.index)
+        await cache.fill(index, self._holding.scope, sorted(self._found.values(), key=attrgetter("position")))
+        return index
 
     async def _fetch(self, searches: Iterable[Awaitable[list[Match]]]) -> list[Record]:
         """The best matches that are not held, with the messages around them and the facts made from them."""
-        held, find = self._holding.shelf.records, partial(self._store.find, self._scopes)
+        held, find = self._holding.index.records, partial(self._store.find, self._scopes)
         if not (ids := tuple(id for id in _in_turn(await asyncio.gather(*searches)) if id not in held)):
             return []
         found = await find(_stored(ids=ids))
@@ -61,7 +63,8 @@ class Archive:
 
     def _read(self, record: Record) -> list[Traits]:
         if (key := (record.id, record.version)) not in self._traits:
-            self._traits[key] = traits_of(record, with_times=self._question.asks_when or bool(self._question.periods))
+            with_times = self._question.asks_when or bool(self._question.periods)
+            self._traits[key] = traits_of(record, self._cues, with_times=with_times)
         return self._traits[key]
 
 
