@@ -26,6 +26,7 @@ class _Page(HTMLParser):
         self._words: list[str] = []
         self._level = 0
         self._preformatted = False
+        self._in_cell = False
         self._unread: list[str] = []
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
@@ -33,8 +34,11 @@ class _Page(HTMLParser):
             self._unread.append(tag)
         elif self._unread:
             return
-        elif tag in ("td", "th") and "".join(self._words).strip():
-            self._words.append(" | ")
+        elif tag in ("td", "th"):
+            self._words += [" | "] if any(map(str.strip, self._words)) else []
+            self._in_cell = True
+        elif tag == "p" and self._in_cell:  # Word puts each cell's text in paragraphs
+            self._words.append(" ")
         elif tag in _HEADINGS or tag in _PARAGRAPHS or (tag in _LINES and not self._level):
             self.end_line()
             self._level, self._preformatted = _HEADINGS.get(tag, 0), tag == "pre"
@@ -46,8 +50,9 @@ class _Page(HTMLParser):
         if self._unread:
             if tag == self._unread[-1]:
                 self._unread.pop()
-        elif tag in _HEADINGS or tag in _PARAGRAPHS:
+        elif tag in _HEADINGS or (tag in _PARAGRAPHS and not (tag == "p" and self._in_cell)):
             self.end_line()
+            self._in_cell = self._in_cell and tag != "table"
             self._level, self._preformatted = 0, False
             self.blocks.append("")
 

@@ -13,8 +13,10 @@ _MARKS = (
 )
 
 
-def text_stream(binary: IO[bytes]) -> io.TextIOWrapper:
-    """Read a file or a pipe as UTF-8, UTF-16 or UTF-32, with any line ends; what is not UTF-8 as Windows-1252."""
+def text_stream(binary: IO[bytes], encoding: str | None = None) -> io.TextIOWrapper:
+    """Read a file or a pipe in this encoding, or else as UTF-8, 16 or 32, and what is not UTF-8 as Windows-1252."""
+    if encoding:
+        return io.TextIOWrapper(binary, encoding)
     if isinstance(binary, io.BufferedReader):
         head = binary.peek(_SAMPLE)[:_SAMPLE]
     else:

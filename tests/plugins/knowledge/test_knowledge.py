@@ -66,6 +66,7 @@ async def cited(memory):
 async def test_markdown_is_split_along_its_headings(memory):
     await import_file(memory, ORG, saved("handbook.md", HANDBOOK))
     assert await cited(memory) == [
+        ("handbook.md", "owner: support"),
         ("handbook.md > Refunds", "Refunds take 14 days.\n\n```sh\n# not a heading\n```"),
         ("handbook.md > Refunds > Abroad", "Add a week."),
         ("handbook.md > Shipping", "We ship on Mondays."),
@@ -116,7 +117,7 @@ async def test_a_changed_file_replaces_only_its_changed_passages(memory, moved):
     await import_file(memory, ORG, saved("old/handbook.md", HANDBOOK))
     path = Path(saved("old/handbook.md", HANDBOOK.replace("14 days", "30 days")))
     report = await import_file(memory, ORG, path.rename("handbook.md") if moved else path)
-    assert (report.added, report.removed, report.reasons) == (1, 1, {"already stored": 2})
+    assert (report.added, report.removed, report.reasons) == (1, 1, {"already stored": 3})
     assert "14 days" not in str(await memory.find(ORG, Query(history=True, hidden=True)))
 
 
@@ -161,4 +162,4 @@ async def test_a_file_that_was_saved_empty_is_refused_and_its_passages_stay(memo
     await import_file(memory, ORG, saved("handbook.md", HANDBOOK))
     with pytest.raises(InputError, match=r"handbook\.md: it is empty"):
         await import_file(memory, ORG, saved("handbook.md", ""))
-    assert len(await cited(memory)) == 3
+    assert len(await cited(memory)) == 4
