@@ -26,14 +26,20 @@ async def import_(
     user: Annotated[str | None, typer.Option(help="Mem0: import only this user's memories.")] = None,
     merge_users: Annotated[bool, typer.Option("--merge-users", help="Mem0: put all users in one scope.")] = False,
     name: Annotated[str | None, typer.Option(help="A document: the name to cite it by and replace it by.")] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="The text's encoding if it is not Unicode, such as cp1251 or shift_jis.")
+    ] = None,
+    day_first: Annotated[
+        bool | None, typer.Option("--day-first/--month-first", help="WhatsApp: how to read a date like 01/02/2024.")
+    ] = None,
     scope: Annotated[
         str | None, typer.Option(help=f"Whose memory. By default {LOCAL_SCOPE}, or for Dormio's export, its own.")
     ] = None,
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Import chats (ChatGPT, Claude, OpenAI), memories (Mem0, MCP, Dormio) or documents."""
-    options = {"user": user, "merge_users": merge_users, "name": name}
+    """Import chats (ChatGPT, Claude, coding agents, messengers), memories (Mem0, MCP, Dormio) or documents."""
+    options = {"user": user, "merge_users": merge_users, "name": name, "encoding": encoding, "day_first": day_first}
     with _on_disk(file) as path, _progress_bar() as progress:
         target = Scope(scope if scope is not None else exported_scope(path) or LOCAL_SCOPE)
         async with Memory.open(store) as memory:
@@ -44,6 +50,8 @@ async def import_(
         print_json(report)
     else:
         _summarise(report)
+    if report.failed:
+        raise InputError(f"{counted(len(report.failed), 'file')} could not be read whole, first {report.failed[0]}")
 
 
 @contextmanager
@@ -92,7 +100,11 @@ def _summarise(report: ImportReport) -> None:
     say(f"{'Would add' if report.dry_run else 'Added'} {added}" + (f" ({report.format})." if report.format else "."))
     if report.scopes:
         say(f"{'Scopes' if len(report.scopes) > 1 else 'Scope'}: {listed(report.scopes)}")
+    if report.replaced:
+        say(f"{'Would replace' if report.dry_run else 'Replaced'} the earlier {listed(report.replaced)}.")
     if report.removed:
         say(f"{'Would remove' if report.dry_run else 'Removed'} {counted(report.removed, 'outdated passage')}.")
     for reason, count in report.reasons.items():
         say(f"Skipped {count:,}: {reason}")
+    for warning in report.warnings:
+        say(warning)

@@ -1,29 +1,28 @@
-"""Chat histories: ChatGPT's and Claude's exports, and OpenAI-style messages."""
+"""ChatGPT's and Claude's exports."""
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from dormio import InputError, stable_id
-from dormio_importers.fields import first, keyword, role_of, text_of, time_of
+from dormio import Record, stable_id
+from dormio.text.messages import first, keyword, role_of, words_of
 from dormio_importers.items import Item
-from dormio_importers.reading import Piece, Skipped
+from dormio_importers.pieces import Piece, Reader, Skipped, said
+from dormio_importers.times import time_of
 
-MAX_TEXT = 1_000_000
-
-_ROLE = ("role", "sender", "from", "author", "type")
-_CONTENT = ("content", "text", "value", "message")
-_TIME = ("timestamp", "created_at", "create_time", "createdat", "time", "date", "datetime")
-_CONVERSATION = ("conversation", "conversation_id", "session_id", "thread_id")
-_KEPT = ("name", "tool_calls", "tool_call_id", "status", "metadata")
+_CANVAS = ("canmore.create_textdoc", "canmore.update_textdoc")
+_LISTED_MEMORY = re.compile(r"^\d+\. (?:\[(\d{4}-\d\d-\d\d)\]\.? )?", re.MULTILINE)
 _EARLIEST = datetime.min.replace(tzinfo=UTC)
 
 
-class ChatGPT:
-    def __init__(self, path: Path, options: Mapping[str, Any]) -> None: ...
+class ChatGPT(Reader):
+    def __init__(self, path: Path, options: Mapping[str, Any]) -> None:
+        self._remembered: set[str] = set()
 
     @staticmethod
     def recognises(fields: dict[str, Any]) -> bool:
@@ -41,16 +40,32 @@ class ChatGPT:
         for index, message in enumerate(branch):
             time = time_of(message.get("create_time") or None) or time
             role, content = role_of(message["author"].get("role")), message.get("content") or {}
-            if reason := _unseen(message, role, keyword(content.get("content_type")) or "text"):
+            text = _without_citations(words_of(content.get("parts") or content.get("text")))
+            id, recipient = message.get("id") or index, keyword(message.get("recipient"))
+            if listed := content.get("model_set_context"):
+                _, *entries = _LISTED_MEMORY.split(listed if _LISTED_MEMORY.match(listed) else f"1. {listed}")
+                for day, entry in zip(entries[::2], entries[1::2], strict=True):
+                    yield self._memory(entry.strip(), time_of(day) or time)
+            elif role == "assistant" and recipient == "bio":
+                yield self._memory(text, time)
+            elif role == "assistant" and recipient in _CANVAS:
+                yield said(role, _canvas(text), id, conversation, time)
+            elif reason := _unseen(message, role, keyword(content.get("content_type")) or "text"):
                 yield Skipped(reason)
             else:
-                text = _without_citations(text_of(content.get("parts") or content.get("text")))
-                yield _message(role, text, message.get("id") or index, conversation, time)
+                yield said(role, text, id, conversation, time)
+
+    def _memory(self, text: str, time: datetime | None) -> Piece:
+        if not text or text.lower().startswith("forget "):
+            return Skipped("a request that ChatGPT forget something" if text else "no text")
+        if (id := stable_id("chatgpt", text)) in self._remembered:
+            return Skipped("a memory that is listed again")
+        self._remembered.add(id)
+        record = Record(id=id, text=text, source="user")
+        return record.replace(at=time) if time else record
 
 
-class Claude:
-    def __init__(self, path: Path, options: Mapping[str, Any]) -> None: ...
-
+class Claude(Reader):
     @staticmethod
     def recognises(fields: dict[str, Any]) -> bool:
         return isinstance(fields.get("chat_messages"), list)
@@ -68,81 +83,8 @@ class Claude:
         for index, message in enumerate(messages):
             time = time_of(message.get("created_at")) or time
             # Where there are blocks, `text` repeats them with the reasoning mixed in.
-            text = text_of(message.get("content") or message.get("text"))
-            yield _message(role_of(message.get("sender")), text, message.get("uuid") or index, conversation, time)
-
-
-class OpenAI:
-    """Conversations that hold `messages`, or the messages of one conversation by themselves."""
-
-    def __init__(self, path: Path, options: Mapping[str, Any]) -> None:
-        self._conversation: object = None
-        self._time: datetime | None = None
-        self._count = 0
-        self._bare = False
-
-    @staticmethod
-    def recognises(fields: dict[str, Any]) -> bool:
-        fields = _folded(fields)
-        is_message = role_of(first(fields, *_ROLE)) and any(name in fields for name in (*_CONTENT, "tool_calls"))
-        return isinstance(fields.get("messages"), list) or bool(is_message)
-
-    def pieces(self, item: Item) -> Iterator[Piece]:
-        chat = _folded(item.value)
-        bare = not isinstance(chat.get("messages"), list)
-        messages = [_folded(message) for message in ([chat] if bare else chat["messages"])]
-        if not (item.continues or (bare and self._bare)):
-            named = None if bare else first(chat, *_CONVERSATION, "id")
-            self._conversation = named or stable_id([(_role(message), _text(message)) for message in messages])
-            self._time, self._count = time_of(first(chat, *_TIME)), 0
-        self._bare = bare
-        for message in messages:
-            self._count += 1
-            try:
-                yield self._piece(message)
-            except InputError as error:
-                raise InputError(f"message {self._count}: {error}") from None
-
-    def _piece(self, message: dict[str, Any]) -> Piece:
-        time = time_of(first(message, *_TIME))
-        self._time = time or self._time
-        id = first(message, "id", "message_id")
-        if id is None and time is None:
-            id = f"{self._conversation}:{self._count}"
-        extra = {name: message[name] for name in _KEPT if message.get(name)}
-        if not all(call.get("function", call).get("name") for call in extra.get("tool_calls", ())):
-            raise InputError("a tool call has no name")
-        if "name" in extra:
-            extra["name"] = text_of(extra["name"])
-        if not isinstance(extra.get("metadata"), dict):
-            extra.pop("metadata", None)
-        conversation = first(message, *_CONVERSATION) or (None if self._bare and time else self._conversation)
-        return _message(_role(message), _text(message), id, conversation, self._time, **extra)
-
-
-def _message(
-    role: str | None, text: str, id: object, conversation: object, time: datetime | None, **extra: Any
-) -> Piece:
-    if role in (None, "system"):
-        return Skipped("system message" if role else "unknown role")
-    if not text and "tool_calls" not in extra and role != "tool":
-        return Skipped("no text")
-    if len(text) > MAX_TEXT:
-        return Skipped(f"longer than {MAX_TEXT:,} characters")
-    named = {name: str(value) for name, value in (("id", id), ("conversation", conversation)) if value is not None}
-    return {"role": role, "content": text, **named, **({"timestamp": time} if time else {}), **extra}
-
-
-def _folded(fields: object) -> dict[str, Any]:
-    return {name.strip().lower(): value for name, value in fields.items()} if isinstance(fields, dict) else {}
-
-
-def _role(message: dict[str, Any]) -> str | None:
-    return role_of(first(message, *_ROLE))
-
-
-def _text(message: dict[str, Any]) -> str:
-    return text_of(first(message, *_CONTENT))
+            text = words_of(message.get("content") or message.get("text"))
+            yield said(role_of(message.get("sender")), text, message.get("uuid") or index, conversation, time)
 
 
 def _branch(nodes: Mapping[Any, Any], leaf: object, parent: str) -> list[Any]:
@@ -169,6 +111,16 @@ def _unseen(message: dict[str, Any], role: str | None, content_type: str) -> str
     if role == "tool" or keyword(message.get("recipient")) not in ("", "all"):
         return "to or from a tool"
     return None if content_type in ("text", "multimodal_text", "code") else "not a chat message"
+
+
+def _canvas(call: str) -> str:
+    """A new document under its name, or the new text of an edit."""
+    try:
+        fields = json.loads(call, strict=False)
+        edits = [update["replacement"] for update in fields.get("updates", ())]
+        return words_of([fields.get("name"), fields.get("content"), *edits]) or call
+    except (ValueError, AttributeError, KeyError, TypeError):  # the model wrote it, and may have stopped short
+        return call
 
 
 def _without_citations(text: str) -> str:

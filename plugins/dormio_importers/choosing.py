@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections import Counter
-from contextlib import closing
-from dataclasses import dataclass, field
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from dormio import InputError, Memory
 from dormio_importers.items import JSON_SUFFIXES, items, may_hold_json
-from dormio_importers.reading import ITEMS_TO_RECOGNISE
+from dormio_importers.reading import ITEMS_TO_RECOGNISE, FileImporter, in_thread
+from dormio_importers.sources import ForeignZipError
 
 
 @dataclass
 class Plan:
     importers: list[Any]
     """Those that may be chosen. The last to detect a file reads it."""
+    encoding: str | None
     files: list[tuple[Path, Any]] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     unknown: Counter[str] = field(default_factory=Counter)
@@ -36,11 +37,12 @@ class Plan:
             if await self.choose(path):
                 return
             if path.is_dir():
-                for entry in await asyncio.to_thread(_entries, path, root):
+                for entry in await in_thread(_entries, path, root):
                     await self.walk(entry, root)
                 return
-            if path.suffix.lower() in JSON_SUFFIXES:
-                await asyncio.to_thread(_has_items, path)  # for the error, if damage is why no importer knew it
+            if path.suffix.lower() in (*JSON_SUFFIXES, ".zip"):
+                with suppress(ForeignZipError):
+                    await in_thread(_has_items, path, self.encoding)  # for the error, if damage is why none knew it
             self.unknown[path.suffix.lower() or "no suffix"] += 1
         except InputError as error:
             self.faults.append(str(error))
@@ -48,11 +50,14 @@ class Plan:
             self.faults.append(f"{path.name}: {error.strerror}")
 
 
-async def plan_for(memory: Memory, path: Path, format: str | None) -> Plan:
-    enabled = {importer.name: importer for importer in memory.registry["importers"]}
+async def plan_for(memory: Memory, path: Path, format: str | None, encoding: str | None) -> Plan:
+    enabled = {
+        importer.name: replace(importer, encoding=encoding) if isinstance(importer, FileImporter) else importer
+        for importer in memory.registry["importers"]
+    }
     if format is not None and format not in enabled:
         raise InputError(f'unknown format "{format}"; these are enabled: {", ".join(enabled)}')
-    plan = Plan([enabled[format]] if format else list(enabled.values()))
+    plan = Plan([enabled[format]] if format else list(enabled.values()), encoding)
     if path.is_dir():
         await plan.walk(path, path.resolve())
     elif format:
@@ -63,7 +68,7 @@ async def plan_for(memory: Memory, path: Path, format: str | None) -> Plan:
         return plan
     if plan.faults:
         raise InputError(plan.faults[0])
-    if may_hold_json(path) and not await asyncio.to_thread(_has_items, path):
+    if may_hold_json(path) and not await in_thread(_has_items, path, encoding):
         return plan  # the export of an account with nothing in it
     what = "holds no file in" if path.is_dir() else "is in none of"
     raise InputError(f"{path.name or path} {what} the formats that can be imported: {format or ', '.join(enabled)}")
@@ -71,12 +76,13 @@ async def plan_for(memory: Memory, path: Path, format: str | None) -> Plan:
 
 def _entries(folder: Path, root: Path) -> list[Path]:
     """What a folder holds, less what is hidden, links to folders, and links that lead outside the import."""
-    shown = (entry for entry in folder.iterdir() if not entry.name.startswith(".") and entry.name != "node_modules")
+    hidden = (".", "~$", "__MACOSX")  # Word keeps a "~$" file beside each open document
+    shown = (entry for entry in folder.iterdir() if not entry.name.startswith(hidden) and entry.name != "node_modules")
     real = (entry for entry in shown if entry.is_file() or (entry.is_dir() and not entry.is_symlink()))
     return sorted(entry for entry in real if entry.resolve().is_relative_to(root))
 
 
-def _has_items(path: Path) -> bool:
+def _has_items(path: Path, encoding: str | None) -> bool:
     """Reads as far as the importers did, so that it meets any damage that they met."""
-    with closing(items(path)) as found:
+    with closing(items(path, encoding)) as found:
         return bool(list(islice(found, ITEMS_TO_RECOGNISE)))

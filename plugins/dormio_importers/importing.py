@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
-import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping
+import io
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from dormio import InputError, Memory, Portion, Scope
+from dormio import InputError, Memory, Portion, Record, Scope, vocabulary
 from dormio_importers.choosing import plan_for
 from dormio_importers.memories import mem0_users
+from dormio_importers.reading import in_thread
+from dormio_importers.sources import is_windows_1252
+
+_NOT_UNICODE = (
+    "{} is not UTF-8, and was read as Windows-1252. If its letters look wrong, forget what it added and import it with"
+    " --encoding, such as cp1251 or shift_jis."
+)
 
 
 @dataclass
@@ -32,6 +39,11 @@ class ImportReport:
     scopes: list[str] = field(default_factory=list)
     progress: float = 0.0
     """The share of the file read so far."""
+    replaced: list[str] = field(default_factory=list)
+    """The documents whose earlier passages were removed."""
+    failed: list[str] = field(default_factory=list)
+    """What was wrong with each file of a folder that could not be read whole."""
+    warnings: list[str] = field(default_factory=list)
 
 
 async def import_file(
@@ -51,7 +63,9 @@ async def import_file(
     scope, path, report = Scope(scope), Path(path), ImportReport(dry_run=dry_run)
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder")
-    plan, options = await plan_for(memory, path, format), dict(options or {})
+    options = dict(options or {})
+    encoding = _checked(options.get("encoding"))
+    plan = await plan_for(memory, path, format, encoding)
     formats = {importer.name for _, importer in plan.files}
     if (options.get("user") or options.get("merge_users")) and "mem0" not in formats:
         raise InputError(f"{path.name} is not a Mem0 file, so it has no users to pick or merge; set the scope instead")
@@ -60,35 +74,46 @@ async def import_file(
             raise InputError("a name is for one document; those in a folder are named by their paths in it")
         options["folder"] = path
     if len(mem0 := [file for file, importer in plan.files if importer.name == "mem0"]) > 1:
-        options["users"] = await asyncio.to_thread(mem0_users, mem0)  # a file for each must not merge them
+        options["users"] = await in_thread(mem0_users, mem0, encoding)  # a file for each must not merge them
     report.format = "mixed" if len(formats) > 1 else next(iter(formats), None)
     _skip(report, {f"in no known format ({suffix})": count for suffix, count in plan.unknown.items()})
-    _skip(report, dict.fromkeys(plan.faults, 1))
+    report.failed += plan.faults
     async with memory.fence(scope):
         for index, (file, importer) in enumerate(plan.files):
-            portions = importer.read(file, scope, options)
-            async for portion in _despite_damage(portions) if len(plan.files) > 1 else portions:
-                try:
-                    await _commit(memory, scope, portion, report)
-                except InputError as error:
-                    raise InputError(f"{file.name}: {error}") from None
-                report.progress = (index + (portion.progress or 0)) / len(plan.files)
-                if progress:
-                    progress(report)
+            name = options.get("name") or file.relative_to(path if path != file else path.parent).as_posix()
+            try:
+                async for portion in importer.read(file, scope, options):
+                    await _commit(memory, scope, name, portion, report)
+                    report.progress = (index + (portion.progress or 0)) / len(plan.files)
+                    if progress:
+                        progress(report)
+            except InputError as error:
+                if file == path:
+                    raise
+                report.failed.append(str(error))  # one bad file in a folder costs no other
+            if not encoding and await in_thread(is_windows_1252, file):
+                report.warnings.append(_NOT_UNICODE.format(name))
+    _skip(report, dict.fromkeys(report.failed, 1))
     report.progress = 1.0
     return report
 
 
-async def _despite_damage(portions: AsyncIterator[Portion]) -> AsyncIterator[Portion]:
-    """One bad file among several is reported, and costs no other."""
+def _checked(encoding: str | None) -> str | None:
     try:
-        async for portion in portions:
-            yield portion
+        io.TextIOWrapper(io.BytesIO(), "utf-8" if encoding is None else encoding)
+    except (LookupError, ValueError):
+        raise InputError(f'unknown encoding "{encoding}"; give one such as cp1251, shift_jis or gb18030') from None
+    return encoding
+
+
+async def _commit(memory: Memory, scope: Scope, name: str, portion: Portion, report: ImportReport) -> None:
+    try:
+        await _store(memory, scope, portion, report)
     except InputError as error:
-        yield Portion(skipped={str(error): 1}, progress=1.0)
+        raise InputError(f"{name}: {error}") from None
 
 
-async def _commit(memory: Memory, scope: Scope, portion: Portion, report: ImportReport) -> None:
+async def _store(memory: Memory, scope: Scope, portion: Portion, report: ImportReport) -> None:
     target = Scope(f"{scope}/{portion.below}") if portion.below else scope
     if portion.messages:
         result = await memory.add_messages(target, portion.messages, dry_run=report.dry_run, reason="import")
@@ -101,6 +126,8 @@ async def _commit(memory: Memory, scope: Scope, portion: Portion, report: Import
         report.added += len(result.added)
         report.edges += len(result.linked)
         report.removed += len(result.deleted)
+        names = {vocabulary.DOCUMENT.of(old) for old in portion.changes.delete if isinstance(old, Record)}
+        report.replaced += sorted(filter(None, names)) if result.deleted else []
         unstored = len(portion.changes.add) + len(portion.changes.restore) - len(result.added) - len(result.known)
         _skip(report, {"already stored": len(result.known), "its layer is off, or a filter dropped it": unstored})
     if (portion.messages or portion.changes) and target not in report.scopes:

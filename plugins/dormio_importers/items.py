@@ -3,28 +3,20 @@
 from __future__ import annotations
 
 import re
-import zipfile
-import zlib
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from dormio import InputError
 from dormio.text import text_stream
-from dormio.text.cursor import Cursor, TooLongError
-
-MAX_RATIO = 100
-MAX_AT_ANY_RATIO = 300_000_000
-"""A zip that unpacks to more bytes than this may not be more than MAX_RATIO times its own size."""
+from dormio.text.cursor import MAX_ENTRIES, MAX_VALUE, Cursor, TooLongError, count_entries
+from dormio_importers.sources import is_export_folder, is_zip, opened
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
-_EXPORT = re.compile(r"(?:conversations(?:-\d+)?|memories)\.json", re.IGNORECASE)
-_BESIDE_AN_EXPORT = {"chat.html", "user.json", "users.json"}
-_IN_AN_OFFICE_FILE = {"[Content_Types].xml", "mimetype"}
 _WHOLE = 4_000_000
-_LISTS = ("messages", "chat_messages", "results", "memories")
+_LISTS = ("messages", "contents", "chat_messages", "results", "memories")
 _WRAPPER = "conversations"
 _RUN = 1000
 
@@ -36,67 +28,27 @@ class Item:
     value: Any
     place: str
     progress: float
+    file: str
+    """The path of its file, or of that file within the zip."""
     continues: bool = False
     """It is the same object as the item before, with the next run of its very long list."""
 
 
-def items(path: Path) -> Generator[Item]:
-    try:
-        for name, binary, before, total in _files(path):
-            cursor = Cursor(text_stream(binary), name)
-            for value, place, continues in _unwrapped(_values(cursor)):
-                yield Item(value, place, (before + binary.tell()) / total, continues)
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
-        raise InputError(f"{path.name}: the zip is damaged or cut short ({error}); download it again") from None
+def items(path: Path, encoding: str | None = None, only: str | None = None) -> Generator[Item]:
+    """With `only`, the items of the export's file of that name instead."""
+    with opened(path, encoding, only) as sources:
+        for source in sources:
+            for value, place, continues in _unwrapped(_values(Cursor(source.text, source.name))):
+                yield Item(value, place, source.progress(), source.file, continues)
 
 
 def may_hold_json(path: Path) -> bool:
     if path.is_dir():
-        # An unpacked export is read as its zip is. Any other folder is read file by file.
-        names = {file.name for file in path.iterdir()}
-        return any(map(_EXPORT.fullmatch, names)) and bool(names & _BESIDE_AN_EXPORT)
-    if path.suffix.lower() in JSON_SUFFIXES or _is_zip(path):
+        return is_export_folder(path)
+    if path.suffix.lower() in JSON_SUFFIXES or is_zip(path):
         return True
     with text_stream(path.open("rb")) as stream:
         return bool(re.match(r'\s*(?:\[\s*)?\{\s*"', stream.read(4096)))
-
-
-def _is_zip(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(4) in (b"PK\3\4", b"PK\5\6")
-
-
-def _files(path: Path) -> Iterator[tuple[str, IO[bytes], int, int]]:
-    """Each file's name and bytes, the size of those before it, and the size of all."""
-    if not path.is_dir() and _is_zip(path):
-        yield from _members(path)
-        return
-    files = sorted(file for file in path.iterdir() if _EXPORT.fullmatch(file.name)) if path.is_dir() else [path]
-    sizes = [file.stat().st_size for file in files]
-    for index, file in enumerate(files):
-        with file.open("rb") as binary:
-            yield file.name, binary, sum(sizes[:index]), sum(sizes)
-
-
-def _members(path: Path) -> Iterator[tuple[str, IO[bytes], int, int]]:
-    with zipfile.ZipFile(path) as archive:
-        members = [
-            member for member in archive.infolist() if _EXPORT.fullmatch(re.split(r"[/\\]", member.filename)[-1])
-        ]
-        total, before = sum(member.file_size for member in members), 0
-        if not members and _IN_AN_OFFICE_FILE.intersection(archive.namelist()):
-            raise InputError(f"{path.name} is an office document or an e-book; save it as PDF, HTML or text first")
-        if not members:
-            raise InputError(f"{path.name} holds no conversations.json; unpack it and import the files that you want")
-        if total > max(MAX_AT_ANY_RATIO, MAX_RATIO * path.stat().st_size):
-            raise InputError(f"{path.name} unpacks to more than {MAX_RATIO} times its size, which no real export does")
-        for member in sorted(members, key=lambda member: member.filename):
-            # Other methods are unpacked with no bound on memory.
-            if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise InputError(f"{path.name} is encrypted or unusually compressed; unpack it and import the folder")
-            with archive.open(member) as binary:
-                yield f"{path.name}: {member.filename}", binary, before, total
-            before += member.file_size
 
 
 def _values(cursor: Cursor) -> Iterator[tuple[Any, str, bool]]:
@@ -137,12 +89,21 @@ def _is_conversation(entry: object) -> bool:
 def _in_parts(cursor: Cursor) -> Iterator[dict[str, Any]]:
     """A very long object, several times over, each with a run of its list of messages or memories."""
     fields: dict[str, Any] = {}
+    place, characters, entries = cursor.place(), 0, 0
     for _ in cursor.entries("{}"):
         name = str(cursor.value())
         cursor.expect(":")
         if name not in (*_LISTS, _WRAPPER) or cursor.peek() != "[":
             fields[name] = cursor.value()
+            characters += len(name) + len(cursor.source)
+            entries += 1 + count_entries(cursor.source)
+            if characters > MAX_VALUE or entries > MAX_ENTRIES:
+                limits = f"{MAX_VALUE:,} characters or {MAX_ENTRIES:,} entries"
+                raise InputError(f"{place}: apart from its messages, one item has more than the limit of {limits}")
             continue
+        for earlier in fields.keys() & {*_LISTS, _WRAPPER}:  # no two runs are held at once
+            yield dict(fields)
+            del fields[earlier]
         fields[name], start = [], cursor.offset
         for _ in cursor.entries("[]"):
             if len(fields[name]) == _RUN or cursor.offset - start > _WHOLE:

@@ -8,19 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from dormio import Changes, Edge, InputError, Record, Scope, stable_id
-from dormio_importers.fields import first, keyword, role_of, text_of, time_of
+from dormio.text.messages import first, keyword, role_of, words_of
 from dormio_importers.items import Item, items, may_hold_json
-from dormio_importers.reading import Below, Piece, Skipped
+from dormio_importers.pieces import Below, Piece, Reader, Skipped
+from dormio_importers.times import time_of
 
 EXPORT_VERSION = 1
 
 
-class Mem0:
+class Mem0(Reader):
     """Several users each get a scope of their own, unless the option `user` picks one or `merge_users` is set."""
 
     def __init__(self, path: Path, options: Mapping[str, Any]) -> None:
         self._only = options.get("user")
-        users = options.get("users") or mem0_users([path])
+        users = options.get("users") or mem0_users([path], options.get("encoding"))
         if self._only is not None and self._only not in users:
             raise InputError(f"{path.name} holds no memories of the user {self._only!r}")
         self._apart = len(users) > 1 and self._only is None and not options.get("merge_users")
@@ -30,11 +31,13 @@ class Mem0:
         rows = _rows(fields)
         if rows == [fields]:
             return isinstance(fields.get("memory"), str)
-        return not rows or any("memory" in row or "content" in row for row in rows)
+        return fields.get("results", fields.get("memories")) == [] or any(
+            "memory" in row or "content" in row for row in rows
+        )
 
     def pieces(self, item: Item) -> Iterator[Piece]:
         for row in _rows(item.value):
-            user, text = _user(row), text_of(first(row, "memory", "content"))
+            user, text = _user(row), words_of(first(row, "memory", "content"))
             if self._only not in (None, user):
                 yield Skipped("another user's")
             elif keyword(row.get("state")) == "deleted":
@@ -46,11 +49,11 @@ class Mem0:
                 yield _mem0_record(row, user, text)
 
 
-def mem0_users(paths: Iterable[Path]) -> set[str]:
+def mem0_users(paths: Iterable[Path], encoding: str | None) -> set[str]:
     users: set[str] = set()
     for path in paths:
         with suppress(InputError):  # the damage is reported when the import reaches it
-            for item in items(path):
+            for item in items(path, encoding):
                 users.update(filter(None, map(_user, _rows(item.value))))
     return users
 
@@ -59,7 +62,9 @@ def _rows(value: object) -> list[dict[str, Any]]:
     if not isinstance(value, dict):
         return []
     rows = next((value[name] for name in ("results", "memories") if isinstance(value.get(name), list)), [value])
-    return [row for row in rows if isinstance(row, dict)]
+    if isinstance(value.get("memories"), list):  # a list that someone wrote by hand
+        rows = [{"memory": row} if isinstance(row, str) else row for row in rows]
+    return [row if isinstance(row, dict) else {} for row in rows]
 
 
 def _user(row: dict[str, Any]) -> str | None:
@@ -82,15 +87,15 @@ def _mem0_record(row: dict[str, Any], user: str | None, text: str) -> Record:
     return record.replace(at=time) if time else record
 
 
-class McpMemory:
+class McpMemory(Reader):
     """Names that differ only in case are one entity. A relation to a missing entity is a pending edge."""
 
     def __init__(self, path: Path, options: Mapping[str, Any]) -> None:
         self._entities: set[str] = set()
         self._written: set[str] = set()
         with suppress(InputError):  # the damage is reported when the import reaches it
-            for item in items(path):
-                names = (text_of(entry.get("name")) for entry in _entries(item.value))
+            for item in items(path, options.get("encoding")):
+                names = (words_of(entry.get("name")) for entry in _entries(item.value))
                 self._entities.update(map(_entity_id, filter(None, names)))
 
     @staticmethod
@@ -102,13 +107,13 @@ class McpMemory:
             yield from self._relation(entry) if "relationType" in entry else self._entity(entry)
 
     def _entity(self, entry: dict[str, Any]) -> Iterator[Piece]:
-        name, kind = text_of(entry.get("name")), text_of(entry.get("entityType"))
+        name, kind = words_of(entry.get("name")), words_of(entry.get("entityType"))
         if not name:
             yield Skipped("an entity with no name")
             return
         yield from self._named(name, kind)
         observations = entry.get("observations") or []
-        for observation in map(text_of, observations if isinstance(observations, list) else [observations]):
+        for observation in map(words_of, observations if isinstance(observations, list) else [observations]):
             if not observation:
                 yield Skipped("no text")
                 continue
@@ -117,7 +122,7 @@ class McpMemory:
             yield Edge(source=id, relation="mentions", target=_entity_id(name))
 
     def _relation(self, entry: dict[str, Any]) -> Iterator[Piece]:
-        source, relation, target = (text_of(entry.get(name)) for name in ("from", "relationType", "to"))
+        source, relation, target = (words_of(entry.get(name)) for name in ("from", "relationType", "to"))
         if not (source and relation and target):
             yield Skipped("an incomplete relation")
             return
@@ -145,7 +150,7 @@ def _entity_id(name: str) -> str:
     return Record.entity(name).id
 
 
-class Export:
+class Export(Reader):
     """The exported scope becomes the import's scope, and those below it keep their places."""
 
     def __init__(self, path: Path, options: Mapping[str, Any]) -> None:

@@ -1,102 +1,119 @@
-"""An importer for each JSON format: it recognises items by their shape, and gathers them into portions."""
+"""An importer for each format: it recognises a file, and gathers what its reader finds into portions."""
 
 from __future__ import annotations
 
 import asyncio
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Generator, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from dormio import Changes, Edge, InputError, Portion, Record, Scope
 from dormio.errors import explain
 from dormio_importers.items import Item, items, may_hold_json
+from dormio_importers.pieces import Below, Piece, Reader, Skipped, Unread
+
+ITEMS_TO_RECOGNISE = 20
+MAX_UNREAD = 1000
+MAX_STRAYS = 10_000
+"""The most items in a row that are not in the file's format."""
 
 _PORTION = 500
 _PORTION_CHARACTERS = 500_000
-ITEMS_TO_RECOGNISE = 20
+_PORTION_SKIPS = 10_000
+_THREADS = ThreadPoolExecutor(2, "dormio-import")
+
+T = TypeVar("T")
+
+
+async def in_thread(work: Callable[..., T], *args: Any) -> T:
+    """Run on threads that are kept for imports, so that however many wait, recall has the event loop's own."""
+    return await asyncio.wrap_future(_THREADS.submit(work, *args))
 
 
 @dataclass(frozen=True)
-class Skipped:
-    reason: str
-
-
-@dataclass(frozen=True)
-class Below:
-    """What follows belongs at this path below the import's scope, or with None in that scope itself."""
-
-    path: str | None
-
-
-Piece = dict[str, Any] | Record | Edge | Changes | Skipped | Below
-"""A message, something to add, or a note on the way."""
-
-
-class Reader(Protocol):
-    """One pass over one file."""
-
-    def __init__(self, path: Path, options: Mapping[str, Any]) -> None: ...
-
-    @staticmethod
-    def recognises(fields: dict[str, Any]) -> bool: ...
-
-    def pieces(self, item: Item) -> Iterator[Piece]: ...
-
-
-@dataclass(frozen=True)
-class JsonImporter:
+class FileImporter(ABC):
     name: str
-    reader: type[Reader]
+    encoding: str | None = field(default=None, kw_only=True)
+    """Set for one import, since `detects` is given no options."""
+
+    @abstractmethod
+    def recognises(self, path: Path) -> bool: ...
+
+    @abstractmethod
+    def pieces(self, path: Path, options: Mapping[str, Any]) -> Iterator[tuple[Piece, float]]:
+        """Each with the share of the file that has been read."""
 
     async def detects(self, path: Path) -> bool:
-        return await asyncio.to_thread(self._detects, path)
+        try:
+            return await in_thread(self.recognises, path)
+        except InputError:  # another format may recognise what stands before the damage
+            return False
 
     async def read(self, path: Path, scope: Scope, options: Mapping[str, Any]) -> AsyncIterator[Portion]:
         portions = self._portions(path, options)
-        while portion := await asyncio.to_thread(next, portions, None):
+        while portion := await in_thread(next, portions, None):
             yield portion
 
-    def _detects(self, path: Path) -> bool:
-        if not may_hold_json(path):
-            return False
-        with closing(items(path)) as found:
-            try:
-                return any(self._fits(item) for item in islice(found, ITEMS_TO_RECOGNISE))
-            except InputError:  # another format may recognise what stands before the damage
-                return False
-
-    def _fits(self, item: Item) -> bool:
-        return isinstance(item.value, dict) and self.reader.recognises(item.value)
-
     def _portions(self, path: Path, options: Mapping[str, Any]) -> Generator[Portion]:
-        reader, pile = self.reader(path, options), _Pile()
+        pile, unread = _Pile(), list[str]()
         try:
-            for item in items(path):
-                pile.progress = item.progress
-                if not self._fits(item):
-                    pile.add(Skipped(f"not in the {self.name} format"))
+            for piece, progress in self.pieces(path, options):
+                if isinstance(piece, Unread):
+                    unread.append(piece.reason)
+                    if len(unread) > MAX_UNREAD:
+                        raise InputError(f"{unread[0]}; the import stopped after {MAX_UNREAD:,} such messages")
                     continue
-                for piece in _placed(reader.pieces, item):
-                    moves = isinstance(piece, Below) and piece.path != pile.below
-                    if pile.size and (moves or pile.ends_before(piece)):
-                        yield pile.portion()
-                        pile = _Pile(pile.below, pile.progress)
-                    pile.add(piece)
+                moves = isinstance(piece, Below) and piece.path != pile.below
+                if (pile.size and moves) or pile.ends_before(piece):
+                    yield pile.portion()
+                    pile = _Pile(pile.below)
+                pile.add(piece)
+                pile.progress = progress
         except InputError:
             yield pile.portion()  # what stands before the damage is kept
             raise
         yield pile.portion()
+        if unread:
+            raise InputError(f"{unread[0]} (messages that could not be read: {len(unread):,}; the rest were)")
+
+
+@dataclass(frozen=True)
+class JsonImporter(FileImporter):
+    reader: type[Reader]
+
+    def recognises(self, path: Path) -> bool:
+        if not may_hold_json(path):
+            return False
+        with closing(items(path, self.encoding)) as found:
+            values = (item.value for item in islice(found, ITEMS_TO_RECOGNISE))
+            return any(isinstance(value, dict) and self.reader.recognises(value) for value in values)
+
+    def pieces(self, path: Path, options: Mapping[str, Any]) -> Iterator[tuple[Piece, float]]:
+        reader, claimed, strays = self.reader(path, options), False, 0
+        for item in items(path, self.encoding):
+            if isinstance(item.value, dict) and reader.claims(item.value):
+                claimed, strays = True, 0
+                yield from ((piece, item.progress) for piece in _placed(reader.pieces, item))
+            elif (strays := strays + 1) > MAX_STRAYS:
+                raise InputError(f"{item.place}: {MAX_STRAYS:,} items in a row are not in the {self.name} format")
+            else:
+                yield Skipped(f"not in the {self.name} format"), item.progress
+        if strays and not claimed:
+            raise InputError(f"{path.name} holds nothing in the {self.name} format")
 
 
 def _placed(pieces: Callable[[Item], Iterator[Piece]], item: Item) -> Iterator[Piece]:
     try:
-        yield from pieces(item)
+        for piece in pieces(item):
+            yield Unread(f"{item.place}: {piece.reason}") if isinstance(piece, Unread) else piece
     except ValidationError as error:
         raise InputError(f"{item.place}: {explain(error)}") from None
     except InputError as error:
@@ -120,7 +137,8 @@ class _Pile:
     def ends_before(self, piece: Piece) -> bool:
         """A full pile still takes replies for a while, since they are linked to the question in the same commit."""
         is_reply = isinstance(piece, Skipped) or (isinstance(piece, dict) and piece["role"] != "user")
-        return max(self.size / _PORTION, self.characters / _PORTION_CHARACTERS) >= (4 if is_reply else 1)
+        shares = (self.size / _PORTION, self.characters / _PORTION_CHARACTERS, self.skipped.total() / _PORTION_SKIPS)
+        return max(shares) >= (4 if is_reply else 1)
 
     def add(self, piece: Piece) -> None:
         self.size += not isinstance(piece, Below | Skipped)
@@ -137,7 +155,7 @@ class _Pile:
             case Changes():
                 self.changes.restore.extend(piece.restore)
                 self.characters += sum(len(record.text) for record in piece.restore)
-            case _:
+            case dict():
                 self.messages.append(piece)
                 self.characters += len(piece["content"])
 

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from dormio import Changes, Host, InputError, Portion, Query, Record, Scope, stable_id
+from dormio import Changes, Host, InputError, Portion, Query, Record, Scope, stable_id, vocabulary
 from dormio.text import passages
 from dormio_knowledge.child import read_in_child
 from dormio_knowledge.formats import PACKED, TEXTS, read_sections
@@ -83,14 +83,18 @@ def _is_version(old: Record, name: str, origin: str | None) -> bool:
     was = old.metadata.get("path")
     if was and origin and os.path.exists(was):
         return bool(was == origin)
-    return old.metadata.get("document") == name
+    return vocabulary.DOCUMENT.of(old) == name
 
 
 def _records(sections: list[Section], name: str, origin: str | None) -> Iterator[Record]:
     seen: set[str] = set()
     for section in filter(lambda section: section.text or section.headings, sections):
         citation = " > ".join((name, *section.headings)) + (f", page {section.page}" if section.page else "")
-        metadata = {"source": citation, "document": name} | ({"path": origin} if origin else {})
+        metadata = {
+            vocabulary.DOCUMENT_SOURCE: citation,
+            vocabulary.DOCUMENT: name,
+            **({"path": origin} if origin else {}),
+        }
         title = _title(name, section)
         for start, end in passages(section.text, _LENGTH - len(title) - 1) or [(0, 0)]:
             text = f"{title}\n{section.text[start:end]}".strip()

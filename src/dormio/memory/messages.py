@@ -1,4 +1,4 @@
-"""OpenAI-style messages as records, and back.
+"""Messages as records, and back.
 
 A message record's `source` is its role. An assistant's calls are `metadata["tool_calls"]`, each with `id`, `name`
 and `args`; a tool's result has `tool_call_id`, `name` and `status` there. Both derive from the message they answer.
@@ -8,21 +8,15 @@ from __future__ import annotations
 
 import json
 import uuid
-from collections import Counter
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
 from dormio.contracts import vocabulary
-from dormio.contracts.records import Record, Source, as_time, stable_id
+from dormio.contracts.records import Record, as_time, stable_id
 from dormio.errors import InputError
-
-_ROLES: dict[str, Source | None] = {
-    **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "ai", "model", "bot"), "assistant"),
-    **dict.fromkeys(("tool", "function"), "tool"),
-    **dict.fromkeys(("system", "developer"), None),
-}
+from dormio.text.messages import read_message
 
 
 def to_records(messages: Iterable[Mapping[str, Any]], conversation: str | None, now: datetime) -> list[Record]:
@@ -32,28 +26,35 @@ def to_records(messages: Iterable[Mapping[str, Any]], conversation: str | None, 
     records: list[Record] = []
     asked: dict[str | None, str] = {}
     seen: Counter[str] = Counter()
-    for index, message in enumerate(messages):
+    unnumbered: defaultdict[str | None, deque[str]] = defaultdict(deque)
+    for index, given in enumerate(messages):
         try:
-            message = _from_langchain(message) if hasattr(message, "content_blocks") else message
-            record = _to_record(message, conversation, records[-1].at if records else now, asked, seen)
+            for message in read_message(given, strict=False):
+                _pair(message, unnumbered)
+                record = _to_record(message, conversation, records[-1].at if records else now, asked, seen)
+                records += [record] if record else []
         except InputError as error:
             raise InputError(f"message {index}: {error}") from None
         except (TypeError, KeyError, AttributeError, ValueError, OverflowError, OSError):
             raise InputError(f"message {index} is not shaped like an OpenAI chat message") from None
-        if record:
-            records.append(record)
     return records
+
+
+def _pair(message: dict[str, Any], unnumbered: defaultdict[str | None, deque[str]]) -> None:
+    """Where calls have no ids, as in Gemini's messages, a result answers the earliest waiting call of its name."""
+    for call in message.get("tool_calls", ()):
+        if not call["id"]:
+            unnumbered[call["function"]["name"]].append(_call(call)["id"])
+    if message["role"] == "tool" and not message["tool_call_id"] and (waiting := unnumbered[message.get("name")]):
+        message["tool_call_id"] = waiting.popleft()
 
 
 def _to_record(
     message: Mapping[str, Any], default: str | None, at: datetime, asked: dict[str | None, str], seen: Counter[str]
 ) -> Record | None:
-    role = str(message.get("role")).strip().lower()
-    if role not in _ROLES:
-        raise InputError('"role" must be user, assistant, tool or system')
-    source, content = _ROLES[role], _content(message.get("content"))
-    calls = [_call(call) for call in message.get("tool_calls") or ()]
-    if source is None or not (content.strip() or calls or source == "tool"):
+    source, content, listed = message["role"], message["content"], message.get("tool_calls", ())
+    calls = [_call(call) for call in listed]
+    if source == "system" or not (content.strip() or calls or source == "tool"):
         return None
     given, name, conversation = (_optional(message.get(field)) for field in ("id", "name", "conversation"))
     conversation = conversation or default
@@ -62,7 +63,8 @@ def _to_record(
 
     id = uuid.uuid4().hex[:24]
     if given or stamp is not None:
-        id = stable_id(conversation, given, source, name, stamp is not None and at, content, calls)
+        typed, listed = message.get("id_from") or (content, listed)
+        id = stable_id(conversation, given, source, name, stamp is not None and at, typed, list(map(_call, listed)))
         seen[id] += not given
         id = stable_id(id, seen[id]) if seen[id] > 1 else id
     metadata = dict(message.get("metadata") or {}) | ({vocabulary.TOOL_CALLS: calls} if calls else {})
@@ -100,32 +102,16 @@ def to_message(record: Record) -> dict[str, Any]:
     return message
 
 
-def _from_langchain(message: Any) -> Mapping[str, Any]:
-    fields = {"role": getattr(message, "role", message.type), "content": str(message.text)}
-    return {**vars(message), **fields, "status": "error" if getattr(message, "status", "") == "error" else "ok"}
-
-
 def _optional(value: object) -> str | None:
     return None if value is None or value == "" else str(value)
 
 
-def _content(content: object) -> str:
-    if content is None or isinstance(content, str):
-        return content or ""
-    if not isinstance(content, list | tuple):
-        raise InputError('"content" must be a string, a list of parts, or null')
-    parts = ({"text": part} if isinstance(part, str) else part for part in content)
-    return "\n".join(p["text"] for p in parts if p.get("type", "text") in ("text", "input_text", "output_text"))
-
-
 def _call(call: Mapping[str, Any]) -> dict[str, Any]:
-    function = call.get("function", call)
-    args = function.get("arguments", function.get("args")) or {}
-    if isinstance(args, str):
-        try:
-            args = json.loads(args)
-        except (ValueError, RecursionError):
-            args = {"arguments": args}
+    function = call["function"]
+    try:
+        args = json.loads(function["arguments"])
+    except (ValueError, RecursionError):
+        args = {"arguments": function["arguments"]}
     return {
         "id": str(call.get("id") or f"call_{stable_id(function['name'], args)}"),
         "name": function["name"],

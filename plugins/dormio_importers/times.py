@@ -1,48 +1,13 @@
-"""Roles, times and text, in the spellings that files use."""
+"""Times, in the spellings that files use."""
 
 import re
-import unicodedata
-from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Any
 
 from dormio import InputError
 
-_ROLES = {
-    "user": ("user", "human", "customer", "client", "me"),
-    "assistant": ("assistant", "ai", "bot", "chatbot", "model", "agent", "gpt", "chatgpt", "claude"),
-    "tool": ("tool", "function"),
-    "system": ("system", "developer"),
-}
-_ROLE_OF = {spelling: role for role, spellings in _ROLES.items() for spelling in spellings}
 _NO_TIME = ("", "null", "none", "n/a", "na", "nan", "-")
 _DAY_OR_MONTH_FIRST = re.compile(r"(\d\d?)[/-](\d\d?)[/-]\d{2,4}\b")
 _ZONES = {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2, "JST": 9}
-_TEXT_PARTS = ("text", "input_text", "output_text", "audio_transcription")
-
-
-def first(fields: Mapping[str, Any], *names: str) -> Any:
-    """The value of the first of these fields that has one."""
-    return next((fields[name] for name in names if fields.get(name) not in (None, "")), None)
-
-
-def keyword(value: object) -> str:
-    """One of a format's own words, such as a role or a type, however it was typed."""
-    return unicodedata.normalize("NFKC", value).strip().rstrip(".:").lower() if isinstance(value, str) else ""
-
-
-def role_of(value: object) -> str | None:
-    return _ROLE_OF.get(keyword(value))
-
-
-def text_of(content: object) -> str:
-    """The text of a string or of a list of parts, without images, reasoning and the like."""
-    if isinstance(content, list):
-        return "\n\n".join(filter(None, (text_of(part) for part in content if not isinstance(part, list))))
-    if isinstance(content, dict):
-        is_text = keyword(first(content, "type", "content_type") or "text") in _TEXT_PARTS
-        return text_of(content["text"]) if is_text and isinstance(content.get("text"), str) else ""
-    return "" if content is None else str(content).replace("\r\n", "\n").strip()
 
 
 def time_of(value: object) -> datetime | None:
