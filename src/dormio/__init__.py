@@ -34,6 +34,7 @@ from dormio.contracts.protocols import (
 )
 from dormio.contracts.records import (
     LAYERS,
+    Briefing,
     Changes,
     Committed,
     Edge,
@@ -83,6 +84,7 @@ __all__ = [
     "Agent",
     "Approver",
     "Batch",
+    "Briefing",
     "Changes",
     "Command",
     "Committed",

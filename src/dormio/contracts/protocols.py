@@ -65,6 +65,10 @@ class Search:
     """Ids of the records that the prompt holds already."""
     turn: Turn | None = None
     """The turn whose prompt the hits are for."""
+    standing_tokens: int | None = None
+    """Set for a briefing: how much of `max_tokens` may go to hits whose `part` is "standing"."""
+    earlier: Sequence[Record] = ()
+    """For a briefing, the conversation's last messages, oldest first."""
 
 
 class Retriever(Named, Protocol):
@@ -88,7 +92,10 @@ class Exchange:
 
 
 class Extractor(Named, Protocol):
-    """With `slow = True` it runs behind the reply, and only in turns."""
+    """With `slow = True` it runs behind the reply, and only in turns.
+
+    With `early = True` it needs only the user's message, and what it makes is stored in one write with that message.
+    """
 
     async def extract(self, exchange: Exchange) -> Changes: ...
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from typing import Annotated, Any, Literal, Self, get_args
@@ -260,3 +261,26 @@ class Hit(Value):
     """The passages of a long record that matched, best first."""
     outdated: bool = False
     """A fact that this message stated has since been replaced."""
+    part: Literal["relevant", "standing", "background"] = "relevant"
+    """Why a briefing holds it: it bears on the message, it applies to every answer, or there was room for it."""
+    shown_with: tuple[str, ...] = ()
+    """Ids of later hits that may have changed it. A briefing shows it only together with them."""
+
+
+class Briefing(str):
+    """What to know before answering a message. It is its own text: the standing part, and then the rest."""
+
+    standing: str
+    """What applies to every answer. It changes seldom, so it belongs where a provider's cache hits."""
+    recalled: str
+    hits: tuple[Hit, ...]
+    """What it shows, the relevant ones first."""
+    left_out: tuple[Hit, ...]
+    """What was next in line, and found no room."""
+
+    def __new__(
+        cls, standing: str = "", recalled: str = "", hits: Sequence[Hit] = (), left_out: Sequence[Hit] = ()
+    ) -> Self:
+        self = super().__new__(cls, "\n".join(filter(None, (standing, recalled))))
+        self.standing, self.recalled, self.hits, self.left_out = standing, recalled, tuple(hits), tuple(left_out)
+        return self

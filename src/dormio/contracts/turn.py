@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
 
-from dormio.contracts.records import Hit, Query, Record
+from dormio.contracts.records import Briefing, Hit, Query, Record
 from dormio.contracts.scope import Scope
 from dormio.contracts.settings import Settings
 from dormio.contracts.tools import Tool
@@ -108,3 +108,11 @@ class Turn:
         self.hits += hits
         self.emit(Recalled(tuple(hits)))
         return block
+
+    async def briefing(self, max_tokens: int, *, recalled_tokens: int | None = None) -> Briefing:
+        """What to know before answering this turn. `recalled_tokens` also limits all but the standing part."""
+        reader = self.memory._reader
+        briefing = await reader.briefing(self.scope, self.text, self.history, max_tokens, recalled_tokens, turn=self)
+        self.hits += briefing.hits
+        self.emit(Recalled(briefing.hits))
+        return briefing

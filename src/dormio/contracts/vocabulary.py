@@ -48,6 +48,11 @@ DIRECT = Key[bool]("direct")
 EDITED_AT = Key[str]("edited_at")
 """When a person last rewrote the text."""
 VITAL = Key[bool]("vital")
+ALWAYS = Key[bool]("always")
+"""True puts it in every briefing's standing part, and False keeps it out. Without it, its wording decides."""
+
+STATEMENT = "statement"
+"""The kind of a record that holds a part of a user's message, word for word, in which they tell of themselves."""
 
 # Of a passage of a document.
 DOCUMENT = Key[str]("document")

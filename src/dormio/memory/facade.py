@@ -9,7 +9,19 @@ from typing import Any, Self
 
 from dormio.contracts import vocabulary
 from dormio.contracts.limits import clean_name, clean_text
-from dormio.contracts.records import LAYERS, Changes, Committed, Edge, Hit, Layer, Query, Record, as_time, utcnow
+from dormio.contracts.records import (
+    LAYERS,
+    Briefing,
+    Changes,
+    Committed,
+    Edge,
+    Hit,
+    Layer,
+    Query,
+    Record,
+    as_time,
+    utcnow,
+)
 from dormio.contracts.scope import Scope
 from dormio.contracts.settings import Settings, load
 from dormio.contracts.sleep import SleepReport
@@ -24,7 +36,7 @@ from dormio.memory import learning
 from dormio.memory.commit import commit, release
 from dormio.memory.messages import to_records
 from dormio.memory.plan import EVERYTHING
-from dormio.memory.recall import Reader
+from dormio.memory.recall import EARLIER_MESSAGES, Reader
 from dormio.memory.sleep import run_phases
 
 EXPORT_VERSION = 1
@@ -84,12 +96,17 @@ class Memory:
         key: str | None = None,
         at: datetime | str | None = None,
         layer: Layer = "semantic",
+        always: bool | None = None,
         **fields: Any,
     ) -> Record:
-        """Store one record and return it, or the one that said the same already. `fields` are those of `Record`."""
+        """Store one record and return it, or the one that said the same already. `fields` are those of `Record`.
+
+        `always=True` puts it in every briefing's standing part, and False keeps it out.
+        """
         scope = Scope(scope)
         fields = {"kind": _KINDS.get(layer, "fact"), "key": key or None, "layer": layer, **fields}
         record = Record(text=clean_text(text)).replace(**fields, **({} if at is None else {"at": as_time(at)}))
+        record = _standing(record, always)
         if layer not in self.settings.for_scope(scope).layers:
             raise ConfigError(f'the {layer} layer is switched off by the "layers" setting')
         if record.kind == "fact" and not record.key and text.strip():
@@ -166,6 +183,22 @@ class Memory:
         _, hits = await self._reader.context(Scope(scope), query, max_tokens, as_of, where)
         self._runtime.observers.emit(Recalled(tuple(hits), scope=Scope(scope)))
         return hits
+
+    async def briefing(
+        self, scope: Scope | str, message: str = "", *, conversation: str | None = None, max_tokens: int = 1000
+    ) -> Briefing:
+        """What to know before answering this message: what always applies, then what most likely bears on it.
+
+        The message is read together with the last stored turns of its `conversation`.
+        """
+        scope, earlier = Scope(scope), list[Record]()
+        if conversation is not None:
+            named = clean_name(conversation, "a conversation id")
+            last = Query(kinds=("message",), conversation=named, order="-position", limit=EARLIER_MESSAGES)
+            earlier = await self.find(scope, last, inherited=False)
+        briefing = await self._reader.briefing(scope, message, earlier[::-1], max_tokens)
+        self._runtime.observers.emit(Recalled(briefing.hits, scope=scope))
+        return briefing
 
     async def find(self, scope: Scope | str, query: Query | None = None, *, inherited: bool = True) -> list[Record]:
         """List records: by default the current ones, those of ancestors included unless a nearer key shadows them."""
@@ -279,3 +312,9 @@ class Memory:
         if record.scope != scope:
             raise ScopeError(f'that record belongs to "{record.scope}", and only that scope can change it')
         return record
+
+
+def _standing(record: Record, always: bool | None) -> Record:
+    if not isinstance(always, bool | None):
+        raise InputError("always is True, False or None")
+    return record if always is None else record.replace(metadata=record.metadata | {vocabulary.ALWAYS: always})

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from dormio.contracts.limits import clean_text
 from dormio.contracts.protocols import Search
-from dormio.contracts.records import LAYERS, Hit, Query, Record, as_time
+from dormio.contracts.records import LAYERS, Briefing, Hit, Query, Record, as_time
 from dormio.contracts.scope import Scope
 from dormio.contracts.store import Store
 from dormio.contracts.turn import Turn
 from dormio.errors import InputError
 from dormio.hosting.runtime import Runtime
+from dormio.memory.briefing import lay_out
 from dormio.memory.commit import release
 from dormio.memory.plan import slot
 from dormio.text import brief
 
 MAX_HITS = 1000
+STANDING_SHARE = 0.45
+EARLIER_MESSAGES = 6
 
 
 class Reader:
@@ -53,19 +58,37 @@ class Reader:
         turn: Turn | None = None,
     ) -> tuple[str, list[Hit]]:
         """The block for a prompt, and the hits in it."""
+        search = self._for_prompt(scope, text, max_tokens, self._conditions(scope, as_of, where), turn)
+        hits = await self._search(search)
+        return brief([hit for hit in hits if hit.record.id not in search.without], max_tokens, scope)
+
+    async def briefing(
+        self,
+        scope: Scope,
+        text: str,
+        earlier: Sequence[Record],
+        max_tokens: int,
+        recalled_tokens: int | None = None,
+        turn: Turn | None = None,
+    ) -> Briefing:
+        search = self._for_prompt(scope, text, max_tokens, self._conditions(scope, None, None), turn)
+        standing_tokens = int(max_tokens * STANDING_SHARE)
+        search = replace(search, standing_tokens=standing_tokens, earlier=tuple(earlier[-EARLIER_MESSAGES:]))
+        return lay_out(await self._search(search), search, recalled_tokens)
+
+    def _for_prompt(self, scope: Scope, text: str, max_tokens: int, query: Query, turn: Turn | None) -> Search:
         if max_tokens < 1:
             raise InputError("max_tokens must be at least 1")
         limit = min(MAX_HITS, max(10, max_tokens // 20))
         shown = frozenset({*turn.shown, *(record.id for record in (*turn.history, *turn.messages))} if turn else ())
-        query = self._conditions(scope, as_of, where)
-        hits = await self._search(Search(scope, clean_text(text, "a query"), query, limit, max_tokens, shown, turn))
-        return brief([hit for hit in hits if hit.record.id not in shown], max_tokens)
+        return Search(scope, clean_text(text, "a query"), query, limit, max_tokens, shown, turn)
 
     async def _search(self, search: Search) -> list[Hit]:
         runtime, scope, hits = self._runtime, search.scope, list[Hit]()
         await runtime.background.settle(scope)
         await runtime.embedding.catch_up(scope.lineage)
-        for retriever in runtime.registry["retrievers"] if search.text.strip() else ():
+        asks = search.text.strip() or search.standing_tokens is not None
+        for retriever in runtime.registry["retrievers"] if asks else ():
             hits = await retriever.retrieve(search, hits)
         # A record with no scope comes from an outside source, such as a search engine.
         hits = [hit for hit in hits if not hit.record.scope or hit.record.scope in scope.lineage]

@@ -1,9 +1,10 @@
 """Hits as the text that a prompt gets."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from datetime import timedelta
-from itertools import groupby
+from itertools import groupby, islice
 
 from dormio.contracts import vocabulary
 from dormio.contracts.records import Hit, Record
@@ -12,15 +13,17 @@ from dormio.text.spans import passages
 from dormio.text.tokens import count_tokens, cut
 
 _OPEN, _CLOSE = "<memory>", "</memory>"
-_FENCE = re.compile(r"[<＜](?=[\s/\\\u200b-\u200f\u2060]{0,20}memory)", re.IGNORECASE)
+_BRACKET = re.compile("[<＜﹤]")
+_BLANK_LETTERS = "\u115f\u1160"  # Hangul fillers count as letters, and show nothing
 _LEAST_EXCERPT = 300
 _LEAST_LINE_TOKENS = 8
 
 
-def brief(hits: Sequence[Hit], max_tokens: int) -> tuple[str, list[Hit]]:
+def brief(hits: Sequence[Hit], max_tokens: int, scope: str | None = None) -> tuple[str, list[Hit]]:
     """The best hits that fit, fenced as data under their dates, and which hits those are.
 
     Each hit is one line that starts with who said it, so no stored text can pose as a date or another speaker.
+    With the reader's `scope`, what an ancestor holds says so.
     """
     chosen: list[tuple[Hit, str]] = []
     days: set[str] = set()
@@ -30,9 +33,9 @@ def brief(hits: Sequence[Hit], max_tokens: int) -> tuple[str, list[Hit]]:
         start, end = hit.spans[0] if hit.spans else (0, 0)
         if room < _LEAST_LINE_TOKENS or (chosen and end - start > 5 * room):
             continue
-        line = _line(hit, hit.spans)
+        line = _line(hit, hit.spans, scope)
         if hit.spans[1:] and count_tokens(line) > room // 2:
-            line = _line(hit, hit.spans[:1])
+            line = _line(hit, hit.spans[:1], scope)
         if not chosen:
             line = cut(line, room)
         if (cost := count_tokens(line)) <= room:
@@ -50,13 +53,30 @@ def _day(hit: Hit) -> str:
     return hit.record.at.date().isoformat()
 
 
-def _line(hit: Hit, spans: Sequence[tuple[int, int]]) -> str:
-    text = _excerpt(hit.record.text, spans)
-    line = f"{_heading(hit)}: {text}{_resolved_dates(text, hit.record)}"
-    return _FENCE.sub("‹", " ".join(line.split()))
+def _line(hit: Hit, spans: Sequence[tuple[int, int]], scope: str | None) -> str:
+    return f"{heading(hit, scope)}: {body(hit.record, spans)}"
 
 
-def _heading(hit: Hit) -> str:
+def body(record: Record, spans: Sequence[tuple[int, int]]) -> str:
+    """The record's text on one line, with what its relative dates meant."""
+    text = _excerpt(record.text, spans)
+    return inert(text + _resolved_dates(text, record))
+
+
+def inert(text: str) -> str:
+    """The text on one line, with no tag that a reader could take for the memory's fence, however it is disguised."""
+    first, *rest = _BRACKET.split(" ".join(text.split()))
+    return first + "".join(("‹" if _letters(part).startswith("memory") else "<") + part for part in rest)
+
+
+def _letters(text: str) -> str:
+    """The first few that can be seen, in their plain forms."""
+    plain = unicodedata.normalize("NFKD", text)
+    seen = (char for char in plain if char.isalpha() and char not in _BLANK_LETTERS)
+    return "".join(islice(seen, 6)).casefold()
+
+
+def heading(hit: Hit, scope: str | None) -> str:
     """Who said it, and what else a reader needs in order to weigh it."""
     record = hit.record
     if record.kind == "message":
@@ -71,12 +91,14 @@ def _heading(hit: Hit) -> str:
         origin = "inferred" if record.source == "derived" else f"from {record.speaker or record.source}"
         about = f"about {record.subject}" if record.subject and record.subject != record.speaker else ""
         notes = [about, origin]
+    if scope and record.scope and record.scope != scope and record.source != "document":
+        notes.append(f"said at {record.scope}, not by this user")
     if record.until:
         notes.append(f"true until {record.until.date()}")
     if hit.outdated:
         notes.append("outdated: this has since changed")
     noted = ", ".join(note[:200] for note in notes if note)
-    return f"{title[:80]} ({noted})" if noted else title[:80]
+    return inert(f"{title[:80]} ({noted})" if noted else title[:80])
 
 
 def _excerpt(text: str, spans: Sequence[tuple[int, int]]) -> str:
