@@ -40,6 +40,12 @@ def find_names(text: str, known: Container[str] = ()) -> list[_Span]:
     return names
 
 
+def is_known_word(word: str) -> bool:
+    """Whether it is an ordinary English word or a well-known name, which anyone might say."""
+    folded = word.casefold()
+    return folded in _listed("ordinary") or folded in _listed("known_names") or folded in _NOT_NAMES
+
+
 def _runs(text: str) -> Iterator[list[_Span]]:
     """Each run of capitalised words that could be parts of a name."""
     run: list[_Span] = []
@@ -64,7 +70,7 @@ def _could_name(match: re.Match[str]) -> bool:
 
 
 def _opens_with_name(text: str, run: list[_Span]) -> bool:
-    (start, end), ordinary = run[0], _ordinary_words()
+    (start, end), ordinary = run[0], _listed("ordinary")
     if ordinary.issuperset(re.split(r"[-.'’]", text[start:end].casefold())) or is_foreign(text[start : end + 100]):
         return False
     following = _NEXT_WORD.match(text, end)
@@ -72,7 +78,7 @@ def _opens_with_name(text: str, run: list[_Span]) -> bool:
 
 
 @cache
-def _ordinary_words() -> frozenset[str]:
-    """tests/bench/ordinary_words.py makes the list."""
-    packed = files(__package__).joinpath("words", "ordinary.txt.gz").read_bytes()
+def _listed(name: str) -> frozenset[str]:
+    """tests/bench/ordinary_words.py makes the lists."""
+    packed = files(__package__).joinpath("words", f"{name}.txt.gz").read_bytes()
     return frozenset(gzip.decompress(packed).decode().split())
