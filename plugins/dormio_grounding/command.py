@@ -28,10 +28,10 @@ def check_file(
     conversations = 0
     try:
         with nullcontext(sys.stdin.buffer) if file == "-" else open(file, "rb") as stream:
-            for each in transcripts.read(stream):
+            for line, each in transcripts.read(stream):
                 conversations += 1
                 rows += [
-                    {"line": each.line, "message": each.places[index], **vars(finding)}
+                    {"line": line, "message": each.places[index], **vars(finding)}
                     for index, finding in audit(each.messages, each.tools, identifier_key or ())
                     if finding.confidence >= threshold
                 ]

@@ -116,7 +116,17 @@ def legacy(failed):
     ]
 
 
-@pytest.mark.parametrize("messages", [anthropic, langchain, responses, legacy])
+def gemini(failed):
+    answer = {"name": "cancel", "response": {"error" if failed else "result": "x"}}
+    return [
+        {"role": "user", "parts": [{"text": "Cancel it."}]},
+        {"role": "model", "parts": [{"functionCall": {"name": "cancel", "args": {}}}]},
+        {"role": "user", "parts": [{"functionResponse": answer}]},
+        {"role": "model", "parts": [{"text": "I have cancelled it."}]},
+    ]
+
+
+@pytest.mark.parametrize("messages", [anthropic, langchain, responses, legacy, gemini])
 def test_other_frameworks_logs_are_read(messages, run):
     assert run({"messages": messages(False)})[0] == 0
     assert places(run({"messages": messages(True)}, "--json")[1]) == [(1, 3, "action")]
@@ -137,15 +147,17 @@ def test_identifier_keys_can_be_given(run):
     [
         (None, "No such file"),
         ("", "holds no conversation"),
-        (LINES + '{"messages": [', "line 3 is not valid JSON"),
-        ("a,b\n1,2\n", "line 1 is not valid JSON"),
-        (b"\x89PNG\x81\x8d", "line 1 is not valid JSON"),
+        (LINES + '{"messages": [', "line 3, column 15: the JSON is damaged"),
+        ("a,b\n1,2\n", "line 1, column 1: the JSON is damaged"),
+        (b"\x89PNG\x81\x8d", "line 1, column 1: the JSON is damaged"),
         ("[" * 100_000, "nested too deeply"),
         ({"turns": []}, "line 1: expected a conversation"),
-        ({"messages": ["hi"]}, "line 1, message 0: a message must be an object"),
+        ({"messages": ["hi"]}, "line 1: message 0: a message must be an object"),
         ({"messages": [{"role": "pirate"}]}, '"role" must be'),
         ({"messages": [{"role": "user", "content": 5}]}, '"content" must be'),
         ({"messages": [{"role": "assistant", "tool_calls": "x"}]}, '"tool_calls" must be'),
+        ({"messages": [{"role": "assistant", "parts": [{"type": "hologram"}]}]}, '"hologram" is unknown'),
+        ({"messages": [{"role": "assistant", "utterance": "Done."}]}, '"utterance" is unknown'),
         ({"messages": [], "tools": ["x"]}, '"tools" must be'),
     ],
     ids=lambda value: str(value)[:20],
