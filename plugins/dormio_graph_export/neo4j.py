@@ -24,11 +24,21 @@ async def write_neo4j(memory: Memory, scope: Scope | str, folder: Path | str) ->
         edges.writerow([":START_ID", ":END_ID", ":TYPE", *_header(EDGE_FIELDS)])
         async for item in graph_of(memory, scope):
             if isinstance(item, Node):
-                kind = "".join(word.capitalize() for word in _WORD.findall(item.fields.get("kind", "")))
-                nodes.writerow([item.id, f"Memory;{kind or 'Record'}", *_cells(item.fields, NODE_FIELDS)])
+                label = neo4j_label(item.fields.get("kind", ""))
+                nodes.writerow([item.id, f"Memory;{label}", *_cells(item.fields, NODE_FIELDS)])
             else:
-                type = "_".join(_WORD.findall(item.fields["relation"])).upper() or "RELATED"
+                type = neo4j_type(item.fields["relation"])
                 edges.writerow([item.source, item.target, type, *_cells(item.fields, EDGE_FIELDS)])
+
+
+def neo4j_label(kind: str) -> str:
+    """A node's label, in letters and digits only: `Entity`."""
+    return "".join(word.capitalize() for word in _WORD.findall(kind)) or "Record"
+
+
+def neo4j_type(relation: str) -> str:
+    """A relationship's type, in letters, digits and underscores only: `WORKS_AT`."""
+    return "_".join(_WORD.findall(relation)).upper() or "RELATED"
 
 
 def _header(fields: dict[str, str]) -> list[str]:

@@ -69,7 +69,7 @@ async def memory(parts):
 @pytest.fixture
 def mirrored(parts, server, database, monkeypatch):
     # A slow machine must not run out these limits; an outage is noticed by the driver's own.
-    monkeypatch.setattr("dormio_mongodb.mirror.CLOSE_SECONDS", 240)
+    monkeypatch.setattr("dormio_graph_export.mirror.CLOSE_SECONDS", 240)
     monkeypatch.setattr("dormio.hosting.observers.OBSERVER_SECONDS", 240)
     config = {"plugins": {"mongodb": {"url": server.url, "database": database.name}}}
     return lambda: Memory.open(**parts, plugins=[dormio_mongodb], config=config)

@@ -6,15 +6,11 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
-from typing import Self
+from typing import Any, Self
 
-from pymongo import AsyncMongoClient
-from pymongo.errors import PyMongoError
-
-from dormio import ConfigError, Event, Host, Scope
+from dormio import Event, Host, Scope
 from dormio.events import Changed, Erased
-from dormio_mongodb.copying import PAGE, Document, copy_scope
-from dormio_mongodb.settings import Settings
+from dormio_graph_export.copying import MirrorDatabase, copy_scope, paged
 
 GATHER_SECONDS = 0.5
 RETRY_SECONDS = 2
@@ -24,22 +20,18 @@ log = logging.getLogger("dormio")
 
 
 class Mirror:
-    name = "mongodb"
+    """An observer that keeps every scope's nodes and edges in another database."""
 
-    def __init__(self, host: Host[Settings]) -> None:
-        self._host = host
+    types = ("changed", "erased")
+
+    def __init__(self, name: str, host: Host[Any], database: MirrorDatabase, catch_up_seconds: float = 60) -> None:
+        self.name = name
+        self._host, self._database, self._catch_up_seconds = host, database, catch_up_seconds
         self._changed: set[Scope] = set()
         self._failing = False
 
     async def __aenter__(self) -> Self:
-        settings = self._host.settings
-        try:
-            self._client = AsyncMongoClient[Document](
-                settings.url.get_secret_value(), serverSelectionTimeoutMS=2000, socketTimeoutMS=30_000
-            )
-        except (PyMongoError, ValueError):
-            raise ConfigError('plugin "mongodb": "url" is not a valid MongoDB connection string') from None
-        self._database = self._client[settings.database]
+        await self._database.__aenter__()
         self._closing = asyncio.Event()
         self._task = asyncio.create_task(self._work())
         return self
@@ -48,18 +40,18 @@ class Mirror:
         self._closing.set()
         with suppress(TimeoutError):  # the next process catches up
             await asyncio.wait_for(self._task, CLOSE_SECONDS)
-        await self._client.close()
+        await self._database.__aexit__(None, None, None)
 
     async def observe(self, event: Event) -> None:
         if isinstance(event, Changed):
             self._changed.add(Scope(event.scope))
         elif isinstance(event, Erased):
             try:
-                for scope in await self._database.scopes.distinct("_id", {"lineage": event.scope}):
+                for scope in await self._database.marks(Scope(event.scope)):
                     await copy_scope(self._host, self._database, Scope(scope))
             except BaseException:
                 self._failing = True
-                log.warning("an erasure has not reached MongoDB yet; it will when the mirror catches up")
+                log.warning("an erasure has not reached the %s mirror yet; it will when that catches up", self.name)
                 raise
 
     async def _work(self) -> None:
@@ -69,8 +61,8 @@ class Mirror:
             try:
                 if self._failing or time.monotonic() >= next_survey:
                     await self._survey()
-                    next_survey = time.monotonic() + self._host.settings.catch_up_seconds
-                for scope in list(self._changed):
+                    next_survey = time.monotonic() + self._catch_up_seconds
+                for scope in sorted(self._changed):  # ancestors first, since edges lead to their nodes
                     self._changed.discard(scope)
                     await copy_scope(self._host, self._database, scope)
             except Exception as error:
@@ -83,18 +75,15 @@ class Mirror:
 
     def _fail(self, error: Exception) -> None:
         if not self._failing:
-            log.warning("the MongoDB mirror is behind, and will catch up: %s", type(error).__name__)
+            log.warning("the %s mirror is behind, and will catch up: %s", self.name, type(error).__name__)
         self._failing = True
 
     async def _survey(self) -> None:
         """Find the scopes whose mirror is behind, whichever process changed or erased them."""
-        for collection, field in (("nodes", "scope"), ("edges", "scope"), ("edges", "source"), ("scopes", "lineage")):
-            await self._database[collection].create_index(field)
+        await self._database.prepare()
         self._failing = False
-        marks = {Scope(mark["_id"]): mark async for mark in self._database.scopes.find()}
-        scopes = list(marks.keys() | set(await self._host.memory.scopes()))
-        for start in range(0, len(scopes), PAGE):
-            page = scopes[start : start + PAGE]
+        marks = await self._database.marks()
+        for page in paged(list({*map(Scope, marks), *await self._host.memory.scopes()})):
             for scope, head in zip(page, await self._host.store.heads(page), strict=True):
                 mark = marks.get(scope, {})
                 if not mark.get("complete") or mark["revision"] != head.revision:
