@@ -1,10 +1,13 @@
 """Chat models named as `provider:name`, and what each provider needs on the way out and back."""
 
-from dormio import hookimpl
+from typing import Any
+
+from dormio import Host, hookimpl
 from dormio_providers.calls import ProviderCalls
+from dormio_providers.claude import Prefix
 from dormio_providers.openers import PROVIDERS, Provider
 
-__all__: list[str] = []
+__all__ = ["Prefix"]
 
 
 @hookimpl
@@ -13,5 +16,5 @@ def dormio_providers() -> list[Provider]:
 
 
 @hookimpl
-def dormio_middleware() -> list[ProviderCalls]:
-    return [ProviderCalls()]
+def dormio_middleware(host: Host[Any]) -> list[ProviderCalls]:
+    return [ProviderCalls(host)]

@@ -89,7 +89,7 @@ PROVIDERS = (
     ),
     Provider(
         "deepseek",
-        "dormio_providers.deepseek",
+        "dormio_providers.deepseek_client",
         "ChatDeepSeekWithReasoning",
         ("DEEPSEEK_API_KEY",),
         ("DEEPSEEK_API_BASE",),
@@ -102,13 +102,5 @@ PROVIDERS = (
         ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
         ("GOOGLE_GEMINI_BASE_URL",),
     ),
-    Provider(
-        "ollama",
-        "langchain_ollama",
-        "ChatOllama",
-        (),
-        ("OLLAMA_HOST",),
-        # Ollama silently drops the start of a prompt that overflows its small default window.
-        {"num_ctx": 20_480},
-    ),
+    Provider("ollama", "langchain_ollama", "ChatOllama", (), ("OLLAMA_HOST",)),
 )

@@ -45,6 +45,16 @@ class StoreError(DormioError):
 class ModelError(DormioError):
     """A chat model or an embedder failed."""
 
+    status: int | None = None
+    """The HTTP status that its provider answered with, if it did."""
+    retryable = True
+    """Whether the same request may succeed later."""
+
+    def __init__(self, *args: object, status: int | None = None, retryable: bool | None = None) -> None:
+        super().__init__(*args)
+        lasting = status is not None and 400 <= status < 500 and status not in (408, 409, 429)
+        self.status, self.retryable = status, not lasting if retryable is None else retryable
+
 
 class PauseError(DormioError):
     """A pause token or its answer is not acceptable."""
@@ -55,6 +65,14 @@ def describe(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return str(error) if isinstance(error, DormioError) else type(error).__name__
+
+
+def status_of(error: BaseException | None) -> int | None:
+    """The HTTP status behind a provider's exception."""
+    if error is None:
+        return None
+    statuses = (getattr(error, name, None) for name in ("status_code", "code", "status"))
+    return next((s for s in statuses if isinstance(s, int) and s >= 400), None) or status_of(error.__cause__)
 
 
 def suggest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:

@@ -11,6 +11,8 @@ from dormio.contracts.records import Hit, Record
 if TYPE_CHECKING:
     from langchain_core.messages import AIMessageChunk, BaseMessage
 
+Stopped = Literal["step_limit", "refused", "no_model", "length", "model_refusal", "content_filter"]
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -47,8 +49,8 @@ class Reply:
     conversation: str
     run: str
     pauses: tuple[Pause, ...] = ()
-    stopped: Literal["step_limit", "refused", "no_model"] | None = None
-    """Why the text is Dormio's own notice and not the model's answer."""
+    stopped: Stopped | None = None
+    """Why the text is not the model's whole answer."""
     recalled: tuple[Hit, ...] = ()
     findings: tuple[Finding, ...] = ()
     input_tokens: int = 0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage, BaseMessage, messages_from_dict
 from pydantic import BaseModel, Field
@@ -12,7 +12,7 @@ from dormio.agent.request import to_langchain
 from dormio.agent.verifying import Verdict
 from dormio.contracts.records import Record
 from dormio.contracts.turn import Persona, Prompt, Turn
-from dormio.events import Pause, Text
+from dormio.events import Pause, Stopped, Text
 
 
 class Answer(NamedTuple):
@@ -89,7 +89,7 @@ class TurnState:
 
     spoke: bool = False
     text: str = ""
-    stopped: Literal["step_limit", "refused"] | None = None
+    stopped: Stopped | None = None
     waiting: tuple[Pause, ...] = ()
 
     def say(self, piece: str, *, first: bool = True) -> None:

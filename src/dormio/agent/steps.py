@@ -24,10 +24,16 @@ from dormio.contracts.tools import Interrupted, ToolCall, ToolResult, as_tool, i
 from dormio.contracts.turn import Turn
 from dormio.contracts.vocabulary import CHECKED, FLAGGED, TOOL_CALLS
 from dormio.errors import ConfigError, InputError, suggest
-from dormio.events import RawChunk, Reasoning, ToolStart
+from dormio.events import RawChunk, Reasoning, Stopped, ToolStart
 from dormio.hosting.runtime import Runtime
+from dormio.hosting.stopping import stop_reason
 
-OUT_OF_STEPS = "I reached my limit of steps for one message before finishing. Shall I go on?"
+NOTICES: dict[Stopped, str] = {
+    "step_limit": "I reached my limit of steps for one message before finishing. Shall I go on?",
+    "length": "My answer was cut off at its length limit before I could finish.",
+    "model_refusal": "The model declined to answer this.",
+    "content_filter": "The provider's content filter stopped this answer.",
+}
 
 
 async def triage(runtime: Runtime, state: TurnState) -> None:
@@ -84,8 +90,9 @@ async def model(runtime: Runtime, state: TurnState) -> None:
 async def verify(runtime: Runtime, state: TurnState) -> str:
     """Let the draft through, ask for another, or refuse it."""
     turn, text = state.turn, str(state.draft.text)
-    state.calls = _calls_of(state.draft)
-    more = state.model_calls < turn.settings.max_steps
+    asked, cut_short = _calls_of(state.draft), stop_reason(state.draft)
+    state.calls = [] if cut_short else asked
+    more = state.model_calls < turn.settings.max_steps and not cut_short
     verdict = verifying.Verdict()
     if text.strip():
         may_revise = more and not state.revised and not state.calls
@@ -109,8 +116,13 @@ async def verify(runtime: Runtime, state: TurnState) -> str:
 
     state.text = text
     if state.calls and not more:
-        state.calls, state.text, state.stopped = [], OUT_OF_STEPS, "step_limit"
-        state.say(OUT_OF_STEPS)
+        state.calls, state.text, state.stopped = [], NOTICES["step_limit"], "step_limit"
+        state.say(state.text)
+    elif cut_short and not state.stopped:
+        state.stopped = cut_short
+        if asked or not text.strip():  # alone, "Refunding now" would pass for the deed
+            state.text = f"{text}\n\n{NOTICES[cut_short]}".lstrip()
+            state.say(NOTICES[cut_short])
     if state.text.strip() or state.calls:
         await _keep_reply(runtime, state, verdict)
     return "approve" if state.calls else "remember"

@@ -43,6 +43,8 @@ class ModelCall:
     on_text: Callable[[str], None] = _ignore
     on_reasoning: Callable[[str], None] = _ignore
     on_chunk: Callable[[AIMessageChunk], None] = _ignore
+    schema_method: str | None = None
+    """The `method` of LangChain's `with_structured_output`, where the client's default will not do."""
 
     @property
     def run(self) -> str | None:

@@ -45,6 +45,7 @@ class Settings(BaseModel):
     max_prompt_tokens: PositiveInt = 16_000
     max_memory_tokens: PositiveInt = 1000
     max_result_tokens: PositiveInt = 4000
+    model_timeout: PositiveFloat = 600
     tool_timeout: PositiveFloat = 60
     guard_timeout: PositiveFloat = 5
     interrupt_before_tools: tuple[str, ...] = ()

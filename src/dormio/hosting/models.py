@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import aclosing
 from typing import TYPE_CHECKING, Any, cast
 
 from dormio.contracts.model_call import ModelCall
 from dormio.contracts.scope import Scope
 from dormio.contracts.settings import Settings
-from dormio.errors import ConfigError, DormioError, ModelError
+from dormio.errors import ConfigError, DormioError, ModelError, status_of
 from dormio.events import Event, Request
 from dormio.hosting.failures import log
 from dormio.hosting.middleware import Chains
 from dormio.hosting.observers import Observers
 from dormio.hosting.openers import open_setting
 from dormio.hosting.registry import Registry
+from dormio.hosting.stopping import check_stop, whole_calls
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from langchain_core.messages import AIMessage
+
+MAX_ANSWER_CHARS = 500_000  # about 128,000 tokens, the most that providers write at once
 
 
 class ModelName(str):
@@ -68,46 +73,62 @@ class Models:
     async def _send(self, call: ModelCall) -> AIMessage:
         specs = tuple(tool.spec for tool in sorted(call.tools, key=lambda tool: tool.name))
         self._observers.emit(Request(call.purpose, tuple(call.messages), specs, scope=call.scope, run=call.run))
+        seconds = self._settings.for_scope(call.scope).model_timeout
         try:
-            message = await (_stream(call, specs) if call.purpose == "reply" else _invoke(call))
+            async with asyncio.timeout(seconds) as limit:
+                message = await (_stream(call, specs) if call.purpose == "reply" else _invoke(call))
         except DormioError:
             raise
         except Exception as error:
+            if limit.expired():
+                raise ModelError(f"{call.model_name} did not finish in {seconds:g} seconds (model_timeout)") from None
             # A provider's own message may quote the prompt or the key, so it stays in the cause.
-            status = getattr(error, "status_code", None) or getattr(error, "code", None)
-            detail = f" (HTTP {status})" if isinstance(status, int) else ""
-            raise ModelError(f"the call to {call.model_name} failed: {type(error).__name__}{detail}") from error
+            status = status_of(error)
+            cause = type(error).__name__ + (f" (HTTP {status})" if status else "")
+            raise ModelError(f"the call to {call.model_name} failed: {cause}", status=status) from error
         if usage := call.usage(message):
             emit: Callable[[Event], None] = call.turn.emit if call.turn else self._observers.emit
             emit(usage)
+        check_stop(call, message)
         return message
 
 
 async def _invoke(call: ModelCall) -> AIMessage:
     if call.schema is None:
         return await call.model.ainvoke(list(call.messages))
-    answer: Any = await call.model.with_structured_output(call.schema, include_raw=True).ainvoke(list(call.messages))
+    options: dict[str, Any] = {"method": call.schema_method} if call.schema_method else {}
+    structured = call.model.with_structured_output(call.schema, include_raw=True, **options)
+    answer: Any = await structured.ainvoke(list(call.messages))
     message: AIMessage = answer["raw"]
     message.additional_kwargs["parsed"] = answer["parsed"]
     return message
 
 
 async def _stream(call: ModelCall, specs: Sequence[dict[str, Any]]) -> AIMessage:
-    from langchain_core.messages import message_chunk_to_message
-
     model: Any = call.model
     try:
         model = model.bind_tools(list(specs)) if specs else model
     except NotImplementedError:
         log.warning("%s cannot call tools, so it is offered none", call.model_name)
-    chunks = []
-    async for chunk in model.astream(list(call.messages)):
-        chunks.append(chunk)
-        call.on_chunk(chunk)
-        if not isinstance(chunk.content, str) or chunk.additional_kwargs:
-            for block in chunk.content_blocks:
-                if block["type"] == "reasoning" and block.get("reasoning"):
-                    call.on_reasoning(block["reasoning"])
-        if piece := str(chunk.text):
-            call.on_text(piece)
-    return cast("AIMessage", message_chunk_to_message(chunks[0] + chunks[1:] if chunks[1:] else chunks[0]))
+    chunks, written = [], 0
+    async with aclosing(model.astream(list(call.messages))) as stream:
+        async for chunk in stream:
+            chunks.append(chunk)
+            call.on_chunk(chunk)
+            reasoning = _reasoning(chunk)
+            if reasoning:
+                call.on_reasoning(reasoning)
+            if piece := str(chunk.text):
+                call.on_text(piece)
+            arguments = sum(len(part["args"] or "") for part in getattr(chunk, "tool_call_chunks", ()))
+            written += max(1, len(piece) + len(reasoning) + arguments)
+            if written > MAX_ANSWER_CHARS:
+                fault = f"{call.model_name} was stopped after writing {MAX_ANSWER_CHARS:,} characters"
+                raise ModelError(fault, retryable=False)
+    return whole_calls(chunks[0] + chunks[1:] if chunks[1:] else chunks[0])
+
+
+def _reasoning(chunk: AIMessage) -> str:
+    if isinstance(chunk.content, str) and not chunk.additional_kwargs:
+        return ""
+    return "".join(block.get("reasoning") or "" for block in chunk.content_blocks if block["type"] == "reasoning")

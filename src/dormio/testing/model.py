@@ -87,6 +87,7 @@ class ScriptedModel(BaseChatModel):
             content="" if isinstance(content, str) else content,
             tool_call_chunks=parts,
             additional_kwargs=message.additional_kwargs,
+            response_metadata=message.response_metadata,
             usage_metadata=message.usage_metadata,
             chunk_position="last",
         )
