@@ -39,8 +39,8 @@ class BringUpReminders:
             await self._bring_up(turn)
 
     async def finish(self, turn: Turn) -> None:
-        """Only a turn that ended well has told the user anything."""
-        if fresh := turn.notes.get(self.name):
+        """Only a turn that ended well has told the user anything. A resumed one keeps its earlier prompt."""
+        if not turn.resumed and (fresh := turn.notes.get(self.name)):
             self._host.spawn(self._note_shown(turn, fresh), turn.scope)
 
     async def _bring_up(self, turn: Turn) -> None:

@@ -140,20 +140,6 @@ async def test_turns_sent_at_once_to_two_replicas_are_all_kept_and_never_interle
     assert kept.index("Say 0") < kept.index("Say 2") < kept.index("Say 4")
 
 
-async def test_closing_the_stream_cancels_the_turn_and_the_conversation_goes_on(parts):
-    async def hang():
-        """Hang."""
-        await asyncio.Event().wait()
-
-    model = ScriptedModel(calls("hang"), "Back.")
-    async with Agent(model, tools=[hang], **parts) as agent:
-        async for event in (stream := agent.stream("Go", scope=ANA)):
-            if event.type == "tool_start":
-                await stream.aclose()
-        assert (await agent.run("Still there?", scope=ANA)).text == "Back."
-    assert [m.type for m in model.requests[-1]] == ["system", "human", "ai", "tool", "human"]
-
-
 async def test_old_turns_make_way_for_the_budget_whole(parts):
     model = ScriptedModel(
         lambda request: "Done." if request[-1].type == "tool" else calls(("stock", {"item": "jam " * 150}))

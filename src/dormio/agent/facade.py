@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
-from dormio.agent.pauses import approver_of
+from dormio.agent.pauses import approver_of, waiting
 from dormio.agent.running import Turns
 from dormio.agent.state import Answer, TurnState
 from dormio.agent.steps import strategy_for
@@ -78,9 +78,21 @@ class Agent:
         role: str | None = None,
         persona: Persona | None = None,
         notes: Mapping[str, Any] | None = None,
+        idempotency_key: str | None = None,
     ) -> Reply:
-        """One turn. `role` is the caller's, and decides which tools are on offer; plugins read `notes` in the turn."""
-        turn = self.stream(text, scope=scope, conversation=conversation, role=role, persona=persona, notes=notes)
+        """One turn. `role` is the caller's, and decides which tools are on offer; plugins read `notes` in the turn.
+
+        Sent again with the same `idempotency_key` within a day, it repeats no action and gives the same reply.
+        """
+        turn = self.stream(
+            text,
+            scope=scope,
+            conversation=conversation,
+            role=role,
+            persona=persona,
+            notes=notes,
+            idempotency_key=idempotency_key,
+        )
         return await _drain(turn)
 
     def stream(
@@ -93,6 +105,7 @@ class Agent:
         persona: Persona | None = None,
         raw: bool = False,
         notes: Mapping[str, Any] | None = None,
+        idempotency_key: str | None = None,
     ) -> Events:
         """One turn as events, ending in `Done` or `Error`. Closing the stream cancels the turn."""
         text, conversation = clean_text(text, "a message"), clean_name(conversation, "a conversation id")
@@ -100,7 +113,7 @@ class Agent:
             raise InputError("a turn needs a message and a conversation id that are not empty")
         turn = self._new_turn(Scope(scope), conversation, text, notes)
         turn.role, turn.persona = role, persona
-        return self._turns.stream(TurnState(turn, raw))
+        return self._turns.stream(TurnState(turn, raw, key=_key(idempotency_key)))
 
     async def stream_text(self, text: str, *, scope: Scope | str, **options: Any) -> AsyncGenerator[str, None]:
         """The reply as it is written. It takes the options of `run`, and raises like it."""
@@ -112,10 +125,18 @@ class Agent:
                     raise event.error
 
     async def resume(
-        self, token: str, answer: str, *, scope: Scope | str, args: dict[str, Any] | None = None, result: Any = None
+        self,
+        token: str,
+        answer: str,
+        *,
+        scope: Scope | str,
+        args: dict[str, Any] | None = None,
+        result: Any = None,
+        idempotency_key: str | None = None,
     ) -> Reply:
         """Answer a pause: `approve`, `reject` (`result` may say why), `edit` with `args`, or `provide_result`."""
-        return await _drain(self.stream_resume(token, answer, scope=scope, args=args, result=result))
+        turn = self.stream_resume(token, answer, scope=scope, args=args, result=result, idempotency_key=idempotency_key)
+        return await _drain(turn)
 
     async def stream_resume(
         self,
@@ -127,20 +148,21 @@ class Agent:
         result: Any = None,
         raw: bool = False,
         notes: Mapping[str, Any] | None = None,
+        idempotency_key: str | None = None,
     ) -> Events:
         """`resume` as events."""
         if not (approver := approver_of(self._runtime)):
             raise PauseError(NO_APPROVER)
         scope, args, result = Scope(scope), clean_json(args, "args"), clean_json(result, "the result")
         turn = self._new_turn(scope, await approver.conversation(scope, token), "", notes)
-        async with aclosing(self._turns.stream(TurnState(turn, raw, Answer(token, answer, args, result)))) as events:
+        state = TurnState(turn, raw, Answer(token, answer, args, result), _key(idempotency_key))
+        async with aclosing(self._turns.stream(state)) as events:
             async for event in events:
                 yield event
 
     async def pauses(self, scope: Scope | str, conversation: str = "default") -> tuple[Pause, ...]:
         """What this conversation is waiting for, as after a restart."""
-        approver = approver_of(self._runtime)
-        return tuple(await approver.waiting(Scope(scope), conversation)) if approver else ()
+        return await waiting(self._runtime, Scope(scope), conversation)
 
     async def validate_action(
         self, action: str, args: Mapping[str, Any] | None = None, *, scope: Scope | str, role: str | None = None
@@ -157,6 +179,12 @@ class Agent:
     def _new_turn(self, scope: Scope, conversation: str, text: str, notes: Mapping[str, Any] | None) -> Turn:
         run, settings = uuid.uuid4().hex[:16], self.memory.settings.for_scope(scope)
         return Turn(scope, conversation, run, text, self.memory.now(), settings, self.memory, notes=dict(notes or {}))
+
+
+def _key(key: str | None) -> str | None:
+    if key is not None and not clean_name(key, "an idempotency key").strip():
+        raise InputError("an idempotency key must not be empty")
+    return key
 
 
 async def _drain(events: Events) -> Reply:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, TypedDict
@@ -27,6 +28,7 @@ ROUTES: dict[StepFunction, list[str]] = {
     steps.tools: ["model", "remember"],
     steps.remember: [END],
 }
+UNINTERRUPTED = (steps.approve, steps.tools, steps.remember)
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,9 @@ def _node(function: StepFunction) -> Any:
     async def node(state: Position, runtime: GraphRuntime[Context]) -> Position:
         own, turn_state = runtime.context.runtime, runtime.context.state
         step = Step("step", function.__name__, turn_state.turn.scope, own.clock(), turn_state.turn)
-        chosen = await own.middleware.step(step, partial(function, own, turn_state))
+        await turn_state.cancellation.check()
+        with turn_state.cancellation.deferred() if function in UNINTERRUPTED else nullcontext():
+            chosen = await own.middleware.step(step, partial(function, own, turn_state))
         return {"next": chosen or ""}
 
     return node

@@ -7,16 +7,20 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any, Literal
 
-from dormio.agent.state import Pending, TurnState
+from dormio.agent.state import Frozen, Pending, TurnState
 from dormio.agent.transcript import keep_result
 from dormio.contracts.protocols import Approver
+from dormio.contracts.scope import Scope
 from dormio.contracts.tools import ToolResult
+from dormio.contracts.turn import Turn
 from dormio.contracts.vocabulary import TOOL_CALLS
 from dormio.events import Answered, Pause
+from dormio.hosting.copies import Copies
 from dormio.hosting.runtime import Runtime
 from dormio.memory.forgetting import CUT
 from dormio.memory.plan import EVERYTHING
 
+PROMPTS = "dormio.prompts"
 WITHDRAWN = ToolResult("Error: the user moved on without approving this call; it did not run.", "rejected")
 FORGOTTEN = ToolResult("Error: what it held was forgotten; it did not run.", "rejected")
 NO_ONE_TO_ASK = ToolResult("Error: the call needs an answer, and no one can be asked.", "denied")
@@ -26,23 +30,29 @@ def approver_of(runtime: Runtime) -> Approver | None:
     return next(reversed(runtime.registry["approvers"]), None)
 
 
-async def settle_earlier(runtime: Runtime, state: TurnState) -> None:
-    """An answer takes up the paused turn. A new message rejects whatever the conversation was waiting for."""
+async def waiting(runtime: Runtime, scope: Scope, conversation: str) -> tuple[Pause, ...]:
+    approver = approver_of(runtime)
+    return tuple(await approver.waiting(scope, conversation)) if approver else ()
+
+
+async def settle_earlier(runtime: Runtime, state: TurnState) -> bool:
+    """An answer takes up the paused turn, and a new message rejects its calls. Returns whether there was one."""
     turn = state.turn
     if (approver := approver_of(runtime)) is None:
-        return
+        return False
     if answer := state.answer:
         call_id, saved = await approver.claim(turn.scope, *answer)
-        state.restore(saved)
+        state.restore(saved, await _take_frozen(runtime, turn))
         [call] = (call for call in state.calls if call.id == call_id)
         call.take(answer.answer, answer.args, answer.result)
         await save(runtime, state)
         runtime.observers.emit(Answered(call.name, call.id, answer.answer, scope=turn.scope, run=turn.run))
     elif saved := await approver.withdraw(turn.scope, turn.conversation):
         paused = TurnState(replace(turn))
-        paused.restore(saved)
+        paused.restore(saved, await _take_frozen(runtime, turn))
         for call in list(paused.calls):
             await keep_result(runtime, paused, call, WITHDRAWN)
+    return bool(saved)
 
 
 async def wait(
@@ -63,6 +73,17 @@ async def save(runtime: Runtime, state: TurnState) -> None:
     if (calls := [call for call in state.calls if call.pause]) and (approver := approver_of(runtime)):
         pauses = [call.pause for call in calls if call.pause]
         state.waiting = tuple(await approver.hold(state.turn, pauses, state.saved(calls).model_dump(mode="json")))
+        if state.frozen:
+            turn, frozen = state.turn, state.frozen.model_copy(update={"native": state.native}).model_dump(mode="json")
+            await Copies(runtime, PROMPTS).put(turn.scope, turn.conversation, frozen, ttl=turn.settings.pause_timeout)
+
+
+async def _take_frozen(runtime: Runtime, turn: Turn) -> Frozen | None:
+    prompts = Copies(runtime, PROMPTS)
+    if not (frozen := await prompts.get(turn.scope, turn.conversation)):
+        return None
+    await prompts.delete(turn.scope, turn.conversation)
+    return Frozen.model_validate(frozen)
 
 
 async def _drop_forgotten(runtime: Runtime, state: TurnState) -> None:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import uuid
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage, BaseMessage, messages_from_dict
 from pydantic import BaseModel, Field
 
+from dormio.agent.cancelling import Cancellation
 from dormio.agent.request import to_langchain
 from dormio.agent.verifying import Verdict
-from dormio.contracts.records import Record
+from dormio.contracts.records import Hit, Record, stable_id
 from dormio.contracts.turn import Persona, Prompt, Turn
 from dormio.events import Pause, Stopped, Text
 
@@ -39,6 +41,7 @@ class Pending(BaseModel):
     edited: bool = False
     answers: dict[str, Any] = Field(default_factory=dict)
     """What its named interrupts were told."""
+    started: bool = Field(default=False, exclude=True)
 
     def take(self, answer: str, args: Any, result: Any) -> None:
         pause, self.pause = self.pause, None
@@ -60,6 +63,18 @@ class Saved(BaseModel):
     calls: list[Pending]
     messages: list[Record]
     native: dict[str, dict[str, Any]]
+    """Empty, except in a pause that an earlier release saved. See `Frozen`."""
+
+
+class Frozen(BaseModel):
+    """What a paused turn had sent to the model. It quotes memory, so a forgetting drops it and it is built anew."""
+
+    setup: str
+    """A digest of the instructions and the standing parts. When those change, the prompt does too."""
+    prompt: Prompt
+    history: list[Record]
+    hits: list[Hit]
+    native: dict[str, dict[str, Any]]
     """By record id, the messages that made calls as the provider sent them: some want their signatures back."""
 
 
@@ -72,8 +87,17 @@ class TurnState:
     """Whether the caller wants the model's chunks as they come."""
     answer: Answer | None = None
     """Set when this turn goes on from a pause."""
+    key: str | None = None
+    """The caller's idempotency key."""
+    request: str = field(init=False)
+    """A digest of what the caller asked for."""
+    cancellation: Cancellation = field(default_factory=Cancellation)
 
-    prompt: Prompt = field(default_factory=lambda: Prompt(""))
+    question_id: str = field(default_factory=lambda: uuid.uuid4().hex[:24])
+    inherited: int = 0
+    """How many of `turn.messages` an earlier attempt at this request stored."""
+    frozen: Frozen | None = None
+    """The prompt, once it is built or a pause has given it back."""
     live: list[BaseMessage] = field(default_factory=list)
     """What followed the user's message, as the model must see it again."""
     native: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -91,6 +115,14 @@ class TurnState:
     text: str = ""
     stopped: Stopped | None = None
     waiting: tuple[Pause, ...] = ()
+
+    def __post_init__(self) -> None:
+        turn = self.turn
+        self.request = stable_id(turn.conversation, turn.text, turn.role, turn.persona, self.answer)
+
+    @property
+    def prompt(self) -> Prompt:
+        return self.frozen.prompt if self.frozen else Prompt("")
 
     def say(self, piece: str, *, first: bool = True) -> None:
         """Stream a piece of the reply; `first` if it begins a message."""
@@ -112,14 +144,28 @@ class TurnState:
             revised=self.revised,
             calls=calls,
             messages=turn.messages,
-            native=self.native,
+            native={},
         )
 
-    def restore(self, held: Any) -> None:
+    def restore(self, held: Any, frozen: Frozen | None = None) -> None:
         turn, saved = self.turn, Saved.model_validate(held)
         turn.run, turn.role, turn.persona, turn.resumed = saved.run, saved.role, saved.persona, True
-        turn.messages, turn.text = saved.messages, saved.messages[0].text
-        self.model_calls, self.revised, self.calls, self.native = saved.steps, saved.revised, saved.calls, saved.native
-        for record in saved.messages[1:]:
-            native = saved.native.get(record.id)
+        self.model_calls, self.revised, self.calls = saved.steps, saved.revised, saved.calls
+        self.frozen, self.native = frozen, frozen.native if frozen else saved.native
+        self._take(saved.messages)
+
+    def continue_from(self, messages: list[Record]) -> None:
+        """Go on after the messages of an attempt that failed, if it stored any."""
+        if messages:
+            self.inherited, self.model_calls = len(messages), sum(m.source == "assistant" for m in messages)
+            self._take(messages)
+
+    def _take(self, messages: list[Record]) -> None:
+        self.turn.messages, self.turn.text, self.question_id = (
+            messages,
+            self.turn.text or messages[0].text,
+            messages[0].id,
+        )
+        for record in messages[1:]:
+            native = self.native.get(record.id)
             self.live.append(messages_from_dict([native])[0] if native else to_langchain(record))

@@ -15,16 +15,17 @@ from langchain_core.messages import AIMessage, HumanMessage, message_to_dict
 from dormio.agent import pauses, tool_calls, verifying
 from dormio.agent.learning import learn
 from dormio.agent.request import assemble, completed
-from dormio.agent.state import Pending, TurnState
-from dormio.agent.transcript import keep, keep_question, keep_result
+from dormio.agent.state import Frozen, Pending, TurnState
+from dormio.agent.transcript import earlier_result, keep, keep_question, keep_result
 from dormio.contracts.limits import MAX_TEXT, clean_json
 from dormio.contracts.model_call import ModelCall
 from dormio.contracts.protocols import ContextStrategy, Policy
+from dormio.contracts.records import stable_id
 from dormio.contracts.tools import Interrupted, ToolCall, ToolResult, as_tool, is_open_to
 from dormio.contracts.turn import Turn
 from dormio.contracts.vocabulary import CHECKED, FLAGGED, TOOL_CALLS
 from dormio.errors import ConfigError, InputError, suggest
-from dormio.events import RawChunk, Reasoning, Stopped, ToolStart
+from dormio.events import RawChunk, Reasoning, Recalled, Stopped, ToolStart
 from dormio.hosting.runtime import Runtime
 from dormio.hosting.stopping import stop_reason
 
@@ -44,7 +45,7 @@ async def triage(runtime: Runtime, state: TurnState) -> None:
 
 
 async def hydrate(runtime: Runtime, state: TurnState) -> str:
-    """Keep the tools that the caller may use, and build the prompt."""
+    """Keep the tools that the caller may use, and build the prompt, which then holds for the whole turn."""
     turn = state.turn
     strategy, chosen = strategy_for(runtime, turn.settings.context), turn.persona.tools if turn.persona else None
     for name in set(turn.settings.interrupt_before_tools) - turn.tools.keys():
@@ -54,8 +55,15 @@ async def hydrate(runtime: Runtime, state: TurnState) -> str:
         for name, tool in turn.tools.items()
         if is_open_to(tool, turn.role) and (chosen is None or name in chosen)
     } | {tool.name: tool for tool in map(as_tool, getattr(strategy, "tools", ()))}
-    state.prompt = completed(turn, await strategy.build(turn))
-    await keep_question(runtime, turn)
+    setup = stable_id(turn.instructions, [part.text for part in turn.parts if part.place != "volatile"])
+    if state.frozen and state.frozen.setup == setup:
+        turn.history, turn.hits = state.frozen.history, list(state.frozen.hits)
+        turn.emit(Recalled(tuple(turn.hits)))
+    else:
+        prompt = completed(turn, await strategy.build(turn))
+        state.frozen = Frozen(setup=setup, prompt=prompt, history=turn.history, hits=turn.hits, native={})
+    with state.cancellation.deferred():
+        await keep_question(runtime, state)
     return "approve" if state.calls else "model"
 
 
@@ -91,11 +99,11 @@ async def verify(runtime: Runtime, state: TurnState) -> str:
     """Let the draft through, ask for another, or refuse it."""
     turn, text = state.turn, str(state.draft.text)
     asked, cut_short = _calls_of(state.draft), stop_reason(state.draft)
-    state.calls = [] if cut_short else asked
+    calls = [] if cut_short else asked
     more = state.model_calls < turn.settings.max_steps and not cut_short
     verdict = verifying.Verdict()
     if text.strip():
-        may_revise = more and not state.revised and not state.calls
+        may_revise = more and not state.revised and not calls
         verdict = await verifying.review(runtime, turn, state.prompt, text, may_revise=may_revise)
     if verdict.action != "observed" or verdict.findings:
         state.doubted.append(verdict)
@@ -105,26 +113,29 @@ async def verify(runtime: Runtime, state: TurnState) -> str:
         return "model"
     if verdict.action == "refused":
         # Text that comes with calls is only withheld: the calls may yet make it true.
-        text, state.stopped = ("", None) if state.calls else (verdict.refusal, "refused")
+        text, state.stopped = ("", None) if calls else (verdict.refusal, "refused")
     else:
         turn.findings += verdict.findings
     if text and verifying.holds_text(runtime, turn):
         state.say(text)
-    if not (state.calls and more):
-        state.announce_revision(None if state.calls else text)
+    if not (calls and more):
+        state.announce_revision(None if calls else text)
     verdict.announce(turn, text if verdict.action == "refused" else None)
 
+    await state.cancellation.check()
     state.text = text
-    if state.calls and not more:
-        state.calls, state.text, state.stopped = [], NOTICES["step_limit"], "step_limit"
+    if calls and not more:
+        calls, state.text, state.stopped = [], NOTICES["step_limit"], "step_limit"
         state.say(state.text)
     elif cut_short and not state.stopped:
         state.stopped = cut_short
         if asked or not text.strip():  # alone, "Refunding now" would pass for the deed
             state.text = f"{text}\n\n{NOTICES[cut_short]}".lstrip()
             state.say(NOTICES[cut_short])
-    if state.text.strip() or state.calls:
-        await _keep_reply(runtime, state, verdict)
+    if state.text.strip() or calls:
+        with state.cancellation.deferred():
+            await _keep_reply(runtime, state, verdict, calls)
+            state.calls = calls
     return "approve" if state.calls else "remember"
 
 
@@ -132,8 +143,9 @@ async def approve(runtime: Runtime, state: TurnState) -> None:
     """Settle the calls that cannot run, and mark those that must wait for someone."""
     turn = state.turn
     for call in [call for call in state.calls if not call.pause]:
-        if refusal := _refusal(turn, call):
-            await keep_result(runtime, state, call, refusal)
+        changes = call.name in turn.tools and not turn.tools[call.name].read_only
+        if settled := (changes and earlier_result(state, call)) or _refusal(turn, call):
+            await keep_result(runtime, state, call, settled)
             continue
         tool = turn.tools[call.name]
         if call.answer is None and (tool.client or call.name in turn.settings.interrupt_before_tools):
@@ -146,14 +158,15 @@ async def approve(runtime: Runtime, state: TurnState) -> None:
 async def tools(runtime: Runtime, state: TurnState) -> str:
     """Run the calls that wait for no one."""
     free = [call for call in state.calls if not call.pause]
-    try:
-        if len(free) > 1 and all(state.turn.tools[call.name].read_only for call in free):
-            await asyncio.gather(*(_perform(runtime, state, call) for call in free))
-        else:
-            for call in free:  # one write may depend on the one before it
-                await _perform(runtime, state, call)
-    finally:
-        await pauses.save(runtime, state)
+    if len(free) > 1 and all(state.turn.tools[call.name].read_only for call in free):
+        await asyncio.gather(*(_perform(runtime, state, call) for call in free))
+    else:
+        for call in free:  # one write may depend on the one before it
+            await state.cancellation.check()
+            await _perform(runtime, state, call)
+    if state.calls:
+        await state.cancellation.check()
+    await pauses.save(runtime, state)
     if not state.calls:
         return "model"
     state.announce_revision(None)
@@ -199,13 +212,13 @@ def _calls_of(message: AIMessage) -> list[Pending]:
     return calls
 
 
-async def _keep_reply(runtime: Runtime, state: TurnState, verdict: verifying.Verdict) -> None:
-    calls = [{"id": call.id, "name": call.name, "args": call.args} for call in state.calls]
+async def _keep_reply(runtime: Runtime, state: TurnState, verdict: verifying.Verdict, pending: list[Pending]) -> None:
+    calls = [{"id": call.id, "name": call.name, "args": call.args} for call in pending]
     flagged = verdict.action == "observed" and bool(verdict.findings)
     marks: dict[str, Any] = {TOOL_CALLS: calls, FLAGGED: flagged, CHECKED: verdict.passed}
     metadata = {name: value for name, value in marks.items() if value}
     searchable = not (flagged or state.stopped)
-    record = await keep(runtime, state.turn, "assistant", state.text, metadata, searchable=searchable)
+    record = await keep(runtime, state, "assistant", state.text, metadata, searchable=searchable)
     if calls:
         made = [call | {"type": "tool_call"} for call in calls]
         state.live.append(state.draft.model_copy(update={"tool_calls": made, "invalid_tool_calls": []}))
@@ -228,6 +241,7 @@ def _refusal(turn: Turn, call: Pending) -> ToolResult | None:
 
 async def _perform(runtime: Runtime, state: TurnState, call: Pending) -> None:
     turn = state.turn
+    call.started = True
     turn.emit(ToolStart(call.name, call.id, call.args))
     provided = tool_calls.as_result(call.result) if call.answer == "provide_result" else None
     try:

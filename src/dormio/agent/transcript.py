@@ -5,23 +5,26 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from dormio.agent.request import to_langchain
+from dormio.agent.request import NO_RESULT, to_langchain
 from dormio.agent.state import Pending, TurnState
 from dormio.agent.tool_calls import as_result
 from dormio.contracts.limits import MAX_TEXT
 from dormio.contracts.records import Changes, Record, Source
 from dormio.contracts.tools import ToolResult
 from dormio.contracts.turn import Turn
-from dormio.contracts.vocabulary import EDITED_ARGS, TOOL_CALL_ID, TOOL_NAME, TOOL_STATUS
+from dormio.contracts.vocabulary import EDITED_ARGS, TOOL_CALL_ID, TOOL_CALLS, TOOL_NAME, TOOL_STATUS
 from dormio.events import ToolEnd
 from dormio.hosting.runtime import Runtime
 from dormio.memory.commit import commit
+from dormio.memory.plan import EVERYTHING
+
+_MESSAGES = EVERYTHING.replace(kinds=("message",))
 
 
-async def keep_question(runtime: Runtime, turn: Turn) -> None:
+async def keep_question(runtime: Runtime, state: TurnState) -> None:
     """Store the user's message, once. This follows recall, which would otherwise find the question itself."""
-    if not turn.messages:
-        await keep(runtime, turn, "user", turn.text, {})
+    if not state.turn.messages:
+        await keep(runtime, state, "user", state.turn.text, {})
 
 
 async def keep_result(runtime: Runtime, state: TurnState, call: Pending, result: ToolResult) -> None:
@@ -30,15 +33,22 @@ async def keep_result(runtime: Runtime, state: TurnState, call: Pending, result:
     metadata: dict[str, Any] = {TOOL_CALL_ID: call.id, TOOL_NAME: call.name, TOOL_STATUS: result.status}
     metadata |= {EDITED_ARGS: call.args} if call.edited else {}
     note = f"[The user changed the arguments to {as_result(call.args).text}]\n" * call.edited
-    record = await keep(runtime, state.turn, "tool", note + result.text, metadata, searchable=False)
+    record = await keep(runtime, state, "tool", note + result.text, metadata, searchable=False)
     state.live.append(to_langchain(record.model_copy(update={"text": note + result.text})))
     state.turn.emit(ToolEnd(call.name, call.id, result.text, result.status))
 
 
 async def keep(
-    runtime: Runtime, turn: Turn, source: Source, text: str, metadata: Mapping[str, Any], *, searchable: bool = True
+    runtime: Runtime,
+    state: TurnState,
+    source: Source,
+    text: str,
+    metadata: Mapping[str, Any],
+    *,
+    searchable: bool = True,
 ) -> Record:
     """Store a message. One that is not to be remembered is working memory: the conversation's, for a day."""
+    turn = state.turn
     lasts = turn.settings.auto_remember and "episodic" in turn.settings.layers
     record = Record(
         text=text[:MAX_TEXT],
@@ -51,6 +61,34 @@ async def keep(
         searchable=lasts and searchable and bool(text.strip()),
         metadata=dict(metadata),
     )
-    stored = await commit(runtime, turn.scope, Changes(add=[record], reason="turn"))
-    turn.messages.append(next(iter(stored.added), record))
+    record = record.replace(id=state.question_id) if source == "user" else record
+    result = await commit(runtime, turn.scope, Changes(add=[record], reason="turn"))
+    turn.messages.append(next(iter(result.added), record))
     return turn.messages[-1]
+
+
+async def stored(runtime: Runtime, turn: Turn, question_id: str) -> list[Record]:
+    """The messages of an earlier turn, the user's first."""
+    asked = await runtime.store.find([turn.scope], _MESSAGES.replace(ids=(question_id,)))
+    return asked and asked + await runtime.store.find([turn.scope], _MESSAGES.replace(derived_from=(question_id,)))
+
+
+async def is_overtaken(runtime: Runtime, state: TurnState) -> bool:
+    """Whether another turn has written to the conversation since this one read it."""
+    turn = state.turn
+    seen = max((record.position for record in (*turn.history, *turn.messages[:1])), default=0)
+    later = await runtime.store.find([turn.scope], _MESSAGES.replace(conversation=turn.conversation, past=seen))
+    return any(state.question_id not in (record.id, *record.derived_from) for record in later)
+
+
+def earlier_result(state: TurnState, call: Pending) -> ToolResult | None:
+    """What came of this very call in an earlier attempt at the request, if it may have had an effect."""
+    messages = state.turn.messages[: state.inherited]
+    results = {TOOL_CALL_ID.of(record): record for record in messages}
+    for made in (made for record in messages for made in TOOL_CALLS.of(record) or ()):
+        if (made["name"], made["args"]) == (call.name, call.args):
+            if (result := results.get(made["id"])) is None:
+                return ToolResult(NO_RESULT, "error")
+            if TOOL_STATUS.of(result) == "ok":
+                return ToolResult(f"[This call has run already, and was not repeated.]\n{result.text}")
+    return None

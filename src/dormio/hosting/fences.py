@@ -18,6 +18,7 @@ class _Start(NamedTuple):
     owner: Fences
     fence: Fence
     revision: int
+    removals: int
 
 
 # Not an argument, because a plugin's own writes must be fenced without its help.
@@ -38,7 +39,7 @@ class Fences:
             if sum(head.erasures for head in heads[: len(outer.fence.scope.lineage)]) != outer.fence.erasures:
                 raise ErasedError("the scope was erased while this work was under way")
             fence = outer.fence if outer.fence.scope == scope else fence
-        _start.set(_Start(self, fence, heads[-1].revision))
+        _start.set(_Start(self, fence, heads[-1].revision, sum(head.removals for head in heads)))
         try:
             yield
         finally:
@@ -53,6 +54,11 @@ class Fences:
         """The scope's revision when the current work began, if it began in this scope."""
         start = self._own()
         return start.revision if start and start.fence.scope == scope else None
+
+    def removals(self, scope: Scope) -> int | None:
+        """The removals of the scope's lineage when the current work began, if it began in this scope."""
+        start = self._own()
+        return start.removals if start and start.fence.scope == scope else None
 
     def _own(self) -> _Start | None:
         start = _start.get()

@@ -15,6 +15,7 @@ from dormio.contracts.scope import Scope
 from dormio.contracts.settings import Settings, validate
 from dormio.errors import ModelError
 from dormio.events import Event
+from dormio.hosting.copies import Copies
 from dormio.hosting.runtime import Runtime
 from dormio.hosting.state import State
 
@@ -41,6 +42,7 @@ class Host(Generic[S]):
         self.memory = memory
         self.config: Settings = runtime.settings
         self.state = State(runtime, name)
+        self.copies = Copies(runtime, name)
         self._runtime = runtime
         declared = getattr(plugin, "Settings", Settings)
         model = cast(type[S], _NoSettings if declared is Settings else declared)

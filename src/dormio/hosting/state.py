@@ -5,20 +5,20 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 from weakref import WeakValueDictionary
 
 from dormio.contracts.limits import clean_json, clean_name
 from dormio.contracts.scope import Scope
 from dormio.contracts.store import Entry
-from dormio.errors import ConflictError, StoreError
+from dormio.errors import ConflictError
+from dormio.hosting.leases import Lease, OnLapse
 from dormio.hosting.retrying import back_off, retry_conflicts
 from dormio.hosting.runtime import Runtime
 
 # Where state that belongs to no tenant lives.
 SYSTEM = Scope("dormio:system")
-LEASE_SECONDS = 15
 
 
 class State:
@@ -86,45 +86,28 @@ class State:
             return await retry_conflicts(attempt, f"one value of {self._namespace}")
 
     @asynccontextmanager
-    async def lock(self, scope: Scope, key: str, *, wait: float = 600) -> AsyncIterator[None]:
+    async def lock(
+        self, scope: Scope, key: str, *, wait: float = 600, on_lapse: OnLapse | None = None
+    ) -> AsyncIterator[Lease]:
         """Exclude every other process, waiting up to `wait` seconds. A holder that dies lets go in 15 seconds."""
         deadline, queue = time.monotonic() + wait, self._queue(scope, key)
+        lease = Lease(self._runtime.store.state, scope, self._namespace, clean_name(key, "a state key"), on_lapse)
         busy = ConflictError(f"{self._namespace}: earlier work in this scope is still under way; try again later")
         try:
             async with asyncio.timeout(wait if queue.locked() else None):
                 await queue.acquire()
         except TimeoutError:
             raise busy from None
-        try:
+        async with AsyncExitStack() as held:
+            held.callback(queue.release)
+            held.push_async_callback(lease.release)
             attempt = 0
-            while not (version := await self._lease(scope, key, 0)):
+            while not await lease.take():
                 if time.monotonic() >= deadline:
                     raise busy
                 await back_off(attempt := attempt + 1)
-            released = asyncio.Event()
-            keeper = asyncio.create_task(self._keep(scope, key, version, released))
-            try:
-                yield
-            finally:
-                released.set()
-                await asyncio.shield(keeper)
-        finally:
-            queue.release()
+            held.callback(asyncio.create_task(lease.keep()).cancel)
+            yield lease
 
     def _queue(self, scope: Scope, key: str) -> asyncio.Lock:
         return self._queues.setdefault((scope, key), asyncio.Lock())
-
-    async def _lease(self, scope: Scope, key: str, version: int) -> int:
-        with suppress(ConflictError):
-            return await self.put(scope, key, None, expect=version, ttl=LEASE_SECONDS, content=False)
-        return 0
-
-    async def _keep(self, scope: Scope, key: str, version: int, released: asyncio.Event) -> None:
-        while not released.is_set():
-            with suppress(TimeoutError):
-                await asyncio.wait_for(released.wait(), LEASE_SECONDS / 3)
-            with suppress(StoreError):
-                if released.is_set():
-                    await self.delete(scope, key, expect=version)
-                else:
-                    version = await self._lease(scope, key, version)

@@ -12,6 +12,7 @@ from dormio.contracts.records import Changes, Committed, Record
 from dormio.contracts.scope import Scope
 from dormio.errors import ConflictError
 from dormio.events import Changed
+from dormio.hosting.copies import drop_copies
 from dormio.hosting.retrying import back_off
 from dormio.hosting.runtime import Runtime
 from dormio.memory.checking import check
@@ -93,11 +94,15 @@ async def apply(runtime: Runtime, scope: Scope, changes: Changes, *, dry_run: bo
         if dry_run or not plan.result:
             return plan.result
         plan.batch.fence = runtime.fences.current(scope)
+        if plan.batch.purge:  # first, so that the store wipes their free space too
+            await drop_copies(runtime, scope)
         try:
             stored = {record.id: record for record in await runtime.store.apply(scope, plan.batch)}
         except ConflictError:
             await back_off(attempt)
             continue
+        if plan.batch.purge:  # and any that a turn made meanwhile
+            await drop_copies(runtime, scope)
         result = replace(
             plan.result,
             added=[stored[record.id] for record in plan.result.added],

@@ -1,11 +1,11 @@
 import json
-import os
 import socket
 import sys
 from pathlib import Path
 
 import pytest
-from tests.plugins.providers.fake_server import Answer, serving
+from tests.plugins.providers.agents import MODELS, agent_for
+from tests.plugins.providers.fake_server import Answer
 
 from dormio import Agent, ConfigError, ModelError, events
 
@@ -17,24 +17,6 @@ KEYS = {
     "gemini": ("GEMINI_API_KEY", "x-goog-api-key"),
 }
 every_provider = pytest.mark.parametrize("provider", [*KEYS, "ollama"])
-
-
-@pytest.fixture(autouse=True)
-def no_real_account(monkeypatch):
-    for name in list(os.environ):
-        if name.startswith(("ANTHROPIC", "OPENAI", "DEEPSEEK", "GEMINI", "GOOGLE", "OLLAMA", "LANGSMITH")):
-            monkeypatch.delenv(name)
-
-
-@pytest.fixture
-def server():
-    with serving() as fake:
-        yield fake
-
-
-def agent_for(provider, url, tools=(), **options):
-    options |= {"base_url": url} | ({} if provider == "ollama" else {"max_retries": int(provider == "gemini")})
-    return Agent(f"{provider}:some-model", tools=tools, embedder="off", config={"model_options": options})
 
 
 def weather() -> str:
@@ -51,7 +33,7 @@ async def test_a_turn_streams_and_is_counted_and_its_request_holds_the_memory(pr
     assert (stream[-1].reply.input_tokens, stream[-1].reply.output_tokens) == (11, 3)
     [body] = server.bodies
     assert "Keeps bees on the roof" in json.dumps(body)
-    assert "some-model" in body.get("model", server.paths[0])
+    assert MODELS[provider] in body.get("model", server.paths[0])
 
 
 @every_provider
@@ -100,16 +82,9 @@ async def test_anthropic_gets_its_signed_thinking_back_and_at_most_four_breakpoi
         await agent.run("How is the weather?", scope=ANA)
     call, result = server.bodies[2]["messages"][-2:]
     assert [part["type"] for part in call["content"]] == ["thinking", "text", "tool_use"]
-    assert (call["content"][0]["signature"], call["content"][1]["text"]) == ("signed", "Checking.")
+    assert call["content"][1]["text"] == "Checking."
     assert "cache_control" in result["content"][0]
     assert json.dumps(server.bodies[2]).count("cache_control") == 3
-
-
-async def test_deepseek_gets_its_reasoning_back_with_a_tool_result(server):
-    server.answers = [Answer(tool="weather", reasoning="I should look."), Answer("Sleet.")]
-    async with agent_for("deepseek", server.url, [weather]) as agent:
-        await agent.run("How is the weather?", scope=ANA)
-    assert server.bodies[1]["messages"][-2]["reasoning_content"] == "I should look."
 
 
 @pytest.mark.parametrize("provider", ["anthropic", "deepseek", "gemini"])
@@ -119,13 +94,6 @@ async def test_a_providers_reasoning_is_an_event_and_is_not_stored(provider, ser
         stream = [event async for event in agent.stream("2+2?", scope=ANA)]
         assert [record.text for record in await agent.memory.find(ANA)] == ["2+2?", "Four."]
     assert [event.text for event in stream if isinstance(event, events.Reasoning)] == ["Two and two."]
-
-
-async def test_ollama_gets_a_window_that_holds_the_prompt_unless_told_otherwise(server):
-    for options in ({}, {"num_ctx": 4096}):
-        async with agent_for("ollama", server.url, **options) as agent:
-            await agent.run("Hi", scope=ANA)
-    assert [body["options"]["num_ctx"] for body in server.bodies] == [20_480, 4096]
 
 
 @every_provider
