@@ -18,3 +18,10 @@ def dormio_preparers(host: Host[Any]) -> list[CheckedOutput]:
 @hookimpl
 def dormio_middleware(host: Host[Any]) -> list[Middleware]:
     return [CheckedOutput(host)]
+
+
+@hookimpl
+def dormio_routes() -> list[object]:
+    from dormio_agents.routes import router
+
+    return [router]

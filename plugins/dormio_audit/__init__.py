@@ -10,10 +10,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime
+from pathlib import Path
 
 from pydantic import BaseModel, PositiveFloat
 
 from dormio import Event, Host, Memory, Scope, events, hookimpl
+from dormio_console import Screen
 
 __all__ = ["Audit", "AuditEntry", "acting_as"]
 
@@ -51,6 +53,8 @@ def acting_as(actor: str) -> Iterator[None]:
 
 class Audit:
     """The log of each root tenant."""
+
+    acting_as = staticmethod(acting_as)
 
     def __init__(self, memory: Memory) -> None:
         self._host: Host[Settings] = memory.host("audit")
@@ -113,3 +117,21 @@ class _Auditor:
 @hookimpl
 def dormio_observers(host: Host[Settings]) -> list[_Auditor]:
     return [_Auditor(host)]
+
+
+@hookimpl
+def dormio_routes() -> list[object]:
+    from dormio_audit.routes import router
+
+    return [router]
+
+
+@hookimpl
+def dormio_screens() -> list[Screen]:
+    folder = Path(__file__).with_name("screen")
+    return [Screen("audit", "Audit log", folder, icon="scroll-text", group="Operate", order=30)]
+
+
+@hookimpl
+def dormio_auditors(host: Host[Settings]) -> list[Audit]:
+    return [Audit(host.memory)]

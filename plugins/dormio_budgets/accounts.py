@@ -22,6 +22,8 @@ class BudgetError(DormioError):
     `retry_after` is how long that is from the refusal.
     """
 
+    code = "budget"
+
     def __init__(self, scope: Scope, limit: str, now: datetime, *, unpriced: bool = False) -> None:
         self.scope, self.limit = scope, limit
         next_month = (now.date().replace(day=1) + timedelta(days=32)).replace(day=1)

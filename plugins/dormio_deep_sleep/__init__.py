@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from dormio import Command, Host, Middleware, hookimpl
+from dormio_console import Screen
 from dormio_deep_sleep.entities import EntityLinks
 from dormio_deep_sleep.history import History
 from dormio_deep_sleep.importance import DecayImportance, PruneOrphans, Strengthen, WorkingTtl
@@ -65,3 +68,16 @@ def dormio_commands() -> list[Command]:
     from dormio_deep_sleep.command import sleep
 
     return [Command("sleep", sleep)]
+
+
+@hookimpl
+def dormio_routes() -> list[object]:
+    from dormio_deep_sleep.routes import router
+
+    return [router]
+
+
+@hookimpl
+def dormio_screens() -> list[Screen]:
+    folder = Path(__file__).with_name("screen")
+    return [Screen("sleep", "Sleep", folder, icon="moon", group="Memory", order=40)]

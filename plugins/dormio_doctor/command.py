@@ -12,12 +12,14 @@ import typer
 
 from dormio import DormioError, Memory, PluginError, installed
 from dormio.cli import JsonOption, StoreOption, plain, print_json
+from dormio_doctor.checks import run_checks
 from dormio_doctor.models import check_embedder, check_models
-from dormio_doctor.results import Result, masked
+from dormio_doctor.results import NO_STORE, Result, masked
 from dormio_doctor.safety import check_files, check_settings
-from dormio_doctor.stores import check_contents, check_store
+from dormio_doctor.stores import check_store, check_vectors
 
-CHECKS = ("config", "plugins", "store", "embedder", "model", "vectors", "workers", "safety")
+CHECKS = ("config", "plugins", "store", "embedder", "model", "vectors", "safety")
+"""The doctor's own. Those of plugins stand before the last."""
 _SERVED = ("budgets", "traces")
 """Plugins that `dormio serve` enables by itself."""
 
@@ -32,10 +34,13 @@ async def doctor(
     """Check the settings, plugins, store, models and workers. It changes nothing."""
     results = await _examine(store, live)
     reached = {result.check for result in results}
-    why = "it needs a store that is ready" if "store" in reached else "it needs settings and plugins that load"
+    why = NO_STORE if "store" in reached else "it needs settings and plugins that load"
     results += [Result(check, "skipped", why) for check in CHECKS if check not in reached]
-    results = [replace(result, message=masked(result.message)) for result in results]
-    results.sort(key=lambda result: CHECKS.index(result.check))
+    results = [
+        replace(result, message=masked(result.message), fix=result.fix and masked(result.fix)) for result in results
+    ]
+    order = [*CHECKS[:-1], *(result.check for result in results if result.check not in CHECKS), CHECKS[-1]]
+    results.sort(key=lambda result: order.index(result.check))
     counts = Counter(result.status for result in results)
     if as_json:
         print_json({"ok": not counts["problem"], "checks": results})
@@ -63,15 +68,20 @@ async def _examine(store: str | None, live: bool) -> list[Result]:
 
     embedder, embedder_name = await check_embedder(memory, live)
     stored, is_readable = await check_store(memory)
-    return [
+    results = [
         Result("config", "ok", _sources()),
         *_check_plugins(memory),
         stored,
         embedder,
         *await check_models(memory, live),
-        *(await check_contents(memory, embedder_name) if is_readable else ()),
-        *([*check_files(), *check_settings(memory)] or [Result("safety", "ok", "no unsafe setting was found")]),
+        *([await check_vectors(memory, embedder_name)] if is_readable else ()),
+        *check_files(),
+        *check_settings(memory),
+        *await run_checks(memory, live, is_readable),
     ]
+    if all(result.check != "safety" for result in results):
+        results.append(Result("safety", "ok", "no unsafe setting was found"))
+    return results
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from dormio import ConfigError, Memory
+from dormio import ConfigError, Memory, installed
 
 _OPENERS = ("backends", "embedders", "providers")
 
@@ -21,6 +21,9 @@ def quiet(memory: Memory, keep: Collection[str] = ()) -> Memory:
     plugins = memory.registry.plugins.values()
     kept = [p for p in plugins if p.name in ("doctor", *keep) or any(p.provides[kind] for kind in _OPENERS)]
     needed = {plugin.name for plugin in kept} | {part.name for kind in _OPENERS for part in memory.registry[kind]}
-    others = {plugin.name for plugin in plugins} | {part.name for p in kept for part in p.provides["observers"]}
-    disable = (*memory.settings.disable, *(others - needed))
+    background = {part.name for p in kept for kind in ("observers", "services") for part in p.provides[kind]}
+    # The parts of a plugin that is off are unknown to `disable`.
+    known = {*installed(), *(part.name for p in kept for parts in p.provides.values() for part in parts)}
+    others = {plugin.name for plugin in plugins} | background
+    disable = (*known.intersection(memory.settings.disable), *(others - needed))
     return Memory(memory.settings.model_copy(update={"disable": disable, "embedder": "off"}))

@@ -12,11 +12,14 @@ from dormio.errors import describe
 
 SECRET_NAME = re.compile(r"(secret|password|passwd|token|key)$", re.IGNORECASE)
 URL_PASSWORD = re.compile(r"(?<=://)[^\s/@:]*:\S+(?=@)|(?<=password=)[^\s&]+")
+NO_STORE = "it needs a store that is ready"
 _SHORTEST_SECRET = 8
 
 
 @dataclass(frozen=True)
 class Result:
+    """A line of the report, under the heading `check`. A problem makes the command exit with 1."""
+
     check: str
     status: Literal["ok", "note", "warning", "problem", "skipped"]
     message: str

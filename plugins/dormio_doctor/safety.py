@@ -51,8 +51,6 @@ def check_settings(memory: Memory) -> Iterator[Result]:
     if secret and (len(secret.encode(errors="replace")) < SECRET_BYTES or len(set(secret)) < 8):
         message = f"the secret is under {SECRET_BYTES} bytes or repetitive, so tokens could be forged"
         yield Result("safety", "problem", message, _NEW_SECRET)
-    if "server" in memory.registry.plugins:
-        yield from _check_tokens(memory)
     yield from _check_store(str(settings.store))
     if any(each.trust_edits for each in (settings, *map(settings.for_scope, settings.tenants))):
         message = '"trust_edits" lets whoever answers a pause change a tool\'s arguments or invent its result'
@@ -60,23 +58,6 @@ def check_settings(memory: Memory) -> Iterator[Result]:
     for plugin, harm in _SAFEGUARDS.items():
         if plugin in settings.disable:
             yield Result("safety", "warning", f'"{plugin}" is disabled, so {harm}', 'take it out of "disable"')
-
-
-def _check_tokens(memory: Memory) -> Iterator[Result]:
-    server = memory.host("server").settings
-    if not server.jwks_url:
-        return
-    try:
-        keys = urlsplit(server.jwks_url)
-        is_safe = keys.scheme == "https" or is_loopback(keys.hostname or "")
-    except ValueError:
-        is_safe = False
-    if not is_safe:
-        message = '"jwks_url" is not an https URL, so anyone on the way could supply the signing keys'
-        yield Result("safety", "problem", message, "use the provider's https URL")
-    if not (server.audience and server.issuer):
-        message = "tokens that the identity provider made for another service may be accepted"
-        yield Result("safety", "warning", message, 'set "audience" and "issuer" under [plugins.server]')
 
 
 def _check_store(store: str) -> Iterator[Result]:

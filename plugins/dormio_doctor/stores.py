@@ -1,4 +1,4 @@
-"""The store and its schema, missing vectors, and workers."""
+"""The store and its schema, and missing vectors."""
 
 from dormio import Memory
 from dormio_doctor.parts import opener_for, quiet
@@ -6,8 +6,6 @@ from dormio_doctor.results import Result, cause
 
 MAX_SCOPES = 5000
 MAX_MISSING = 1000
-LATE_SECONDS = 35
-"""A worker that has been silent for this long has missed two heartbeats."""
 
 
 async def check_store(memory: Memory) -> tuple[Result, bool]:
@@ -32,18 +30,16 @@ async def check_store(memory: Memory) -> tuple[Result, bool]:
     return Result("store", "ok", f"{name}, schema {stored}"), True
 
 
-async def check_contents(memory: Memory, embedder: str | None) -> list[Result]:
-    is_postgres = opener_for(memory, "backends", memory.settings.store).name == "postgres"
+async def check_vectors(memory: Memory, embedder: str | None) -> Result:
     try:
-        # On Postgres the scheduler leaves sleep to the workers; elsewhere it would start one here.
-        async with quiet(memory, keep=["scheduler"] if is_postgres else []) as opened:
-            return [await _check_vectors(opened, embedder), *await _check_workers(opened)]
+        async with quiet(memory) as opened:
+            return await _count_missing(opened, embedder)
     except Exception as error:
         fix = 'put that right, or correct the "store" setting'
-        return [Result("store", "problem", f"the store cannot be read: {cause(error)}", fix)]
+        return Result("store", "problem", f"the store cannot be read: {cause(error)}", fix)
 
 
-async def _check_vectors(memory: Memory, embedder: str | None) -> Result:
+async def _count_missing(memory: Memory, embedder: str | None) -> Result:
     scopes, missing = await memory.scopes(), 0
     if embedder is None:
         return Result("vectors", "skipped", "there is no embedder")
@@ -57,24 +53,3 @@ async def _check_vectors(memory: Memory, embedder: str | None) -> Result:
     count = f"{missing:,}{' or more' * (missing == MAX_MISSING)}"
     message = f"records with no vectors from {embedder}, found only by keyword: {count}{where}"
     return Result("vectors", "problem", message, "run `dormio reembed`")
-
-
-async def _check_workers(memory: Memory) -> list[Result]:
-    if "scheduler" not in memory.registry.plugins:
-        return [Result("workers", "ok", "none is needed: there is no job queue")]
-    from dormio_scheduler import failed_jobs, workers
-
-    host, alive, failed = memory.host("scheduler"), await workers(memory), await failed_jobs(memory)
-    results = []
-    for worker in alive:
-        if (silence := (memory.now() - worker.seen_at).total_seconds()) > LATE_SECONDS:
-            message = f"the worker {worker.name} has stalled or died: its last heartbeat was {silence:.0f} s ago"
-            results.append(Result("workers", "problem", message, "restart it, and look for a phase that blocks"))
-    is_scheduled = any(each.cron != "off" for each in (host.settings, *map(host.settings_for, host.config.tenants)))
-    if is_scheduled and not alive:
-        fix = 'run `dormio worker`; if something else runs `dormio worker --once`, set the scheduler\'s cron to "off"'
-        results.append(Result("workers", "problem", "no worker is running, so the nightly sleep does not happen", fix))
-    if failed:
-        fix = "see why with `dormio worker --status`, then run `dormio worker --retry JOB`"
-        results.append(Result("workers", "problem", f"jobs that failed and ran out of retries: {len(failed):,}", fix))
-    return results or [Result("workers", "ok", f"{len(alive)} running, and no job has failed")]

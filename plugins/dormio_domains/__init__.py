@@ -6,6 +6,7 @@ from dormio_domains.monitors import Monitors, ThresholdCrossed
 from dormio_domains.profiles import ValidProfiles
 from dormio_domains.prompts import DomainPrompts, Settings
 from dormio_domains.status import Domains, DomainStatus
+from dormio_server import StatusSection
 
 __all__ = ["DomainStatus", "Domains", "ThresholdCrossed"]
 
@@ -28,3 +29,8 @@ def dormio_filters(host: Host[Settings]) -> list[ValidProfiles]:
 @hookimpl
 def dormio_commands() -> list[Command]:
     return [Command("domains", domains)]
+
+
+@hookimpl
+def dormio_status_sections(host: Host[Settings]) -> list[StatusSection]:
+    return [StatusSection("domains", lambda scope: Domains(host.memory).status(scope))]

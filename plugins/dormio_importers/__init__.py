@@ -30,3 +30,10 @@ def dormio_importers() -> list[FileImporter]:
         JsonImporter("chatgpt", ChatGPT),
         JsonImporter("dormio", Export),
     ]
+
+
+@hookimpl
+def dormio_routes() -> list[object]:
+    from dormio_importers.routes import router
+
+    return [router]

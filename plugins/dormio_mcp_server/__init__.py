@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from dormio import Command, ConfigError, InputError, Memory, Scope, hookimpl
+from dormio import Command, ConfigError, Hook, InputError, Memory, Scope, hookimpl
 from dormio.cli import LOCAL_SCOPE, StoreOption
+from dormio_mcp_server.tool import McpCall, McpTool
 
-__all__: list[str] = []
+__all__ = ["McpCall", "McpTool"]
 
 DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8765
 
@@ -39,6 +40,11 @@ async def mcp(
         await serve_http(Memory.open(store), within, host or DEFAULT_HOST, DEFAULT_PORT if port is None else port)
     else:
         await serve_stdio(Memory.open(store), within or Scope(LOCAL_SCOPE))
+
+
+@hookimpl
+def dormio_hooks() -> list[Hook]:
+    return [Hook("mcp_tools", provides=McpTool)]
 
 
 @hookimpl

@@ -1,27 +1,22 @@
 """Standard input and output for one scope, and HTTP for many, each proved by a token."""
 
 import sys
-from pathlib import Path
-from typing import Any
 
 import uvicorn
-from importlib_metadata import version
-from mcp.server import MCPServer
 from mcp.server.auth.settings import AuthSettings
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.middleware import Middleware
 
 from dormio import Memory, Scope
 from dormio_mcp_server.access import RateLimit, Tokens, caller
-from dormio_mcp_server.tools import Tools
+from dormio_mcp_server.server import create_server
 from dormio_server.commands import address_of, listen
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
 
 
 async def serve_stdio(memory: Memory, scope: Scope) -> None:
-    server = _server()
-    Tools(memory, lambda: scope).add_to(server)
+    server = create_server(memory, lambda: scope)
     async with memory:
         await server.run_stdio_async()
 
@@ -31,8 +26,7 @@ async def serve_http(memory: Memory, within: Scope | None, host: str, port: int)
     listener = listen(host, port)
     url = address_of(listener, host)
     auth = AuthSettings.model_validate({"issuer_url": url, "resource_server_url": None})
-    server = _server(token_verifier=tokens, auth=auth)
-    Tools(memory, caller).add_to(server)
+    server = create_server(memory, caller, token_verifier=tokens, auth=auth)
     app = server.streamable_http_app(
         # With no sessions, every request stands on its own token, and any replica can answer it.
         stateless_http=True,
@@ -47,8 +41,3 @@ async def serve_http(memory: Memory, within: Scope | None, host: str, port: int)
         async with memory:
             print(f"Serving MCP at {url}/mcp", file=sys.stderr, flush=True)
             await uvicorn.Server(config).serve([listener])
-
-
-def _server(**options: Any) -> MCPServer[Any]:
-    instructions = Path(__file__).with_name("instructions.txt").read_text("utf-8")
-    return MCPServer("dormio", instructions=instructions, version=version("dormio"), log_level="WARNING", **options)

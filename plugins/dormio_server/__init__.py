@@ -1,17 +1,58 @@
 """The HTTP service: `dormio serve`, and a router for your own FastAPI app."""
 
+from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from dormio import Command, Middleware, hookimpl
+from dormio import Command, Hook, Host, hookimpl
+from dormio_console import Screen
+from dormio_doctor import Check
 from dormio_server.access import Caller, JwtVerifier, mint
+from dormio_server.checks import check_tokens
 from dormio_server.client_turn import ClientTurns
 from dormio_server.commands import serve, token
+from dormio_server.hooks import StatusSection
 from dormio_server.settings import Settings as Settings
 
 if TYPE_CHECKING:
     from dormio_server.app import create_app, create_router
+    from dormio_server.call import Admitted, Call
+    from dormio_server.failures import Refusal
+    from dormio_server.paging import Body, Page, Paged
 
-__all__ = ["Caller", "JwtVerifier", "create_app", "create_router", "mint"]
+__all__ = [
+    "Admitted",
+    "Body",
+    "Call",
+    "Caller",
+    "JwtVerifier",
+    "Page",
+    "Paged",
+    "Refusal",
+    "StatusSection",
+    "create_app",
+    "create_router",
+    "mint",
+]
+
+# Imported on demand, since FastAPI is an extra.
+_ON_DEMAND = {
+    "app": ("create_app", "create_router"),
+    "call": ("Admitted", "Call"),
+    "failures": ("Refusal",),
+    "paging": ("Body", "Page", "Paged"),
+}
+
+
+@hookimpl
+def dormio_hooks() -> list[Hook]:
+    return [
+        Hook("routes"),
+        Hook("screens", provides=Screen),
+        Hook("status_sections", provides=StatusSection),
+        Hook("auditors"),
+        Hook("reminder_keepers"),
+    ]
 
 
 @hookimpl
@@ -20,13 +61,17 @@ def dormio_commands() -> list[Command]:
 
 
 @hookimpl
-def dormio_middleware() -> list[Middleware]:
+def dormio_preparers() -> list[ClientTurns]:
     return [ClientTurns()]
 
 
-def __getattr__(name: str) -> Any:
-    if name in ("create_app", "create_router"):  # imported on demand, since FastAPI is an extra
-        from dormio_server import app
+@hookimpl
+def dormio_checks(host: Host[Settings]) -> list[Check]:
+    return [Check("tokens", partial(check_tokens, host.settings))]
 
-        return getattr(app, name)
+
+def __getattr__(name: str) -> Any:
+    for module, names in _ON_DEMAND.items():
+        if name in names:
+            return getattr(import_module(f"dormio_server.{module}"), name)
     raise AttributeError(f"module 'dormio_server' has no attribute {name!r}")

@@ -7,13 +7,12 @@ from fastapi import APIRouter, FastAPI, Request, Response
 from importlib_metadata import version
 from starlette.exceptions import HTTPException
 
-from dormio import SYSTEM, Agent, ConfigError, DormioError
+from dormio import SYSTEM, Agent, ConfigError, DormioError, Provided
+from dormio_console.pages import console_router, screens_router
 from dormio_server.access import Verifier
 from dormio_server.failures import Failure, Refusal, refusal_for
-from dormio_server.gate import gated
-from dormio_server.routes import accounts, agents, chat, completions, graph, memories, notes, skills, sleep, tenants
-
-AREAS = (chat, notes, memories, skills, sleep, graph, agents, tenants, accounts, completions)
+from dormio_server.hooks import screens_of
+from dormio_server.mounting import mount, routes_of
 
 
 def create_router(agent: Agent, verifier: Verifier, *, history: bool = True) -> APIRouter:
@@ -21,14 +20,20 @@ def create_router(agent: Agent, verifier: Verifier, *, history: bool = True) -> 
 
     `verifier` turns a bearer token into a `Caller`, or None to refuse it. `history=False` leaves out `/chats`.
     """
+    screens = screens_of(agent.memory.host("server"))
+    router = _api(agent, verifier, screens, history)
+    router.include_router(screens_router(screens))  # here, because `console_router` knows no agent
+    return router
+
+
+def _api(agent: Agent, verifier: Verifier, screens: list[Provided], history: bool = True) -> APIRouter:
     if not callable(verifier):
         raise ConfigError("there is no unauthenticated mode: give a verifier, such as JwtVerifier(secret)")
-    state = agent.memory.host("server").state
+    host = agent.memory.host("server")
     router = APIRouter(responses={"4XX": {"model": Failure}, "5XX": {"model": Failure}})
-    route_class = gated(agent, verifier)
-    for route in (route for area in AREAS for route in area.route.table):
-        if history or not route["path"].startswith("/api/v1/chats"):
-            router.add_api_route(**route, route_class_override=route_class)
+    for route in routes_of(host, screens):
+        if history or not route.path.startswith("/api/v1/chats"):
+            mount(router, route, agent, verifier)
 
     @router.get("/health", tags=["health"], operation_id="health")
     async def health() -> dict[str, str]:
@@ -39,7 +44,7 @@ def create_router(agent: Agent, verifier: Verifier, *, history: bool = True) -> 
     async def ready() -> dict[str, str] | Response:
         """The store answers."""
         try:
-            await state.get(SYSTEM, "ready")
+            await host.state.get(SYSTEM, "ready")
         except DormioError:
             return Refusal(503, "store", "the store does not answer").response()
         return {"status": "ok"}
@@ -61,9 +66,9 @@ def create_app(agent: Agent, verifier: Verifier) -> FastAPI:
     # FastAPI's own documentation pages load from a CDN.
     app = FastAPI(title="Dormio", version=version("dormio"), lifespan=lifespan, docs_url=None, redoc_url=None)
     app.add_exception_handler(HTTPException, unrouted)
-    app.include_router(create_router(agent, verifier))
     if agent.memory.host("server").settings.console:
-        from dormio_console import console_router
-
+        app.include_router(create_router(agent, verifier))
         app.include_router(console_router())
+    else:
+        app.include_router(_api(agent, verifier, screens=[]))
     return app

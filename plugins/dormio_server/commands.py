@@ -3,13 +3,13 @@
 import secrets
 import socket
 import sys
-from ipaddress import ip_address
 from typing import Annotated
 
 import typer
 
 from dormio import SYSTEM, ConfigError, Memory, Scope
 from dormio.cli import LOCAL_SCOPE, ScopeOption, StoreOption
+from dormio_doctor.safety import is_loopback
 from dormio_server.access import configured_verifier, mint, require_extra
 from dormio_server.settings import SHUTDOWN_SECONDS, Settings
 
@@ -33,7 +33,7 @@ async def serve(
     memory, scope = Memory.open(store), Scope(scope)
     settings: Settings = memory.host("server").settings
     unconfigured = not (memory.settings.secret or settings.jwks_url)
-    if unconfigured and not _is_loopback(host):
+    if unconfigured and not is_loopback(host):
         raise ConfigError(f"to listen on {host}, set DORMIO_SECRET or the server plugin's jwks_url")
 
     agent = Agent(model, store=store, config={"enable": [*memory.settings.enable, "budgets", "traces"]})
@@ -76,13 +76,6 @@ async def _secret(memory: Memory) -> str:
         return memory.settings.secret.get_secret_value()
     state = memory.host("server").state
     return str(await state.update(SYSTEM, "secret", lambda old: old or secrets.token_urlsafe(48), content=False))
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -6,6 +6,7 @@ import json
 import logging
 import math
 from collections.abc import Mapping
+from datetime import timedelta
 from http import HTTPStatus
 
 from fastapi import Response
@@ -14,7 +15,6 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 import dormio
-from dormio_budgets import BudgetError
 
 log = logging.getLogger("dormio")
 
@@ -42,6 +42,8 @@ class Failure(BaseModel):
 
 
 class Refusal(Exception):
+    """Raise it in a route to answer with this status and error code."""
+
     def __init__(self, status: int, code: str, message: str, headers: Mapping[str, str] | None = None) -> None:
         self.status, self.problem, self.headers = status, Problem(code=code, message=message), headers
 
@@ -60,8 +62,8 @@ def too_many(code: str, message: str, seconds: float) -> Refusal:
 def refusal_for(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
-    if isinstance(error, BudgetError):
-        return too_many("budget", str(error), error.retry_after.total_seconds())
+    if isinstance(error, dormio.DormioError) and isinstance(wait := getattr(error, "retry_after", None), timedelta):
+        return too_many(getattr(error, "code", "rate_limited"), str(error), wait.total_seconds())
     if isinstance(error, RequestValidationError):
         faults = (f"{'.'.join(map(str, fault['loc']))[:100]}: {fault['msg']}" for fault in error.errors()[:5])
         return Refusal(422, "invalid", "; ".join(faults))

@@ -1,6 +1,9 @@
 """Skills: procedures that sleep drafts, a person approves, and prompts then carry."""
 
+from pathlib import Path
+
 from dormio import Command, Host, hookimpl
+from dormio_console import Screen
 from dormio_skills.gate import Gate
 from dormio_skills.promotion import ProceduralPromotion
 from dormio_skills.prompt import SkillPrompt
@@ -35,3 +38,16 @@ def dormio_commands() -> list[Command]:
     from dormio_skills.command import app
 
     return [Command("skills", app)]
+
+
+@hookimpl
+def dormio_routes() -> list[object]:
+    from dormio_skills.routes import router
+
+    return [router]
+
+
+@hookimpl
+def dormio_screens() -> list[Screen]:
+    folder = Path(__file__).with_name("screen")
+    return [Screen("skills", "Skills", folder, icon="wand-sparkles", group="Memory", order=20)]

@@ -6,11 +6,13 @@ import time
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 from typing import Literal, TypeVar
 
 from pydantic import BaseModel, PositiveFloat
 
 from dormio import Event, Host, Memory, Middleware, Query, Reason, Record, Scope, Step, Turn, events, hookimpl
+from dormio_console import Screen
 
 __all__ = ["Trace", "Traces"]
 
@@ -158,3 +160,16 @@ def _note(trace: Trace, event: Event) -> None:
 @hookimpl
 def dormio_middleware(host: Host[Settings]) -> list[Middleware]:
     return [_Tracer(host)]
+
+
+@hookimpl
+def dormio_routes() -> list[object]:
+    from dormio_traces.routes import router
+
+    return [router]
+
+
+@hookimpl
+def dormio_screens() -> list[Screen]:
+    folder = Path(__file__).with_name("screen")
+    return [Screen("traces", "Traces", folder, icon="activity", group="Operate", order=20)]

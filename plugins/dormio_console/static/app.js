@@ -5,6 +5,7 @@ import { html, render, useState } from "./lib/preact.js";
 import { keptScope, keptTheme, keptToken } from "./lib/storage.js";
 import { Loaded } from "./parts/basics.js";
 import { Toasts } from "./parts/toast.js";
+import { listScreens } from "./screens/index.js";
 import { SignIn } from "./screens/sign-in.js";
 import { Shell } from "./shell.js";
 
@@ -44,8 +45,10 @@ function SignedIn({ token, signOut }) {
   async function open(scope) {
     const refuse = () => signOut(true);
     const me = await connect(token, scope, refuse).get("tenants/me");
+    const api = connect(token, me.scope, refuse);
+    const screens = await listScreens(api);
     keptScope.write(me.scope);
-    return { me, api: connect(token, me.scope, refuse), has: (plugin) => me.plugins.includes(plugin) };
+    return { me, api, screens, has: (plugin) => me.plugins.includes(plugin) };
   }
 
   const session = switched ?? first.data;

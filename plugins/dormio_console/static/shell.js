@@ -3,46 +3,18 @@ import { useAction, useListener, useLoad, useSession } from "./lib/hooks.js";
 import { html, useErrorBoundary, useLayoutEffect, useRef, useState } from "./lib/preact.js";
 import { go, link, useRoute } from "./lib/route.js";
 import { keptTheme } from "./lib/storage.js";
-import { Button, Empty, Failed, Icon, Page, Problem } from "./parts/basics.js";
+import { Button, Empty, Failed, Icon, Loaded, Page, Problem } from "./parts/basics.js";
 import { Dialog } from "./parts/dialog.js";
 import { Picker } from "./parts/picker.js";
-import { Audit } from "./screens/audit.js";
-import { Chat } from "./screens/chat/index.js";
-import { Graph } from "./screens/graph/index.js";
-import { Notes } from "./screens/notes/index.js";
-import { Privacy } from "./screens/privacy.js";
-import { Reminders } from "./screens/reminders.js";
-import { Skills } from "./screens/skills.js";
-import { Sleep } from "./screens/sleep.js";
-import { Traces } from "./screens/traces.js";
-import { Usage } from "./screens/usage.js";
-import { Vault } from "./screens/vault/index.js";
+import { loadView } from "./screens/index.js";
 
-const GROUPS = {
-  "": [{ name: "chat", title: "Chat", icon: "message-square", View: Chat }],
-  Memory: [
-    { name: "vault", title: "Vault", icon: "database", View: Vault },
-    { name: "graph", title: "Graph", icon: "waypoints", View: Graph },
-    { name: "active", title: "Active memories", icon: "notebook-pen", View: Notes, plugin: "active_memory" },
-    { name: "skills", title: "Skills", icon: "wand-sparkles", View: Skills, plugin: "skills" },
-    { name: "reminders", title: "Reminders", icon: "bell", View: Reminders, plugin: "reminders" },
-    { name: "sleep", title: "Sleep", icon: "moon", View: Sleep, plugin: "deep_sleep" },
-  ],
-  Operate: [
-    { name: "usage", title: "Usage", icon: "chart-column", View: Usage, plugin: "budgets" },
-    { name: "traces", title: "Traces", icon: "activity", View: Traces, plugin: "traces" },
-    { name: "audit", title: "Audit log", icon: "scroll-text", View: Audit, plugin: "audit" },
-    { name: "privacy", title: "Export and erase", icon: "shield-check", View: Privacy },
-  ],
-};
-const SCREENS = Object.values(GROUPS).flat();
 const THEMES = { system: "monitor", light: "sun", dark: "moon" };
 const MODIFIER = /Mac|iPhone|iPad/.test(navigator.userAgent) ? "⌘" : "Ctrl";
 
 export function Shell({ switchScope, signOut }) {
-  const { me } = useSession();
+  const { me, screens } = useSession();
   const route = useRoute();
-  const screen = SCREENS.find(({ name }) => name === route.screen) ?? SCREENS[0];
+  const screen = screens.find(({ path }) => path === route.screen) ?? screens[0];
   const [open, setOpen] = useState(null);
   const switching = useAction();
   const main = useRef();
@@ -69,10 +41,10 @@ export function Shell({ switchScope, signOut }) {
   const pickScope = (scope) =>
     switching.run(async () => {
       await switchScope(scope);
-      go(screen.name);
+      go(screen.path);
     });
   const jumps = [
-    ...SCREENS.map(({ name, title, icon }) => ({ title, icon, pick: () => go(name) })),
+    ...screens.map(({ path, title, icon }) => ({ title, icon, pick: () => go(path) })),
     { title: "Switch scope", icon: "user", pick: () => setOpen("scope") },
   ];
   const menu = () => html`<${Menu} current=${screen} onOpen=${setOpen} signOut=${signOut} />`;
@@ -86,7 +58,7 @@ export function Shell({ switchScope, signOut }) {
       </header>
       <main ref=${main} tabindex="-1">
         <${Problem} error=${switching.error} />
-        <${Screen} key=${`${me.scope} ${screen.name}`} screen=${screen} id=${route.id} />
+        <${Screen} key=${`${me.scope} ${screen.path}`} screen=${screen} id=${route.id} />
       </main>
       ${open === "menu" && html`<${Dialog} title="Menu" kind="drawer menu" onClose=${close}>${menu()}<//>`}
       ${open === "jump" && html`<${Picker} title="Go to" placeholder="A screen…" options=${jumps} onClose=${close} />`}
@@ -95,11 +67,13 @@ export function Shell({ switchScope, signOut }) {
   `;
 }
 
-function Screen({ screen: { title, plugin, View }, id }) {
+function Screen({ screen, id }) {
+  const { title, plugin, View } = screen;
   const { has } = useSession();
   const [error, retry] = useErrorBoundary((error) => console.error(error));
   if (error) return html`<${Failed} error=${error} retry=${retry} />`;
-  if (!plugin || has(plugin)) return html`<${View} id=${id} />`;
+  if (View) return html`<${View} id=${id} />`;
+  if (has(plugin)) return html`<${PluginScreen} screen=${screen} id=${id} />`;
   return html`
     <${Page} title=${title}>
       <${Empty} icon="plug" title="The ${plugin} plugin is off">
@@ -110,10 +84,15 @@ function Screen({ screen: { title, plugin, View }, id }) {
   `;
 }
 
+function PluginScreen({ screen, id }) {
+  const view = useLoad(() => loadView(screen));
+  return html`<${Loaded} state=${view}>${(View) => html`<${View} id=${id} />`}<//>`;
+}
+
 const Brand = () => html`<span class="brand"><img src="console/logo.svg" alt="" />Dormio</span>`;
 
 function Menu({ current, onOpen, signOut }) {
-  const { me } = useSession();
+  const { me, screens } = useSession();
   const [theme, setTheme] = useState(document.documentElement.dataset.theme);
   function nextTheme() {
     const names = Object.keys(THEMES);
@@ -122,8 +101,9 @@ function Menu({ current, onOpen, signOut }) {
     keptTheme.write(next);
     setTheme(next);
   }
-  const item = (screen) => html`
-    <a href=${link(screen.name)} aria-current=${screen === current ? "page" : undefined} onClick=${() => onOpen(null)}>
+  const item = (screen, index) => html`
+    ${screen.group !== (screens[index - 1]?.group ?? "") && html`<p>${screen.group}</p>`}
+    <a href=${link(screen.path)} aria-current=${screen === current ? "page" : undefined} onClick=${() => onOpen(null)}>
       <${Icon} name=${screen.icon} />${screen.title}
     </a>
   `;
@@ -133,7 +113,7 @@ function Menu({ current, onOpen, signOut }) {
       <${Icon} name="chevrons-up-down" />
     </button>
     <nav aria-label="Screens">
-      ${Object.entries(GROUPS).map(([title, screens]) => html`${title && html`<p>${title}</p>`}${screens.map(item)}`)}
+      ${screens.map(item)}
     </nav>
     <footer>
       <${Button} kind="quiet jump" onClick=${() => onOpen("jump")}>Go to <kbd>${MODIFIER} K</kbd><//>

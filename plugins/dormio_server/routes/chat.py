@@ -6,17 +6,18 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
+from fastapi import APIRouter
 from pydantic import BaseModel, Field
 from pydantic_core import to_jsonable_python
 from sse_starlette import EventSourceResponse
 
 from dormio import Event, NotFoundError, Pause, Query, Record, Reply, events
+from dormio_server.call import Admitted, Call
 from dormio_server.failures import refusal_for
-from dormio_server.gate import Admitted, Call, Routes
 from dormio_server.paging import Body, Page, Paged
 from dormio_server.streams import SSE, Events, reply_of, respond
 
-route = Routes("chat")
+router = APIRouter(tags=["chat"])
 
 NO_MODEL = "No chat model is set, so this is not a model's answer. Your message is stored."
 _SCAN = 1000
@@ -41,38 +42,38 @@ class Chat(BaseModel):
     updated_at: datetime
 
 
-@route("POST", "/chat")
+@router.post("/chat")
 async def chat(call: Admitted, body: Message) -> Reply:
     """One turn."""
     return await reply_of(_turn(call, body))
 
 
-@route("POST", "/stream", **SSE)
+@router.post("/stream", **SSE)
 async def stream(call: Admitted, body: Message) -> EventSourceResponse:
     """One turn as `text` events, then `done` or `error`."""
     kinds = (events.Text, events.Done, events.Error)
     return await respond(_turn(call, body), lambda event: _typed(event) if isinstance(event, kinds) else ())
 
 
-@route("POST", "/stream/typed", **SSE)
+@router.post("/stream/typed", **SSE)
 async def stream_typed(call: Admitted, body: Message) -> EventSourceResponse:
     """One turn as all of its events."""
     return await respond(_turn(call, body), _typed)
 
 
-@route("POST", "/resume")
+@router.post("/resume")
 async def resume(call: Admitted, body: Answer) -> Reply:
     """Answer a pause."""
     return await reply_of(_resumed(call, body))
 
 
-@route("POST", "/resume/typed", **SSE)
+@router.post("/resume/typed", **SSE)
 async def resume_typed(call: Admitted, body: Answer) -> EventSourceResponse:
     """Answer a pause, and stream the rest of the turn."""
     return await respond(_resumed(call, body), _typed)
 
 
-@route("GET", "/chats")
+@router.get("/chats")
 async def list_chats(call: Admitted, window: Paged) -> Page[Chat]:
     """This scope's conversations, the latest first."""
     asked = Query(kinds=("message",), sources=("user",))
@@ -90,7 +91,7 @@ async def list_chats(call: Admitted, window: Paged) -> Page[Chat]:
     return Page(items=chats, next=page.next)
 
 
-@route("GET", "/chats/{conversation:path}/messages")
+@router.get("/chats/{conversation:path}/messages")
 async def list_messages(call: Admitted, conversation: str, window: Paged, newest_first: bool = False) -> Page[Record]:
     """One conversation's messages. A message's `source` is its role."""
     query = Query(kinds=("message",), conversation=conversation, order="-position" if newest_first else "position")
@@ -102,7 +103,7 @@ async def list_messages(call: Admitted, conversation: str, window: Paged, newest
     return window.fetched(found)
 
 
-@route("GET", "/chats/{conversation:path}/pauses")
+@router.get("/chats/{conversation:path}/pauses")
 async def list_pauses(call: Admitted, conversation: str, window: Paged) -> Page[Pause]:
     """What the conversation is waiting for."""
     return window.of(await call.agent.pauses(call.scope, conversation))

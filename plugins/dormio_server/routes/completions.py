@@ -3,20 +3,31 @@
 import json
 import time
 from collections.abc import Iterator
-from contextlib import aclosing
 from typing import Annotated, Any, Literal
 
-from fastapi import Header
+from fastapi import APIRouter, Header
 from pydantic import BaseModel, Field
 from sse_starlette import EventSourceResponse
 
-from dormio import Event, InputError, Record, Reply, Tool, ToolCall, ToolResult, events, stable_id, to_records
-from dormio_server.client_turn import ClientTurn, client_turn
+from dormio import (
+    Event,
+    InputError,
+    Record,
+    Reply,
+    Tool,
+    ToolCall,
+    ToolResult,
+    events,
+    stable_id,
+    to_records,
+    vocabulary,
+)
+from dormio_server.call import Admitted, Call
+from dormio_server.client_turn import ClientTurn, ClientTurns
 from dormio_server.failures import refusal_for
-from dormio_server.gate import Admitted, Call, Routes
 from dormio_server.streams import Events, reply_of, respond
 
-route = Routes("OpenAI", prefix="/v1")
+router = APIRouter(tags=["OpenAI"])
 
 MODEL = "dormio"
 
@@ -65,12 +76,12 @@ class Models(BaseModel):
     data: list[dict[str, str | int]]
 
 
-@route("GET", "/models")
+@router.get("/models")
 async def list_models(call: Admitted) -> Models:
     return Models(data=[{"id": MODEL, "object": "model", "created": 0, "owned_by": "dormio"}])
 
 
-@route("POST", "/chat/completions", response_model=Completion, responses={200: {"content": {"text/event-stream": {}}}})
+@router.post("/chat/completions", response_model=Completion, responses={200: {"content": {"text/event-stream": {}}}})
 async def complete_chat(
     call: Admitted, body: CompletionRequest, x_dormio_conversation: Annotated[str | None, Header()] = None
 ) -> Completion | EventSourceResponse:
@@ -96,39 +107,27 @@ async def _begin(call: Call, body: CompletionRequest, conversation: str | None) 
     system = "\n\n".join(record.text for record in to_records(rules, None, now))
     conversation = conversation or f"openai-{stable_id(system, records[asked[0]].text)}"
     tools = [_client_tool(call, tool.function) for tool in body.tools or ()]
-    client = ClientTurn(conversation, system, records[: asked[-1]], tools)
-    if records[-1].source == "user":
-        turn = call.agent.stream(records[-1].text, scope=call.scope, conversation=conversation, role=call.role)
-    else:
-        turn = await _answer(call, client, records[asked[-1] :])
-    return _within(client, turn)
+    notes = {ClientTurns.name: ClientTurn(system, records[: asked[-1]], tools)}
+    if records[-1].source != "user":
+        return await _answer(call, conversation, records[asked[-1] :], notes)
+    return call.agent.stream(records[-1].text, scope=call.scope, conversation=conversation, role=call.role, notes=notes)
 
 
-async def _answer(call: Call, client: ClientTurn, records: list[Record]) -> Events:
+async def _answer(call: Call, conversation: str, records: list[Record], notes: dict[str, ClientTurn]) -> Events:
     """Give each waiting call its result. The last one lets the turn go on."""
-    results = {record.metadata["tool_call_id"]: record.text for record in records if record.source == "tool"}
-    waiting = [pause for pause in await call.agent.pauses(call.scope, client.conversation) if pause.kind == "client"]
+    results = {vocabulary.TOOL_CALL_ID.of(record): record.text for record in records if record.source == "tool"}
+    waiting = [pause for pause in await call.agent.pauses(call.scope, conversation) if pause.kind == "client"]
     if not waiting or any(pause.call_id not in results for pause in waiting):
         raise InputError("the tool messages must answer exactly the calls of the last reply, which can be done once")
     *earlier, last = (
-        call.agent.stream_resume(pause.token, "provide_result", scope=call.scope, result=results[pause.call_id])
+        call.agent.stream_resume(
+            pause.token, "provide_result", scope=call.scope, result=results[pause.call_id], notes=notes
+        )
         for pause in waiting
     )
     for turn in earlier:
-        await reply_of(_within(client, turn))
+        await reply_of(turn)
     return last
-
-
-async def _within(client: ClientTurn, turn: Events) -> Events:
-    async with aclosing(turn):
-        token = client_turn.set(client)
-        try:
-            first = await anext(turn)  # the turn's task starts here, and takes the context with it
-        finally:
-            client_turn.reset(token)
-        yield first
-        async for event in turn:
-            yield event
 
 
 def _client_tool(call: Call, function: Function) -> Tool:

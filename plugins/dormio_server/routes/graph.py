@@ -7,14 +7,15 @@ from itertools import islice
 from typing import Annotated
 
 import networkx
+from fastapi import APIRouter
 from fastapi import Query as Parameter
 from pydantic import BaseModel, Field
 
 from dormio import Changes, Edge, Layer, NotFoundError, Query, Record, ScopeError
-from dormio_server.gate import Admitted, Call, Routes
+from dormio_server.call import Admitted, Call
 from dormio_server.paging import Body, Page, Paged
 
-route = Routes("graph")
+router = APIRouter(tags=["graph"])
 
 MAX_EDGES = 20_000
 MAX_PATHS = 100
@@ -62,7 +63,7 @@ class Cluster(BaseModel):
     nodes: list[str]
 
 
-@route("GET", "/graph")
+@router.get("/graph")
 async def get_graph(call: Admitted, max_nodes: MaxNodes = 2000) -> Graph:
     """The best-connected records, then the latest semantic ones, with the edges among them."""
     edges = await call.memory.edges(call.scope, limit=MAX_EDGES)
@@ -73,7 +74,7 @@ async def get_graph(call: Admitted, max_nodes: MaxNodes = 2000) -> Graph:
     return _graph(list(nodes.values())[:max_nodes], edges, len(nodes) > max_nodes or len(edges) == MAX_EDGES)
 
 
-@route("GET", "/graph/nodes/{id}/neighborhood")
+@router.get("/graph/nodes/{id}/neighborhood")
 async def get_neighborhood(
     call: Admitted, id: str, depth: Annotated[int, Parameter(ge=1, le=6)] = 1, max_nodes: MaxNodes = 500
 ) -> Graph:
@@ -85,7 +86,7 @@ async def get_neighborhood(
     return _graph(list(nodes.values()), edges, truncated or len(near) > max_nodes)
 
 
-@route("GET", "/graph/paths")
+@router.get("/graph/paths")
 async def list_paths(
     call: Admitted, source: str, target: str, window: Paged, depth: Annotated[int, Parameter(ge=1, le=8)] = 6
 ) -> Page[Graph]:
@@ -100,7 +101,7 @@ async def list_paths(
     return Page(items=[_graph([nodes[id] for id in path], edges) for path in page.items], next=page.next)
 
 
-@route("GET", "/graph/clusters")
+@router.get("/graph/clusters")
 async def list_clusters(call: Admitted, window: Paged) -> Page[Cluster]:
     """Groups of closely linked records, by the Louvain method, the largest first."""
     network = _network(await call.memory.edges(call.scope, limit=MAX_EDGES))
@@ -111,14 +112,14 @@ async def list_clusters(call: Admitted, window: Paged) -> Page[Cluster]:
     return window.of([Cluster(hub=nodes[max(ids, key=lambda id: network.degree[id])], nodes=ids) for ids in members])
 
 
-@route("GET", "/edges")
+@router.get("/edges")
 async def list_edges(call: Admitted, window: Paged, node: str | None = None) -> Page[Link]:
     """All edges, or those that touch one record."""
     edges = await call.memory.edges(call.scope, [node] if node else None, after=window.cursor, limit=window.limit + 1)
     return window.fetched([_link(edge) for edge in edges], lambda link: link.id)
 
 
-@route("POST", "/edges", status_code=201)
+@router.post("/edges", status_code=201)
 async def add_edge(call: Admitted, body: NewEdge) -> Link:
     for end in (body.source, body.target):
         await call.memory.get(call.scope, end)
@@ -127,7 +128,7 @@ async def add_edge(call: Admitted, body: NewEdge) -> Link:
     return _link(next(iter(committed.linked), edge))
 
 
-@route("DELETE", "/edges/{id}", status_code=204)
+@router.delete("/edges/{id}", status_code=204)
 async def delete_edge(call: Admitted, id: str) -> None:
     # Edges are listed by id, so this one comes first after its own prefix.
     following = await call.memory.edges(call.scope, after=id[:-1], limit=len(call.scope.lineage) + 16)

@@ -1,23 +1,17 @@
 """Records of all five layers."""
 
-import asyncio
-import tempfile
-from pathlib import Path
 from typing import Annotated, Any
 
+from fastapi import APIRouter
 from fastapi import Query as Parameter
-from fastapi import Request
 from pydantic import BaseModel, Field
+from starlette.convertors import StringConvertor, register_url_convertor
 
-from dormio import LAYERS, Hit, InputError, Layer, Query, Record, as_time
-from dormio_domains import Domains, DomainStatus
-from dormio_importers import ImportReport, import_file
-from dormio_reminders import Reminders
-from dormio_server.failures import Refusal
-from dormio_server.gate import Admitted, Routes, chunks
+from dormio import LAYERS, ConfigError, Hit, InputError, Layer, Query, Record, as_time, vocabulary
+from dormio_server.call import Admitted
 from dormio_server.paging import Body, Page, Paged
 
-route = Routes("memory")
+router = APIRouter(tags=["memory"])
 
 MAX_COUNT = 10_000
 MAX_HITS = 1000
@@ -25,6 +19,13 @@ MAX_HITS = 1000
 _PLAIN_KINDS = ("fact", "event", "note")
 Share = Annotated[float, Field(ge=0, le=1)]
 Time = Annotated[str, Field(examples=["2024-03-01T09:00:00Z"], description="ISO 8601; UTC if it has no offset.")]
+
+
+class _LayerName(StringConvertor):
+    regex = "(?!import$)[^/]+"  # POST /memories/import is the importers plugin's
+
+
+register_url_convertor("dormio_layer", _LayerName())
 
 
 class NewMemory(Body):
@@ -59,14 +60,16 @@ class LayerStatus(BaseModel):
     """There are more than `count`, where counting stops."""
 
 
-class Status(BaseModel):
+class Status(BaseModel, extra="allow"):
+    """Plugins add sections of their own."""
+
     scope: str
     layers: dict[Layer, LayerStatus]
     embedder: str | None
-    domains: dict[str, DomainStatus]
+    domains: dict[str, Any] = {}
 
 
-@route("GET", "/memories")
+@router.get("/memories")
 async def list_memories(
     call: Admitted,
     window: Paged,
@@ -87,19 +90,19 @@ async def list_memories(
     return Page(items=items, next=str(beyond.offset) if await call.host.store.find(scopes, beyond) else None)
 
 
-@route("GET", "/memories/status")
+@router.get("/memories/status")
 async def memory_status(call: Admitted) -> Status:
-    """How much each layer holds, and what each domain still lacks."""
+    """How much each layer holds, and what plugins report, such as what each domain still lacks."""
     memory, layers = call.memory, {}
     for layer in LAYERS:
         found = await memory.find(call.scope, Query(layers=(layer,), limit=MAX_COUNT + 1))
         enabled = layer in memory.settings.for_scope(call.scope).layers
         layers[layer] = LayerStatus(enabled=enabled, count=len(_listed(found[:MAX_COUNT])), more=len(found) > MAX_COUNT)
-    domains = await Domains(memory).status(call.scope) if "domains" in memory.registry.plugins else {}
-    return Status(scope=call.scope, layers=layers, embedder=call.host.embedder, domains=domains)
+    sections = {item.key: await item.read(call.scope) for _, item in call.host.collect("status_sections")}
+    return Status(scope=call.scope, layers=layers, embedder=call.host.embedder, **sections)
 
 
-@route("GET", "/memories/search")
+@router.get("/memories/search")
 async def search_memories(
     call: Admitted,
     q: str,
@@ -114,37 +117,7 @@ async def search_memories(
     return window.of(await call.memory.recall(call.scope, q, limit=min(window.reach, MAX_HITS), where=where))
 
 
-@route(
-    "POST",
-    "/memories/import",
-    openapi_extra={
-        "requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
-    },
-)
-async def import_memories(
-    call: Admitted,
-    request: Request,
-    name: Annotated[
-        str, Parameter(max_length=200, description="The file's name, which documents are cited by.")
-    ] = "upload.json",
-    dry_run: bool = False,
-) -> ImportReport:
-    """Import the body: any file that `dormio import` reads."""
-    if request.headers.get("content-type", "").startswith("multipart/"):
-        raise Refusal(415, "unsupported_media_type", "send the file itself as the body, as curl --data-binary does")
-    suffix = Path(name).suffix
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "upload" + (suffix if suffix[1:].isalnum() and len(suffix) < 12 else ""))
-        with path.open("wb") as file:
-            async for chunk in chunks(request, int(call.host.settings_for(call.scope).max_import_mb * 1e6)):
-                await asyncio.to_thread(file.write, chunk)
-        try:
-            return await import_file(call.memory, call.scope, path, dry_run=dry_run, options={"name": name})
-        except InputError as error:
-            raise InputError(str(error).replace(str(path), name).replace(path.name, name)) from None
-
-
-@route("POST", "/memories/{layer}", status_code=201)
+@router.post("/memories/{layer:dormio_layer}", status_code=201)
 async def add_memory(call: Admitted, layer: Layer, body: NewMemory) -> Record:
     fields = body.model_dump(exclude={"text", "due", "condition", "steps"}, exclude_none=True)
     for name, needs in (("due", "prospective"), ("condition", "prospective"), ("steps", "procedural")):
@@ -153,21 +126,23 @@ async def add_memory(call: Admitted, layer: Layer, body: NewMemory) -> Record:
     if layer in ("prospective", "procedural") and fields.pop("metadata"):
         raise InputError(f'the {layer} layer takes no "metadata"')
     if body.due or body.condition:
-        reminder = await Reminders(call.memory).create(
-            call.scope, body.text, due=body.due, condition=body.condition, **fields
-        )
+        if not (keepers := call.host.collect("reminder_keepers")):
+            raise ConfigError('the plugin "reminders" is not enabled; see the "enable" and "disable" settings')
+        create = keepers[-1].item.create
+        reminder = await create(call.scope, body.text, due=body.due, condition=body.condition, **fields)
         return await call.memory.get(call.scope, reminder.id)
     if layer == "procedural":
-        fields |= {"searchable": False, "metadata": {"status": "draft", "steps": body.steps or []}}
+        draft = {vocabulary.SKILL_STATUS: "draft", vocabulary.SKILL_STEPS: body.steps or []}
+        fields |= {"searchable": False, "metadata": draft}
     return await call.memory.remember(call.scope, body.text, layer=layer, **fields)
 
 
-@route("GET", "/memories/{id}")
+@router.get("/memories/{id}")
 async def get_memory(call: Admitted, id: str) -> Record:
     return await call.memory.get(call.scope, id)
 
 
-@route("PATCH", "/memories/{id}")
+@router.patch("/memories/{id}")
 async def edit_memory(call: Admitted, id: str, body: Edit) -> Record:
     """Change the fields that are given."""
     fields = body.model_dump(exclude_unset=True)
@@ -176,13 +151,13 @@ async def edit_memory(call: Admitted, id: str, body: Edit) -> Record:
     return await call.memory.update(call.scope, id, **fields)
 
 
-@route("DELETE", "/memories/{id}", status_code=204)
+@router.delete("/memories/{id}", status_code=204)
 async def forget_memory(call: Admitted, id: str) -> None:
     """Forget it for good."""
     await call.memory.forget(call.scope, id)
 
 
-@route("GET", "/memories/{id}/history")
+@router.get("/memories/{id}/history")
 async def memory_history(call: Admitted, id: str, window: Paged) -> Page[Record]:
     """Every value that its key has had, oldest first."""
     record = await call.memory.get(call.scope, id)

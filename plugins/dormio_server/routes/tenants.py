@@ -1,17 +1,17 @@
-"""The caller's own tenant: what it is, its traces, and taking or erasing its data."""
+"""The caller's own tenant: what it is, and taking or erasing its data."""
 
 import json
 from collections.abc import AsyncIterator
 
+from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from dormio import InputError, Scope
-from dormio_server.gate import Admitted, Routes
+from dormio_server.call import Admitted
 from dormio_server.paging import Page, Paged
-from dormio_traces import Trace, Traces
 
-route = Routes("privacy")
+router = APIRouter(tags=["privacy"])
 
 EXPORTS_A_DAY = 5
 ERASURES_AN_HOUR = 1
@@ -27,7 +27,7 @@ class Me(BaseModel):
     plugins: list[str]
 
 
-@route("GET", "/tenants/me")
+@router.get("/tenants/me")
 async def get_me(call: Admitted) -> Me:
     settings = call.memory.settings.for_scope(call.scope)
     return Me(
@@ -40,21 +40,13 @@ async def get_me(call: Admitted) -> Me:
     )
 
 
-@route("GET", "/tenants/me/scopes")
+@router.get("/tenants/me/scopes")
 async def list_scopes(call: Admitted, window: Paged) -> Page[Scope]:
     """This scope, and those below it that hold anything."""
     return window.of(sorted({call.scope, *await call.memory.scopes(call.scope)}))
 
 
-@route("GET", "/traces")
-async def list_traces(call: Admitted, window: Paged) -> Page[Trace]:
-    """This scope's recent turns, the latest first."""
-    traces = await Traces(call.memory).recent(call.scope, before=window.cursor, limit=window.limit + 1)
-    return window.fetched(traces, lambda trace: trace.id)
-
-
-@route(
-    "GET",
+@router.get(
     "/tenants/me/export",
     response_class=StreamingResponse,
     responses={200: {"content": {"application/x-ndjson": {"schema": {"type": "string"}}}}},
@@ -74,7 +66,7 @@ async def export_tenant(call: Admitted) -> StreamingResponse:
     return StreamingResponse(lines(), media_type="application/x-ndjson", headers=headers)
 
 
-@route("DELETE", "/tenants/me/data")
+@router.delete("/tenants/me/data")
 async def erase_tenant(call: Admitted, confirmation: str) -> dict[str, int]:
     """Erase this scope and all below it. `confirmation` is `DELETE-` and the scope's own id, or the whole scope."""
     expected = f"DELETE-{call.scope.steps[-1][1]}", f"DELETE-{call.scope}"

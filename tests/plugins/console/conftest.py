@@ -1,9 +1,7 @@
-import os
 from contextlib import AsyncExitStack
 
-import pytest
 import pytest_asyncio
-from tests.plugins.console.harness import CHROMIUM, SECRET, Console, chromium, serving
+from tests.plugins.console.harness import SECRET, Console, chromium, require_chromium, serving
 
 from dormio import Agent
 from dormio.testing import ScriptedModel, WordEmbedder
@@ -12,9 +10,7 @@ from dormio_server import JwtVerifier, create_app
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def browser():
-    if not CHROMIUM:
-        unavailable = pytest.fail if os.environ.get("DORMIO_TEST_NO_SKIPS") else pytest.skip
-        unavailable("the console's tests need Chromium on PATH (on Debian: apt-get install chromium)")
+    require_chromium()
     async with chromium() as browser:
         yield browser
 
@@ -25,11 +21,16 @@ async def start(browser, tmp_path):
     consoles = []
     async with AsyncExitStack() as stack:
 
-        async def start(*script, tools=(), app=create_app, prefix="", page=None, signed_in=True, now=None, **config):
-            config["disable"] = ["scheduler"]  # or memory would sleep by itself in the middle of a test
+        async def start(
+            *script, tools=(), plugins=(), app=create_app, prefix="", page=None, signed_in=True, now=None, **config
+        ):
+            # With the scheduler, memory would sleep by itself in the middle of a test.
+            config["disable"] = ["scheduler", *config.get("disable", ())]
             model = ScriptedModel(*script) if script else None
             parts = {"store": tmp_path / "memory.db", "embedder": WordEmbedder()}
-            agent = Agent(model, tools=tools, config=config, **parts | ({"clock": lambda: now} if now else {}))
+            agent = Agent(
+                model, tools=tools, plugins=plugins, config=config, **parts | ({"clock": lambda: now} if now else {})
+            )
             url = await stack.enter_async_context(serving(app(agent, JwtVerifier(SECRET))))
             context = await browser.new_context(
                 locale="en-US", timezone_id="UTC", reduced_motion="reduce", **page or {}

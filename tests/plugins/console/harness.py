@@ -5,6 +5,7 @@ import os
 import shutil
 from dataclasses import dataclass, field
 
+import pytest
 from playwright.async_api import Page, async_playwright, expect
 from tests.service import SECRET, running
 
@@ -34,6 +35,12 @@ DROP = """([name, text]) => {
     const drop = new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true });
     document.querySelector("main").dispatchEvent(drop);
 }"""
+
+
+def require_chromium():
+    if not CHROMIUM:
+        unavailable = pytest.fail if os.environ.get("DORMIO_TEST_NO_SKIPS") else pytest.skip
+        unavailable("the console's tests need Chromium on PATH (on Debian: apt-get install chromium)")
 
 
 @contextlib.asynccontextmanager

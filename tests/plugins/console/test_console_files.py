@@ -50,7 +50,9 @@ def test_each_vendored_library_has_its_licence_and_is_listed():
 
 
 def test_each_icon_in_use_is_in_the_sprite():
-    source = "".join(path.read_text() for path in STATIC.rglob("*.js") if "vendor" not in path.parts)
+    plugins = STATIC.parents[1]
+    files = [*plugins.rglob("*.js"), *plugins.glob("*/__init__.py")]
+    source = "".join(path.read_text() for path in files if "vendor" not in path.parts)
     used = set(re.findall(r'(?:icon=|icon: |Icon} name=)"([\w-]+)"', source))
     assert used
     assert used - set(re.findall(r'id="([\w-]+)"', (STATIC / "vendor/lucide/icons.svg").read_text())) == set()

@@ -351,3 +351,54 @@ def test_an_env_file_belongs_outside_git(doctor):
     assert doctor()("safety").startswith("ok")
     subprocess.run(["git", "add", "--force", ".env"], check=True)
     assert doctor()("safety").startswith("problem: git tracks .env")
+
+
+def checking(body):
+    return f"""
+from dormio import hookimpl
+from dormio_doctor import Check, Result
+
+async def run(examination):
+    {body}
+
+@hookimpl
+def dormio_checks(): return [Check("bees", run)]
+"""
+
+
+def test_a_plugins_check_reads_the_store_only_once_there_is_one(doctor, install):
+    body = """async with examination.open() as memory:
+        return [Result("bees", "note", f"{await memory.scopes()}, live: {examination.live}")]"""
+    install("bees", checking(body))
+    assert not doctor()("bees")
+    configure('enable = ["bees"]')
+    assert doctor("--store", "memory.db")("bees").startswith("skipped: it needs a store")
+    assert not Path("memory.db").exists()
+    remember("memory.db")
+    assert ANA in doctor("--store", "memory.db")("bees")
+    assert "live: True" in doctor("--store", "memory.db", "--live")("bees")
+
+
+@pytest.mark.parametrize(
+    ("body", "finding"),
+    [
+        ("raise KeyError('quokka')", 'problem: the check of plugin "bees" failed: KeyError'),
+        ("return 'fine'", 'problem: the check of plugin "bees" did not return a list of Result'),
+        (f"return [Result('bees', 'problem', 'bad {KEY}', 'change {KEY}')]", "problem: bad [hidden]; change [hidden]"),
+    ],
+)
+def test_a_plugins_check_cannot_stop_the_others_or_print_a_secret(doctor, install, monkeypatch, body, finding):
+    monkeypatch.setenv("HIVE_KEY", KEY)
+    install("bees", checking(body))
+    configure('enable = ["bees"]')
+    found = doctor()
+    assert found("bees").startswith(finding)
+    assert found("workers").startswith("ok")
+
+
+def test_disabling_a_part_of_another_plugin_is_no_fault_of_the_store(doctor):
+    remember("memory.db")
+    configure('disable = ["merge", "screen.skills", "check.workers"]')
+    found = doctor("--store", "memory.db")
+    assert "problem" not in found("store")
+    assert not found("workers")

@@ -1,6 +1,6 @@
 import { createContext, useContext, useLayoutEffect, useRef, useState } from "./preact.js";
 
-/** `api`, the caller (`me`), and `has(plugin)`. */
+/** `api`, the caller (`me`), the `screens`, and `has(plugin)`. */
 export const Session = createContext(null);
 export const useSession = () => useContext(Session);
 

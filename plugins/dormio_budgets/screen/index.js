@@ -1,11 +1,7 @@
-import { path } from "../lib/api.js";
-import { compact, count, dollars, number, percent } from "../lib/format.js";
-import { useLoad, useSession } from "../lib/hooks.js";
-import { html, useState } from "../lib/preact.js";
-import { Button, Empty, Field, Loaded, Notice, Page } from "../parts/basics.js";
-import { DailyBars, Meter } from "../parts/charts.js";
-import { FormDialog } from "../parts/dialog.js";
-import { toast } from "../parts/toast.js";
+import {
+  Button, compact, count, DailyBars, dollars, Empty, Field, FormDialog, html, Loaded, Meter, Notice, number, Page, path,
+  percent, toast, useLoad, useSession, useState,
+} from "./console.js";
 
 const DAYS = 30;
 const DAY_MS = 86_400_000;
@@ -17,7 +13,7 @@ const LIMITS = [
   { name: "monthly_cost", title: "Cost this month", field: "US dollars a month", period: "month", money: true },
 ];
 
-export function Usage() {
+export default function Usage() {
   const { api, me } = useSession();
   const state = useLoad(() => Promise.all([api.get("billing/usage"), api.get("billing/limits")]));
   const [editing, setEditing] = useState(false);

@@ -2,13 +2,13 @@
 
 from typing import Literal
 
+from fastapi import APIRouter
 from pydantic import BaseModel
 
-from dormio_server.gate import Admitted, Routes
-from dormio_server.paging import Body, Page, Paged
+from dormio_server import Admitted, Body, Page, Paged
 from dormio_skills import Skill, Skills
 
-route = Routes("skills")
+router = APIRouter(tags=["skills"])
 
 
 class SkillEdit(Body):
@@ -25,49 +25,49 @@ class Deduplicated(BaseModel):
     removed: int
 
 
-@route("GET", "/procedures")
+@router.get("/procedures")
 async def list_procedures(
     call: Admitted, window: Paged, status: Literal["approved", "draft", "rejected", "all"] = "approved"
 ) -> Page[Skill]:
     return window.of(await Skills(call.memory).list(call.scope, None if status == "all" else status))
 
 
-@route("GET", "/procedures/drafts")
+@router.get("/procedures/drafts")
 async def list_drafts(call: Admitted, window: Paged) -> Page[Skill]:
     return await list_procedures(call, window, "draft")
 
 
-@route("POST", "/procedures/deduplicate")
+@router.post("/procedures/deduplicate")
 async def deduplicate_procedures(call: Admitted) -> Deduplicated:
     return Deduplicated(removed=await Skills(call.memory).deduplicate(call.scope))
 
 
-@route("GET", "/procedures/{id}")
+@router.get("/procedures/{id}")
 async def get_procedure(call: Admitted, id: str) -> Skill:
     return await Skills(call.memory).get(call.scope, id)
 
 
-@route("PATCH", "/procedures/{id}")
+@router.patch("/procedures/{id}")
 async def edit_procedure(call: Admitted, id: str, body: SkillEdit) -> Skill:
     return await Skills(call.memory).edit(call.scope, id, **body.model_dump())
 
 
-@route("DELETE", "/procedures/{id}", status_code=204)
+@router.delete("/procedures/{id}", status_code=204)
 async def delete_procedure(call: Admitted, id: str) -> None:
     await Skills(call.memory).delete(call.scope, id)
 
 
-@route("POST", "/procedures/{id}/approve")
+@router.post("/procedures/{id}/approve")
 async def approve_procedure(call: Admitted, id: str) -> Skill:
     return await Skills(call.memory).approve(call.scope, id)
 
 
-@route("POST", "/procedures/{id}/reject")
+@router.post("/procedures/{id}/reject")
 async def reject_procedure(call: Admitted, id: str) -> Skill:
     return await Skills(call.memory).reject(call.scope, id)
 
 
-@route("POST", "/procedures/{id}/toggle")
+@router.post("/procedures/{id}/toggle")
 async def toggle_procedure(call: Admitted, id: str, body: Toggle | None = None) -> Skill:
     """Switch it on or off; with no body, to the opposite."""
     return await Skills(call.memory).toggle(call.scope, id, body.enabled if body else None)

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from dormio_agents import AgentResult, Agents, NamedAgent
-from dormio_server.gate import Admitted, Routes
-from dormio_server.paging import Body, Page, Paged
+from fastapi import APIRouter
 
-route = Routes("agents")
+from dormio_agents import AgentResult, Agents, NamedAgent
+from dormio_server import Admitted, Body, Page, Paged
+
+router = APIRouter(tags=["agents"])
 
 
 class AgentInput(Body):
@@ -14,27 +15,27 @@ class AgentInput(Body):
     conversation: str | None = None
 
 
-@route("GET", "/agents")
+@router.get("/agents")
 async def list_agents(call: Admitted, window: Paged) -> Page[NamedAgent]:
     return window.of(await Agents(call.agent).list(call.scope))
 
 
-@route("POST", "/agents", status_code=201)
+@router.post("/agents", status_code=201)
 async def register_agent(call: Admitted, body: NamedAgent) -> NamedAgent:
     """Add an agent, or replace this scope's agent of that name."""
     return await Agents(call.agent).register(call.scope, **body.model_dump())
 
 
-@route("GET", "/agents/{name}")
+@router.get("/agents/{name}")
 async def get_agent(call: Admitted, name: str) -> NamedAgent:
     return await Agents(call.agent).get(call.scope, name)
 
 
-@route("POST", "/agents/{name}/call")
+@router.post("/agents/{name}/call")
 async def call_agent(call: Admitted, name: str, body: AgentInput) -> AgentResult:
     return await Agents(call.agent).call(call.scope, name, body.input, conversation=body.conversation, role=call.role)
 
 
-@route("DELETE", "/agents/{name}", status_code=204)
+@router.delete("/agents/{name}", status_code=204)
 async def remove_agent(call: Admitted, name: str) -> None:
     await Agents(call.agent).remove(call.scope, name)

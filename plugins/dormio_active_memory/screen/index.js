@@ -1,12 +1,10 @@
-import { count, excerpt, words } from "../../lib/format.js";
-import { usePages } from "../../lib/hooks.js";
-import { html, useState } from "../../lib/preact.js";
-import { link } from "../../lib/route.js";
-import { Badge, Button, Empty, Inherited, Loaded, Page, When } from "../../parts/basics.js";
+import {
+  Badge, Button, count, Empty, excerpt, html, Inherited, link, Loaded, Page, usePages, useState, When, words,
+} from "./console.js";
 import { Create } from "./create.js";
 import { Note } from "./note.js";
 
-export const Notes = ({ id }) => (id ? html`<${Note} key=${id} id=${id} />` : html`<${List} />`);
+export default ({ id }) => (id ? html`<${Note} key=${id} id=${id} />` : html`<${List} />`);
 
 function List() {
   const notes = usePages("active-memories");

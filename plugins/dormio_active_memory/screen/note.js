@@ -1,13 +1,8 @@
 // One active memory, and the editor of its sections.
-import { path } from "../../lib/api.js";
-import { words } from "../../lib/format.js";
-import { useListener, useLoad, useSession } from "../../lib/hooks.js";
-import { html, useState } from "../../lib/preact.js";
-import { go, link } from "../../lib/route.js";
-import { Button, Field, Icon, Inherited, Loaded, Page, When } from "../../parts/basics.js";
-import { FormDialog, TypedConfirmation } from "../../parts/dialog.js";
-import { Markdown } from "../../parts/markdown.js";
-import { toast } from "../../parts/toast.js";
+import {
+  Button, Field, FormDialog, go, html, Icon, Inherited, link, Loaded, Markdown, Page, path, toast, TypedConfirmation,
+  useListener, useLoad, useSession, useState, When, words,
+} from "./console.js";
 
 export function Note({ id }) {
   const { api, me } = useSession();

@@ -2,13 +2,13 @@
 
 from typing import Annotated
 
+from fastapi import APIRouter
 from fastapi import Query as Parameter
 
 from dormio_deep_sleep import Run, Runs, Undone
-from dormio_server.gate import Admitted, Routes
-from dormio_server.paging import Body, Page, Paged
+from dormio_server import Admitted, Body, Page, Paged
 
-route = Routes("sleep")
+router = APIRouter(tags=["sleep"])
 
 MaxChanges = Annotated[int, Parameter(ge=0, le=10_000, description="How many of each phase's changes to list.")]
 
@@ -17,7 +17,7 @@ class Consolidation(Body):
     dry_run: bool = False
 
 
-@route("POST", "/memory/consolidate")
+@router.post("/memory/consolidate")
 async def consolidate(
     call: Admitted, body: Consolidation | None = None, dry_run: bool = False, max_changes: MaxChanges = 100
 ) -> Run:
@@ -26,17 +26,17 @@ async def consolidate(
     return await Runs(call.memory).describe(report, max_changes=max_changes)
 
 
-@route("GET", "/memory/runs")
+@router.get("/memory/runs")
 async def list_runs(call: Admitted, window: Paged) -> Page[Run]:
     """The latest first, with counts but no changes."""
     return window.of(await Runs(call.memory).list(call.scope, limit=window.reach))
 
 
-@route("GET", "/memory/runs/{run}")
+@router.get("/memory/runs/{run}")
 async def get_run(call: Admitted, run: str, max_changes: MaxChanges = 100) -> Run:
     return await Runs(call.memory).get(call.scope, run, max_changes=max_changes)
 
 
-@route("POST", "/memory/runs/{run}/undo")
+@router.post("/memory/runs/{run}/undo")
 async def undo_run(call: Admitted, run: str) -> Undone:
     return await Runs(call.memory).undo(call.scope, run)

@@ -1,17 +1,13 @@
-import { path } from "../lib/api.js";
-import { count, dateTime, duration, number, relationName, sum, words } from "../lib/format.js";
-import { useAction, useLoad, usePages, useSession } from "../lib/hooks.js";
-import { html, useState } from "../lib/preact.js";
-import { go, link } from "../lib/route.js";
-import { Badge, Button, Empty, Icon, Loaded, Notice, Page, Problem } from "../parts/basics.js";
-import { Dialog, FormDialog } from "../parts/dialog.js";
-import { toast } from "../parts/toast.js";
+import {
+  Badge, Button, count, dateTime, Dialog, duration, Empty, FormDialog, go, html, Icon, link, Loaded, Notice, number,
+  Page, path, Problem, relationName, sum, toast, useAction, useLoad, usePages, useSession, useState, words,
+} from "./console.js";
 
 const TONES = { added: "good", linked: "accent", deleted: "bad", forgotten: "bad", unlinked: "warn" };
 const changesOf = (phase) => sum(Object.values(phase.counts));
 const total = (run) => sum(run.phases.map(changesOf));
 
-export function Sleep({ id }) {
+export default function Sleep({ id }) {
   const { api } = useSession();
   const runs = usePages("memory/runs");
   const [preview, setPreview] = useState(null);

@@ -1,14 +1,11 @@
-import { count, dateTime, duration, number, percent, words } from "../lib/format.js";
-import { usePages } from "../lib/hooks.js";
-import { html, useState } from "../lib/preact.js";
-import { link } from "../lib/route.js";
-import { Badge, Button, Empty, Facts, Icon, Loaded, Page, Problem } from "../parts/basics.js";
-import { Dialog } from "../parts/dialog.js";
-import { MemoryById, MemoryLink } from "../parts/memory.js";
+import {
+  Badge, Button, count, dateTime, Dialog, duration, Empty, Facts, html, Icon, link, Loaded, MemoryById, MemoryLink,
+  number, Page, percent, Problem, usePages, useState, words,
+} from "./console.js";
 
 const TONES = { done: "good", paused: "warn", error: "bad" };
 
-export function Traces() {
+export default function Traces() {
   const traces = usePages("traces");
   const [open, setOpen] = useState(null);
   const empty = html`

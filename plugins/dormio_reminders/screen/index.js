@@ -1,15 +1,12 @@
-import { path } from "../lib/api.js";
-import { dateTime, words } from "../lib/format.js";
-import { useAction, usePages, useSession } from "../lib/hooks.js";
-import { html, useState } from "../lib/preact.js";
-import { Badge, Button, Empty, Field, Icon, Inherited, Loaded, Page, Problem } from "../parts/basics.js";
-import { FormDialog } from "../parts/dialog.js";
-import { toast } from "../parts/toast.js";
+import {
+  Badge, Button, dateTime, Empty, Field, FormDialog, html, Icon, Inherited, Loaded, Page, path, Problem, toast,
+  useAction, usePages, useSession, useState, words,
+} from "./console.js";
 
 const TONES = { due: "warn", completed: "good" };
 const HOUR_MS = 3_600_000;
 
-export function Reminders() {
+export default function Reminders() {
   const [finished, setFinished] = useState(false);
   const [adding, setAdding] = useState(false);
   const reminders = usePages("reminders", { finished });

@@ -1,9 +1,4 @@
-import { words } from "../../lib/format.js";
-import { useLoad, useSession } from "../../lib/hooks.js";
-import { html, useState } from "../../lib/preact.js";
-import { go } from "../../lib/route.js";
-import { Choice, Facts, Field, Loaded } from "../../parts/basics.js";
-import { FormDialog } from "../../parts/dialog.js";
+import { Choice, Facts, Field, FormDialog, go, html, Loaded, useLoad, useSession, useState, words } from "./console.js";
 
 const SOURCES = [
   ["template", "From a template"],

@@ -1,10 +1,7 @@
-import { path } from "../lib/api.js";
-import { count } from "../lib/format.js";
-import { useAction, useLoad, useSession } from "../lib/hooks.js";
-import { html, useState } from "../lib/preact.js";
-import { Badge, Button, Choice, Empty, Field, Inherited, Loaded, Page, Problem, When } from "../parts/basics.js";
-import { FormDialog } from "../parts/dialog.js";
-import { toast } from "../parts/toast.js";
+import {
+  Badge, Button, Choice, count, Empty, Field, FormDialog, html, Inherited, Loaded, Page, path, Problem, toast,
+  useAction, useLoad, useSession, useState, When,
+} from "./console.js";
 
 const STATUSES = {
   draft: ["To review", "Nothing to review", "When the agent repeats a procedure that works, sleep drafts it here."],
@@ -12,7 +9,7 @@ const STATUSES = {
   rejected: ["Rejected", "No rejected skills", "A draft that you reject is kept here."],
 };
 
-export function Skills() {
+export default function Skills() {
   const { api } = useSession();
   const skills = useLoad(() => api.all("procedures", { status: "all" }));
   const [status, setStatus] = useState("draft");

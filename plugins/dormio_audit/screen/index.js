@@ -1,9 +1,6 @@
-import { dateTime, words } from "../lib/format.js";
-import { usePages, useSession } from "../lib/hooks.js";
-import { html } from "../lib/preact.js";
-import { Badge, Empty, Loaded, Page } from "../parts/basics.js";
+import { Badge, dateTime, Empty, html, Loaded, Page, usePages, useSession, words } from "./console.js";
 
-export function Audit() {
+export default function Audit() {
   const { me } = useSession();
   return html`
     <${Page} title="Audit log" about="Who did what in this scope and all below it. It holds no memory’s text.">
