@@ -4,15 +4,41 @@ import json
 import secrets
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from dormio import Changes, Memory, NotFoundError, Query, Record, Scope, ToolCall, tool
 
 Text = Annotated[str, Field(min_length=1, max_length=500)]
 
 
+class Ticket(BaseModel):
+    ticket_id: str
+    subject: str
+    priority: str
+    status: str
+    resolution: str | None = None
+
+
 async def find(memory: Memory, scope: Scope, **metadata: str) -> list[Record]:
     return await memory.find(scope, Query(kinds=("ticket",), metadata=metadata), inherited=False)
+
+
+async def listed(memory: Memory, scope: Scope, **metadata: str) -> list[Ticket]:
+    """Newest first."""
+    return [Ticket(**record.metadata) for record in reversed(await find(memory, scope, **metadata))]
+
+
+async def backlog(memory: Memory, tenant: Scope) -> int:
+    return sum([len(await find(memory, scope, status="open")) for scope in await memory.scopes(tenant)])
+
+
+async def close(memory: Memory, scope: Scope, ticket_id: str, resolution: str) -> dict[str, Any]:
+    if not (found := await find(memory, scope, ticket_id=ticket_id, status="open")):
+        raise NotFoundError("this customer has no open ticket with that id")
+    closed = found[0].metadata | {"status": "closed", "resolution": resolution}
+    ticket = found[0].replace(text=f"{found[0].text}\nIt was closed: {resolution}", metadata=closed)
+    await memory.commit(scope, Changes(update=[ticket], reason="close_ticket"))
+    return closed
 
 
 def quoted(ticket: Record) -> str:
@@ -38,9 +64,4 @@ async def list_tickets(call: ToolCall) -> list[dict[str, Any]]:
 @tool(triggers=["close ticket", "solved", "resolved"])
 async def close_ticket(call: ToolCall, ticket_id: str, resolution: Text) -> dict[str, Any]:
     """Close one of this customer's tickets, saying how it was resolved."""
-    if not (found := await find(call.memory, call.scope, ticket_id=ticket_id, status="open")):
-        raise NotFoundError("this customer has no open ticket with that id")
-    closed = found[0].metadata | {"status": "closed", "resolution": resolution}
-    ticket = found[0].replace(text=f"{found[0].text}\nIt was closed: {resolution}", metadata=closed)
-    await call.memory.commit(call.scope, Changes(update=[ticket], reason="close_ticket"))
-    return closed
+    return await close(call.memory, call.scope, ticket_id, resolution)
