@@ -85,4 +85,4 @@ def _question(search: Search, indexes: list[ScopeIndex], cues: Cues) -> Question
         return any(term in index.rows.postings for index in indexes)
 
     names = {name: speaker for index in indexes for name, speaker in index.names().items()}
-    return read_question(search.text, names, is_used, search.query.as_of or search.query.now, cues)
+    return read_question(search.text, names, is_used, search.now, cues)

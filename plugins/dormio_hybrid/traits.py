@@ -35,7 +35,7 @@ def traits_of(record: Record, cues: Cues, *, with_times: bool = True) -> list[Tr
     for passage in passages_of(record):
         text = record.text[passage.start : passage.end]
         spoken = record.kind == "message"
-        dates = find_dates(text, record.at) if with_times and record.source == "user" else []
+        dates = find_dates(text, record.local_at) if with_times and record.source == "user" else []
         traits = Traits(
             passage.start,
             passage.end,

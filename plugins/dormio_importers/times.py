@@ -11,13 +11,15 @@ _ZONES = {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "CET
 
 
 def time_of(value: object) -> datetime | None:
-    """A time from ISO 8601, words, or Unix seconds (or thousandths or millionths). With no zone it is in UTC."""
+    """A time from ISO 8601, words, or Unix seconds (or thousandths or millionths). It keeps its offset, or is UTC."""
     written = "" if value is None else str(value).strip()
     if written.lower() in _NO_TIME:
         return None
     try:
         time = _parse(written)
-        return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
+        time = time.replace(tzinfo=time.tzinfo or UTC)
+        time.astimezone(UTC)  # fails at the very edge of the calendar
+        return time
     except InputError:
         raise
     except (ValueError, OverflowError, OSError):

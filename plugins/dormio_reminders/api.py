@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from dormio import (
@@ -26,7 +26,7 @@ from dormio_reminders.settings import Settings
 from dormio_reminders.times import parse_time, zone_named
 from dormio_reminders.zones import timezone_of
 
-When = datetime | timedelta | str
+When = date | timedelta | str | float
 
 MAX_TEXT = 2000
 MAX_OPEN = 1000

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from dormio import InputError
+from dormio import InputError, as_time
 from dormio.text import find_dates
 
 MORNING = time(9)
@@ -41,15 +41,15 @@ def zone_named(name: str) -> ZoneInfo:
         raise InputError(f"{str(name)[:40]!r} is not a time zone such as Europe/Oslo") from None
 
 
-def parse_time(when: datetime | timedelta | str, now: datetime, zone: ZoneInfo) -> datetime:
+def parse_time(when: date | timedelta | str | float, now: datetime, zone: ZoneInfo) -> datetime:
     """In UTC. A time with no offset is the zone's, and a day with no time is its morning."""
     try:
         if isinstance(when, timedelta):
             return now + when
-        found = when if isinstance(when, datetime) else _read(" ".join(when.split()), now.astimezone(zone))
+        found = when if isinstance(when, datetime) else _read(" ".join(str(when).split()), now.astimezone(zone))
         if found and 1970 <= found.year < 9000:
             return found.replace(tzinfo=found.tzinfo or zone).astimezone(UTC)
-    except (ValueError, OverflowError, AttributeError):
+    except (ValueError, OverflowError):
         pass
     raise InputError('that is not a time such as "2030-03-01T09:00", "in 2 hours" or "tomorrow at 9am"')
 
@@ -72,8 +72,10 @@ def _numbers() -> tuple[dict[str, float], re.Pattern[str]]:
 def _read(phrase: str, now: datetime) -> datetime | None:
     if len(phrase) > MAX_PHRASE:
         return None
-    if re.match(r"\d{4}-\d\d-\d\d(?:$|[T ]\d)(?!.*[ap]m)", phrase, re.I):
-        found = datetime.fromisoformat(phrase)
+    if re.fullmatch(r"\d{9,}(?:\.\d*)?", phrase):
+        return as_time(phrase)
+    if re.match(r"\d{4}-?\d\d-?\d\d(?:$|[T ]\d)(?!.*[ap]m)", phrase, re.I):
+        found = datetime.fromisoformat(phrase.upper())
         return found if len(phrase) > len("2030-03-01") else datetime.combine(found, MORNING)
     phrase = in_digits(phrase)
     if _AROUND_AMOUNTS.fullmatch(_AMOUNT.sub("#", phrase)) and "#" not in phrase:

@@ -74,7 +74,7 @@ class Routine:
             return hits
         if not (spare := _spare(search.text, hits)):
             return hits
-        periods = find_dates(search.text[-_MAX_QUERY:], search.query.as_of or search.query.now)
+        periods = find_dates(search.text[-_MAX_QUERY:], search.now)
         return [
             hit
             for place, hit in enumerate(hits)

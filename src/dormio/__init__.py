@@ -43,7 +43,6 @@ from dormio.contracts.records import (
     Query,
     Reason,
     Record,
-    as_time,
     stable_id,
 )
 from dormio.contracts.schemas import conform
@@ -51,6 +50,7 @@ from dormio.contracts.scope import Scope
 from dormio.contracts.settings import Settings, environment
 from dormio.contracts.sleep import PhaseReport, Sleep, SleepReport
 from dormio.contracts.store import Batch, Entry, Fence, Head, Match, Passage, StateStore, Store, Vectors
+from dormio.contracts.times import as_time
 from dormio.contracts.tools import Tool, ToolCall, ToolResult, tool
 from dormio.contracts.turn import Part, Persona, Prompt, Turn
 from dormio.errors import (

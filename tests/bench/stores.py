@@ -24,7 +24,7 @@ from tests.postgres_server import Postgres, ask, with_database
 import dormio_postgres
 import dormio_sqlite
 from dormio import Agent, Batch, Changes, Memory, Query, Record, Scope, to_records
-from dormio.contracts.records import utcnow
+from dormio.contracts.times import utcnow
 from dormio.testing import ScriptedModel, WordEmbedder
 from dormio.text import passages_of, query_terms
 from dormio_onnx import OnnxEmbedder

@@ -36,5 +36,5 @@ async def test_incomplete_proposals_are_refused_and_cost_no_other(parts):
 
 
 def test_a_proposals_time_needs_a_zone():
-    with pytest.raises(ValidationError, match="timezone"):
+    with pytest.raises(ValidationError, match="time zone"):
         Proposal(kind="event", text="Ran", at=datetime.fromisoformat("2024-03-01"))

@@ -16,9 +16,9 @@ from dormio.agent.state import Answer, TurnState
 from dormio.agent.steps import strategy_for
 from dormio.agent.tool_calls import denial
 from dormio.contracts.limits import clean_json, clean_name, clean_text
-from dormio.contracts.records import utcnow
 from dormio.contracts.scope import Scope
 from dormio.contracts.settings import Settings, load
+from dormio.contracts.times import utcnow
 from dormio.contracts.tools import ToolCall, is_open_to
 from dormio.contracts.turn import Persona, Turn
 from dormio.errors import ConfigError, InputError, PauseError, suggest

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
@@ -69,6 +69,13 @@ class Search:
     """Set for a briefing: how much of `max_tokens` may go to hits whose `part` is "standing"."""
     earlier: Sequence[Record] = ()
     """For a briefing, the conversation's last messages, oldest first."""
+    zone: tzinfo | None = None
+    """The user's time zone, if it is known."""
+
+    @property
+    def now(self) -> datetime:
+        """The time that "yesterday" in the text is counted from, on the user's clock."""
+        return self.query.as_of or (self.query.now.astimezone(self.zone) if self.zone else self.query.now)
 
 
 class Retriever(Named, Protocol):

@@ -7,32 +7,17 @@ import json
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime
-from typing import Annotated, Any, Literal, Self, get_args
+from datetime import datetime
+from typing import Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from dormio.contracts.times import UTC_OFFSET, Time, utcnow, with_offset
 from dormio.errors import InputError, explain, suggest
 
 Layer = Literal["semantic", "episodic", "working", "prospective", "procedural"]
 LAYERS: tuple[Layer, ...] = get_args(Layer)
 Source = Literal["user", "assistant", "tool", "document", "derived"]
-Time = Annotated[AwareDatetime, AfterValidator(lambda time: time.astimezone(UTC))]
-
-
-def utcnow() -> datetime:
-    return datetime.now(UTC)
-
-
-def as_time(value: date | str) -> datetime:
-    """An aware time in UTC. A date, or an ISO 8601 string with no offset, is read as UTC."""
-    if isinstance(value, datetime) and value.tzinfo is None:
-        raise InputError("a datetime needs a time zone, such as tzinfo=datetime.UTC")
-    try:
-        time = value if isinstance(value, datetime) else datetime.fromisoformat(str(value).strip())
-        return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
-    except (ValueError, OverflowError):
-        raise InputError(f"{str(value)[:40]!r} is not an ISO 8601 time such as 2024-03-01T09:00:00Z") from None
 
 
 def stable_id(*parts: object) -> str:
@@ -98,6 +83,11 @@ class Record(Value):
     """Set by the store: the scope's revision when the record was added. It orders a scope's records."""
     version: int = 0
     """Set by the store: the scope's revision when the record was last written. 0 means not stored yet."""
+
+    @property
+    def local_at(self) -> datetime:
+        """`at` on the speaker's clock, where the record knows its offset; or else in UTC."""
+        return with_offset(self.at, self.metadata.get(UTC_OFFSET))
 
     @classmethod
     def entity(cls, name: str, **fields: Any) -> Record:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Generic, Literal, TypeVar
 
+from dormio.contracts import times
 from dormio.contracts.records import Record
 
 T = TypeVar("T")
@@ -18,6 +19,10 @@ class Key(str, Generic[T]):
         value: T | None = record.metadata.get(self)
         return value
 
+
+# Of any record.
+UTC_OFFSET = Key[str](times.UTC_OFFSET)
+"""Of the speaker's clock at the record's time, such as "-08:00". `Record.local_at` reads it."""
 
 # Of a message.
 TOOL_CALLS = Key[list[dict[str, Any]]]("tool_calls")

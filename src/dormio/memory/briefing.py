@@ -116,7 +116,7 @@ class _Block:
         text = body(record, hit.spans)
         if hit.spans[1:] and count_tokens(text) > room // 2:
             text = body(record, hit.spans[:1])
-        day = record.at.date().isoformat()
+        day = record.local_at.date().isoformat()
         if self._is_plainly_the_users(hit):
             key = f"[{record.key}] " if record.key and hit.part != "background" else ""
             about = f"(about {record.subject}) " if record.subject and record.subject != record.speaker else ""

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from datetime import datetime
 from typing import Any, Self
+from zoneinfo import ZoneInfo
 
 from dormio.contracts import vocabulary
 from dormio.contracts.limits import clean_name, clean_text
@@ -19,12 +20,11 @@ from dormio.contracts.records import (
     Layer,
     Query,
     Record,
-    as_time,
-    utcnow,
 )
 from dormio.contracts.scope import Scope
 from dormio.contracts.settings import Settings, load
 from dormio.contracts.sleep import SleepReport
+from dormio.contracts.times import When, as_time, offset_of, utcnow
 from dormio.errors import ConfigError, InputError, NotFoundError, ScopeError
 from dormio.events import Erased, Exported, Recalled
 from dormio.hosting.embedding import BATCH
@@ -38,6 +38,7 @@ from dormio.memory.messages import to_records
 from dormio.memory.plan import EVERYTHING
 from dormio.memory.recall import EARLIER_MESSAGES, Reader
 from dormio.memory.sleep import run_phases
+from dormio.memory.zones import Zones
 
 EXPORT_VERSION = 1
 PAGE = 500
@@ -94,7 +95,7 @@ class Memory:
         text: str,
         *,
         key: str | None = None,
-        at: datetime | str | None = None,
+        at: When | None = None,
         layer: Layer = "semantic",
         always: bool | None = None,
         **fields: Any,
@@ -106,6 +107,8 @@ class Memory:
         scope = Scope(scope)
         fields = {"kind": _KINDS.get(layer, "fact"), "key": key or None, "layer": layer, **fields}
         record = Record(text=clean_text(text)).replace(**fields, **({} if at is None else {"at": as_time(at)}))
+        if at is not None and (offset := offset_of(at)):
+            record = record.replace(metadata=offset | record.metadata)
         record = _standing(record, always)
         if layer not in self.settings.for_scope(scope).layers:
             raise ConfigError(f'the {layer} layer is switched off by the "layers" setting')
@@ -148,7 +151,7 @@ class Memory:
         query: str,
         *,
         limit: int = 10,
-        as_of: datetime | str | None = None,
+        as_of: When | None = None,
         where: Query | None = None,
     ) -> list[Hit]:
         """The records that best answer the query, best first, among those that `where` matches."""
@@ -162,7 +165,7 @@ class Memory:
         query: str,
         *,
         max_tokens: int = 1000,
-        as_of: datetime | str | None = None,
+        as_of: When | None = None,
         where: Query | None = None,
     ) -> str:
         """The text that a prompt gets: empty when nothing relevant is stored."""
@@ -176,7 +179,7 @@ class Memory:
         query: str,
         *,
         max_tokens: int = 1000,
-        as_of: datetime | str | None = None,
+        as_of: When | None = None,
         where: Query | None = None,
     ) -> list[Hit]:
         """The hits that `context` would show. Unlike `recall`, it finds nothing when nothing is relevant."""
@@ -296,6 +299,11 @@ class Memory:
     def fence(self, scope: Scope | str) -> AbstractAsyncContextManager[None]:
         """Mark long work: if the scope is erased meanwhile, its later writes raise `ErasedError`."""
         return self._runtime.fences.around(Scope(scope))
+
+    async def timezone(self, scope: Scope | str, default: ZoneInfo | None = None) -> ZoneInfo | None:
+        """The user's zone: their `timezone` fact's, or else `default`, or else the offset of their last message."""
+        await self._runtime.background.settle(scope := Scope(scope))
+        return await (await Zones.of(self._runtime, scope)).current(default)
 
     def now(self) -> datetime:
         """The time by this memory's clock."""

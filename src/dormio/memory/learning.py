@@ -8,6 +8,7 @@ from dormio.contracts import vocabulary
 from dormio.contracts.protocols import Exchange, Extractor
 from dormio.contracts.records import Changes, Committed, Record
 from dormio.contracts.scope import Scope
+from dormio.contracts.times import offset_of
 from dormio.errors import describe
 from dormio.hosting.embedding import BATCH
 from dormio.hosting.runtime import Runtime
@@ -53,10 +54,21 @@ async def learn(runtime: Runtime, scope: Scope, messages: Sequence[Record]) -> C
 async def extract(runtime: Runtime, extractor: Extractor, exchange: Exchange) -> Changes:
     """An extractor's admitted changes. Its failure is reported, and costs nothing else."""
     try:
-        return await admit(runtime, exchange.scope, await extractor.extract(exchange))
+        return await admit(runtime, exchange.scope, _with_offsets(await extractor.extract(exchange), exchange))
     except Exception as error:
         runtime.failures.report(f'extractor "{extractor.name}" failed', error)
         return Changes(refused=[f'extractor "{extractor.name}" failed: {describe(error)}'])
+
+
+def _with_offsets(changes: Changes, exchange: Exchange) -> Changes:
+    """What is drawn from a message is of the same day as the message."""
+    if not (offsets := {(m.id, m.at): offset for m in exchange.messages if (offset := offset_of(m.local_at))}):
+        return changes
+    placed = []
+    for record in changes.add:
+        found = [offsets[id, record.at] for id in record.derived_from if (id, record.at) in offsets]
+        placed.append(record.replace(metadata=found[0] | record.metadata) if found else record)
+    return changes.model_copy(update={"add": placed})
 
 
 async def keyed(runtime: Runtime, scope: Scope, fact: Record) -> Record:

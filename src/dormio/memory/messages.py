@@ -10,11 +10,12 @@ import json
 import uuid
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from dormio.contracts import vocabulary
-from dormio.contracts.records import Record, as_time, stable_id
+from dormio.contracts.records import Record, stable_id
+from dormio.contracts.times import as_time, offset_of
 from dormio.errors import InputError
 from dormio.text.messages import read_message
 
@@ -31,7 +32,7 @@ def to_records(messages: Iterable[Mapping[str, Any]], conversation: str | None, 
         try:
             for message in read_message(given, strict=False):
                 _pair(message, unnumbered)
-                record = _to_record(message, conversation, records[-1].at if records else now, asked, seen)
+                record = _to_record(message, conversation, records[-1].local_at if records else now, asked, seen)
                 records += [record] if record else []
         except InputError as error:
             raise InputError(f"message {index}: {error}") from None
@@ -50,7 +51,7 @@ def _pair(message: dict[str, Any], unnumbered: defaultdict[str | None, deque[str
 
 
 def _to_record(
-    message: Mapping[str, Any], default: str | None, at: datetime, asked: dict[str | None, str], seen: Counter[str]
+    message: Mapping[str, Any], default: str | None, earlier: datetime, asked: dict[str | None, str], seen: Counter[str]
 ) -> Record | None:
     source, content, listed = message["role"], message["content"], message.get("tool_calls", ())
     calls = [_call(call) for call in listed]
@@ -58,8 +59,9 @@ def _to_record(
         return None
     given, name, conversation = (_optional(message.get(field)) for field in ("id", "name", "conversation"))
     conversation = conversation or default
-    if (stamp := message.get("timestamp")) is not None:
-        at = datetime.fromtimestamp(stamp, UTC) if isinstance(stamp, int | float) else as_time(stamp)
+    stamp = message.get("timestamp")
+    when = earlier if stamp is None else stamp
+    at = as_time(when)
 
     id = uuid.uuid4().hex[:24]
     if given or stamp is not None:
@@ -67,7 +69,7 @@ def _to_record(
         id = stable_id(conversation, given, source, name, stamp is not None and at, typed, list(map(_call, listed)))
         seen[id] += not given
         id = stable_id(id, seen[id]) if seen[id] > 1 else id
-    metadata = dict(message.get("metadata") or {}) | ({vocabulary.TOOL_CALLS: calls} if calls else {})
+    metadata = offset_of(when) | dict(message.get("metadata") or {}) | ({vocabulary.TOOL_CALLS: calls} if calls else {})
     if source == "tool":
         metadata |= {vocabulary.TOOL_CALL_ID: _optional(message.get("tool_call_id")), vocabulary.TOOL_NAME: name}
         metadata |= {vocabulary.TOOL_STATUS: message["status"]} if "status" in message else {}

@@ -9,15 +9,17 @@ from typing import Any
 
 from dormio.contracts.limits import clean_text
 from dormio.contracts.protocols import Search
-from dormio.contracts.records import LAYERS, Briefing, Hit, Query, Record, as_time
+from dormio.contracts.records import LAYERS, Briefing, Hit, Query, Record
 from dormio.contracts.scope import Scope
 from dormio.contracts.store import Store
+from dormio.contracts.times import When, as_time
 from dormio.contracts.turn import Turn
 from dormio.errors import InputError
 from dormio.hosting.runtime import Runtime
 from dormio.memory.briefing import lay_out
 from dormio.memory.commit import release
 from dormio.memory.plan import slot
+from dormio.memory.zones import Zones
 from dormio.text import brief
 
 MAX_HITS = 1000
@@ -40,9 +42,7 @@ class Reader:
         found = await store.find([scope], self._bound(scope, query).replace(now=now))
         return await release(self._runtime, scope, found)
 
-    async def recall(
-        self, scope: Scope, text: str, limit: int, as_of: datetime | str | None, where: Query | None
-    ) -> list[Hit]:
+    async def recall(self, scope: Scope, text: str, limit: int, as_of: When | None, where: Query | None) -> list[Hit]:
         if not 1 <= limit <= MAX_HITS:
             raise InputError(f"limit must be between 1 and {MAX_HITS}")
         search = Search(scope, clean_text(text, "a query"), self._conditions(scope, as_of, where), limit)
@@ -53,7 +53,7 @@ class Reader:
         scope: Scope,
         text: str,
         max_tokens: int,
-        as_of: datetime | str | None = None,
+        as_of: When | None = None,
         where: Query | None = None,
         turn: Turn | None = None,
     ) -> tuple[str, list[Hit]]:
@@ -87,6 +87,8 @@ class Reader:
         runtime, scope, hits = self._runtime, search.scope, list[Hit]()
         await runtime.background.settle(scope)
         await runtime.embedding.catch_up(scope.lineage)
+        zones = await Zones.of(runtime, scope)
+        search = replace(search, zone=search.turn.now.tzinfo if search.turn else await zones.current())
         asks = search.text.strip() or search.standing_tokens is not None
         for retriever in runtime.registry["retrievers"] if asks else ():
             hits = await retriever.retrieve(search, hits)
@@ -94,13 +96,9 @@ class Reader:
         hits = [hit for hit in hits if not hit.record.scope or hit.record.scope in scope.lineage]
         shown = {(r.scope, r.id): r for r in await self._visible(scope, [hit.record for hit in hits], search.query)}
         found = ((hit, shown.get((hit.record.scope, hit.record.id))) for hit in hits)
-        return [
-            hit if r is hit.record or r == hit.record else hit.model_copy(update={"record": r, "spans": ()})
-            for hit, r in found
-            if r
-        ]
+        return [_showing(hit, record, zones) for hit, record in found if record]
 
-    def _conditions(self, scope: Scope, as_of: datetime | str | None, where: Query | None) -> Query:
+    def _conditions(self, scope: Scope, as_of: When | None, where: Query | None) -> Query:
         query = self._bound(scope, where or Query())
         query = query if as_of is None else query.replace(as_of=as_time(as_of))
         if query.min_importance is None and (least := self._runtime.settings.for_scope(scope).min_importance):
@@ -124,3 +122,10 @@ class Reader:
             nearest = {slot(r): r.scope for r in sorted(rivals, key=lambda r: len(r.scope))}
             records = [r for r in records if nearest.get(slot(r), r.scope) == r.scope]
         return await release(self._runtime, scope, records)
+
+
+def _showing(hit: Hit, record: Record, zones: Zones) -> Hit:
+    """The hit with its record as the filters left it, and on its speaker's clock."""
+    if (placed := zones.placed(record)) is hit.record:
+        return hit
+    return hit.model_copy(update={"record": placed, "spans": hit.spans if record == hit.record else ()})

@@ -10,7 +10,8 @@ from pydantic import Field
 from dormio.contracts import vocabulary
 from dormio.contracts.limits import MAX_NAME
 from dormio.contracts.protocols import Exchange
-from dormio.contracts.records import Changes, Edge, Layer, Query, Record, Source, Time, Value
+from dormio.contracts.records import Changes, Edge, Layer, Query, Record, Source, Value
+from dormio.contracts.times import Time
 from dormio.contracts.turn import Turn
 from dormio.errors import InputError
 from dormio.memory.attribution import says_the_same, supporter, words_of

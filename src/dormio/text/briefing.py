@@ -3,11 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import date, datetime, time, timedelta
 from itertools import groupby, islice
 
 from dormio.contracts import vocabulary
 from dormio.contracts.records import Hit, Record
+from dormio.contracts.times import with_offset
 from dormio.text.dates import Period, find_dates
 from dormio.text.spans import passages
 from dormio.text.tokens import count_tokens, cut
@@ -50,7 +51,7 @@ def brief(hits: Sequence[Hit], max_tokens: int, scope: str | None = None) -> tup
 
 
 def _day(hit: Hit) -> str:
-    return hit.record.at.date().isoformat()
+    return hit.record.local_at.date().isoformat()
 
 
 def _line(hit: Hit, spans: Sequence[tuple[int, int]], scope: str | None) -> str:
@@ -94,11 +95,16 @@ def heading(hit: Hit, scope: str | None) -> str:
     if scope and record.scope and record.scope != scope and record.source != "document":
         notes.append(f"said at {record.scope}, not by this user")
     if record.until:
-        notes.append(f"true until {record.until.date()}")
+        notes.append(f"true until {_last_day(record, record.until)}")
     if hit.outdated:
         notes.append("outdated: this has since changed")
     noted = ", ".join(note[:200] for note in notes if note)
     return inert(f"{title[:80]} ({noted})" if noted else title[:80])
+
+
+def _last_day(record: Record, until: datetime) -> date:
+    """Midnight in UTC is a bare date, which is the same anywhere."""
+    return (with_offset(until, vocabulary.UTC_OFFSET.of(record)) if until.time() != time() else until).date()
 
 
 def _excerpt(text: str, spans: Sequence[tuple[int, int]]) -> str:
@@ -118,11 +124,11 @@ def _excerpt(text: str, spans: Sequence[tuple[int, int]]) -> str:
 def _resolved_dates(text: str, record: Record) -> str:
     """What the relative dates in a text meant when it was said. A document's were not written when it was stored."""
     notes = {}
-    for period in find_dates(text, record.at) if record.source != "document" else ():
+    for period in find_dates(text, record.local_at, sure=True) if record.source != "document" else ():
         words = text[period.span[0] : period.span[1]]
         if not re.search(r"\d{4}", words) and not period.start <= record.at < period.end:
             notes[words] = _name(period)
-    return f" [{'; '.join(f'{words} = {date}' for words, date in notes.items())}]" if notes else ""
+    return f" [{'; '.join(f'{words} = {days}' for words, days in notes.items())}]" if notes else ""
 
 
 def _name(period: Period) -> str:

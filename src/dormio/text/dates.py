@@ -6,7 +6,7 @@ Each word becomes a one-letter symbol (dates.txt), and one grammar over the symb
     U  "week"                 D E  "last", "next" (E may also follow its noun)       P  "the past"
     N n A  number in words, in digits, "a"      O  "3rd"      Y  year      Z  a date in digits      y c d  年 月 日
     G H  "ago" after or before its amount       I i  preposition, "in"     o t  "of", "the"
-    w  a sign of the future   h F  "hier", and a sign that it is French    x  any other word
+    K  "over the weekend"     h F  "hier", and a sign that it is French    x  any other word
 """
 
 from __future__ import annotations
@@ -17,6 +17,8 @@ from datetime import date, datetime, time, timedelta
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
+
+from dormio.text.tense import Direction, Recurrence, direction, sentence_around
 
 
 class Period(NamedTuple):
@@ -42,14 +44,29 @@ _TOKEN = re.compile(
 )
 _DIGITS = re.compile(r"(?P<Y>(?:19|20)\d\d)|(?P<n>\d{1,3})|(?P<O>\d\d?)(?:st|nd|rd|th|er)|(?P<Z>\d+[-/.]\d+[-/.]\d+)")
 _YEAR = re.compile(r"(?:19|20)\d\d")
-_ANCHORS = "RhMmWSUycd"
-_FUTURE_REACH = 12
+_ANCHORS = "RhKMmWSUycd"
+# Words that tie a date to some other day, or make it one of many: "the Friday before Easter", "my last week".
+_TIED_BEFORE = re.compile(
+    r"\b(?:an?|one|that|any|every|each|other|first|second|third|fourth|following|same|(?:weeks?|fortnight) (?:on|from)"
+    r"|my|his|her|our|their|your|cada|jeden|chaque|(?:mon|tues|wednes|thurs|fri|satur|sun)day (?:to|through)) \Z"
+    r"|[每毎]\Z"
+)
+# With one of these, a sentence tells of a time from which "in June" may be counted.
+_ANOTHER_TIME = re.compile(
+    r"\b(?:(?:19|20)\d\d|(?:weeks|months|years?) ago|(?:last|next|that) (?:year|month)"
+    r"|(?:each|every) (?:week|\w+day)|when i was)\b"
+)
+_TIED_AFTER = re.compile(
+    r" (?:before (?:last|that|christmas|easter)|after (?:next|that)|of|week"
+    r"|(?:morning|afternoon|evening|night)s|(?:to|through) \w+day)\b"
+)
 
 
-def find_dates(text: str, now: datetime) -> list[Period]:
+def find_dates(text: str, now: datetime, *, sure: bool = False) -> list[Period]:
     """The periods that a text names, in order. Days begin at midnight in the time zone of `now`.
 
-    A date with no year ("in June", "on Friday") is the latest one, unless its sentence speaks of the future.
+    Which "Friday" or "June" is meant follows from the tense and sense of its sentence. Where they do not show it, it
+    is taken for the latest one; or with `sure` it is left out, as are habits and phrases that people mean in two ways.
     """
     if _lexicon().anchors.isdisjoint(_TOKEN.findall(text.lower())) and not _YEAR.search(text):
         return []
@@ -59,14 +76,13 @@ def find_dates(text: str, now: datetime) -> list[Period]:
     periods = []
     for match in _GRAMMAR.finditer(symbols):
         first, stop = match.span(match.lastindex or 0)
-        ahead = "w" in symbols[max(0, first - _FUTURE_REACH) : first].rpartition(".")[2]
+        phrase = _Phrase(text, words[first:stop], now.date(), sure)
         resolve = _RULES[(match.lastindex or 0) - 1][1]
         try:
-            start, end = resolve(_Phrase(words[first:stop], now.date(), ahead))
-        except (ValueError, OverflowError):  # 30 February, or a year that no calendar has
+            start, end = resolve(phrase)
+        except (ValueError, OverflowError):  # 30 February, a year that no calendar has, or a doubt
             continue
-        span = (words[first].start, words[stop - 1].end)
-        periods.append(Period(_midnight(start, now), _midnight(end, now), span))
+        periods.append(Period(_midnight(start, now), _midnight(end, now), phrase.span))
     return periods
 
 
@@ -119,9 +135,33 @@ def _words(text: str) -> Iterator[_Word]:
 
 
 class _Phrase(NamedTuple):
+    text: str
     words: list[_Word]
     today: date
-    ahead: bool
+    sure: bool
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.words[0].start, self.words[-1].end
+
+    def lies(self, recurs: Recurrence = "weekday") -> Direction | None:
+        """Whether its sentence puts it behind or ahead."""
+        before, after = sentence_around(self.text, self.span)
+        return (
+            None
+            if _ANOTHER_TIME.search(f"{before} {after}")
+            else direction(before, self.text[slice(*self.span)], after, recurs)
+        )
+
+    def doubt_if(self, doubtful: object) -> None:
+        if self.sure and doubtful:
+            raise ValueError("the words do not show which is meant")
+
+    def doubt_if_tied(self) -> None:
+        if self.sure:
+            before, after = sentence_around(self.text, self.span)
+            is_narrated = before.endswith("the ") and self.value("D") and self.lies() == "past"  # "the next week"
+            self.doubt_if(_TIED_BEFORE.search(before) or _TIED_AFTER.match(after) or is_narrated)
 
     def value(self, symbols: str) -> str:
         return next((word.value for word in self.words if word.symbol in symbols), "")
@@ -138,7 +178,7 @@ class _Phrase(NamedTuple):
             return self.today.year + self.number("DE")
         return self.number("Y") or None
 
-    def choose(self, occurrence: Callable[[int], _Days]) -> _Days:
+    def choose(self, occurrence: Callable[[int], _Days], recurs: Recurrence) -> _Days:
         """One occurrence of something that recurs, where `occurrence(0)` is this year's or this week's."""
         nearby = []
         for offset in range(-2, 3):
@@ -146,20 +186,26 @@ class _Phrase(NamedTuple):
                 nearby.append(occurrence(offset))
             except ValueError:  # 29 February
                 continue
-        direction = self.value("DE")
-        if direction == "-1":
+        self.doubt_if_tied()
+        said = self.value("DE")
+        if said == "-1":
             return max(days for days in nearby if days[1] <= self.today)
-        if direction == "1":
+        if said == "1":
             return min(days for days in nearby if days[0] > self.today)
-        if self.ahead:
+        lies = self.lies(recurs)
+        if lies == "future":
             return min(days for days in nearby if days[1] > self.today)
-        if direction == "0":
+        if said == "0" and not lies and recurs == "weekday":
+            self.doubt_if(occurrence(0)[1] <= self.today)
+            return occurrence(0)
+        if said == "0" and not lies:
             return min(nearby, key=lambda days: max(days[0] - self.today, self.today - days[1]))
+        self.doubt_if(not lies)
         return max(days for days in nearby if days[0] <= self.today)
 
-    def yearly(self, occurrence: Callable[[int], _Days]) -> _Days:
+    def yearly(self, occurrence: Callable[[int], _Days], recurs: Recurrence = "season") -> _Days:
         year = self.year()
-        return occurrence(year) if year else self.choose(lambda offset: occurrence(self.today.year + offset))
+        return occurrence(year) if year else self.choose(lambda offset: occurrence(self.today.year + offset), recurs)
 
 
 def _days(start: date, count: int = 1) -> _Days:
@@ -191,11 +237,20 @@ def _relative(phrase: _Phrase) -> _Days:
 def _adjacent(phrase: _Phrase) -> _Days:
     if phrase.value("U") == "day":
         raise ValueError('"my last day" is not yesterday')
+    if phrase.value("U") == "weekend" and phrase.value("DE") == "0":
+        return _weekend(phrase)
+    phrase.doubt_if_tied()
     return _shifted(phrase.today, phrase.value("U"), phrase.number("DE"))
+
+
+def _weekend(phrase: _Phrase) -> _Days:
+    return phrase.choose(lambda offset: _shifted(phrase.today, "weekend", offset), "weekday")
 
 
 def _counted(phrase: _Phrase) -> _Days:
     unit, offset = phrase.value("Uyd"), phrase.number("NnA", 1) * phrase.number("GH", 1)
+    # "I finished it in three days" tells how long it took.
+    phrase.doubt_if(phrase.words[0].symbol == "i" and phrase.lies() == "past")
     if unit == "week":
         return _days(phrase.today + timedelta(7 * offset - 3), 7)
     return _shifted(phrase.today, unit, offset)
@@ -214,7 +269,21 @@ def _weekday(phrase: _Phrase) -> _Days:
     if relative := phrase.value("R"):
         unit, weeks = relative.split()
         return _days(day + timedelta(7 * int(weeks))) if unit == "week" else _relative(phrase)
-    return phrase.choose(lambda offset: _days(day + timedelta(7 * offset)))
+    if unit := phrase.value("U"):
+        if unit not in ("week", "weekend"):
+            raise ValueError('"Friday next month" names no day')
+        return _days(day + timedelta(7 * phrase.number("DE")))
+    # Said on a Tuesday, "next Thursday" is two days off for some people, and nine for others.
+    phrase.doubt_if(phrase.value("D") == "1" and day > phrase.today)
+    phrase.doubt_if(day == phrase.today and not phrase.value("DE"))
+    return phrase.choose(lambda offset: _days(day + timedelta(7 * offset)), "weekday")
+
+
+def _weekday_and_day(phrase: _Phrase) -> _Days:
+    """The one "Thursday the 7th" that is within a month of today."""
+    days = (phrase.today + timedelta(offset) for offset in range(-31, 32))
+    [day] = (day for day in days if (day.weekday(), day.day) == (phrase.number("W"), phrase.number("O")))
+    return _days(day)
 
 
 def _weekday_by_number(phrase: _Phrase) -> _Days:
@@ -226,7 +295,7 @@ def _weekday_by_number(phrase: _Phrase) -> _Days:
 
 
 def _day_of_month(phrase: _Phrase) -> _Days:
-    return phrase.yearly(lambda year: _days(date(year, phrase.number("Mm"), phrase.number("nO"))))
+    return phrase.yearly(lambda year: _days(date(year, phrase.number("Mm"), phrase.number("nO"))), "day")
 
 
 def _month(phrase: _Phrase) -> _Days:
@@ -271,12 +340,14 @@ _RULES: list[tuple[str, Callable[[_Phrase], _Days]]] = [
     (rf"(?:[DP]Uo)?([Mm]{_OF_YEAR}|DM|(?<=[Iio])M|(?<=[Ii])m|ME)", _month),
     (r"(?:[DP]Uo)(M)", _month),
     (rf"(S{_OF_YEAR}|[DE]S|SE|Ro?S|(?:(?<=[Ii])|(?<=[Ii]t))S)", _season),
-    (r"(Ro?W|[DE]W|WE?)", _weekday),
+    (r"(W,?t?O)", _weekday_and_day),
+    (r"(Wo?DU(?!o)|DU,?I?W|Ro?W|[DE]W|WE?)", _weekday),
     (r"(RN)(?![UcydNn])", _weekday_by_number),
     (r"(R)", _relative),
+    (r"(K)", _weekend),
     (r"([NnA]o?[Uyd]G|(?<![Nn])UG|H[NnA]U|i[Nn]U(?!G))", _counted),
     (r"((?:P[Nn]?|D[Nn])U)(?![oG])", _rolling),
     (r"([DE]U(?!o[tMm])|UE)", _adjacent),
     (r"(Yy|(?<=[Iio])Y(?!U)|(?<=[Ii])YU)", _year),
 ]
-_GRAMMAR = re.compile("(?=[^xFw.,])(?:" + "|".join(pattern for pattern, _ in _RULES) + ")")
+_GRAMMAR = re.compile("(?=[^xF.,])(?:" + "|".join(pattern for pattern, _ in _RULES) + ")")
