@@ -12,7 +12,7 @@ from typing import Any
 from dormio import Record, stable_id
 from dormio.text.messages import first, keyword, role_of, words_of
 from dormio_importers.items import Item
-from dormio_importers.pieces import Piece, Reader, Skipped, said
+from dormio_importers.pieces import MAX_TEXT, Piece, Reader, Skipped, said
 from dormio_importers.times import time_of
 
 _CANVAS = ("canmore.create_textdoc", "canmore.update_textdoc")
@@ -116,7 +116,7 @@ def _unseen(message: dict[str, Any], role: str | None, content_type: str) -> str
 def _canvas(call: str) -> str:
     """A new document under its name, or the new text of an edit."""
     try:
-        fields = json.loads(call, strict=False)
+        fields = json.loads(call[:MAX_TEXT], strict=False)
         edits = [update["replacement"] for update in fields.get("updates", ())]
         return words_of([fields.get("name"), fields.get("content"), *edits]) or call
     except (ValueError, AttributeError, KeyError, TypeError):  # the model wrote it, and may have stopped short

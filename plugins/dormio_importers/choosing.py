@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from dormio import InputError, Memory
-from dormio_importers.items import JSON_SUFFIXES, items, may_hold_json
-from dormio_importers.reading import ITEMS_TO_RECOGNISE, FileImporter, in_thread
+from dormio_importers.items import JSON_SUFFIXES
+from dormio_importers.reading import FileImporter, JsonImporter, in_thread
+from dormio_importers.sniffing import Sniffer
 from dormio_importers.sources import ForeignZipError
 
 
@@ -19,7 +18,7 @@ from dormio_importers.sources import ForeignZipError
 class Plan:
     importers: list[Any]
     """Those that may be chosen. The last to detect a file reads it."""
-    encoding: str | None
+    sniffer: Sniffer
     files: list[tuple[Path, Any]] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     unknown: Counter[str] = field(default_factory=Counter)
@@ -41,8 +40,9 @@ class Plan:
                     await self.walk(entry, root)
                 return
             if path.suffix.lower() in (*JSON_SUFFIXES, ".zip"):
-                with suppress(ForeignZipError):
-                    await in_thread(_has_items, path, self.encoding)  # for the error, if damage is why none knew it
+                damage = (await in_thread(self.sniffer.sniff, path)).damage
+                if damage and not isinstance(damage, ForeignZipError):
+                    raise damage
             self.unknown[path.suffix.lower() or "no suffix"] += 1
         except InputError as error:
             self.faults.append(str(error))
@@ -51,13 +51,12 @@ class Plan:
 
 
 async def plan_for(memory: Memory, path: Path, format: str | None, encoding: str | None) -> Plan:
-    enabled = {
-        importer.name: replace(importer, encoding=encoding) if isinstance(importer, FileImporter) else importer
-        for importer in memory.registry["importers"]
-    }
+    importers = memory.registry["importers"]
+    sniffer = Sniffer([each.reader for each in importers if isinstance(each, JsonImporter)], encoding)
+    enabled = {importer.name: _for_one_import(importer, encoding, sniffer) for importer in importers}
     if format is not None and format not in enabled:
         raise InputError(f'unknown format "{format}"; these are enabled: {", ".join(enabled)}')
-    plan = Plan([enabled[format]] if format else list(enabled.values()), encoding)
+    plan = Plan([enabled[format]] if format else list(enabled.values()), sniffer)
     if path.is_dir():
         await plan.walk(path, path.resolve())
     elif format:
@@ -68,10 +67,19 @@ async def plan_for(memory: Memory, path: Path, format: str | None, encoding: str
         return plan
     if plan.faults:
         raise InputError(plan.faults[0])
-    if may_hold_json(path) and not await in_thread(_has_items, path, encoding):
+    sniffed = await in_thread(sniffer.sniff, path)
+    if sniffed.damage:
+        raise sniffed.damage
+    if sniffed.is_empty_json:
         return plan  # the export of an account with nothing in it
     what = "holds no file in" if path.is_dir() else "is in none of"
     raise InputError(f"{path.name or path} {what} the formats that can be imported: {format or ', '.join(enabled)}")
+
+
+def _for_one_import(importer: Any, encoding: str | None, sniffer: Sniffer) -> Any:
+    if isinstance(importer, JsonImporter):
+        return replace(importer, encoding=encoding, sniffer=sniffer)
+    return replace(importer, encoding=encoding) if isinstance(importer, FileImporter) else importer
 
 
 def _entries(folder: Path, root: Path) -> list[Path]:
@@ -80,9 +88,3 @@ def _entries(folder: Path, root: Path) -> list[Path]:
     shown = (entry for entry in folder.iterdir() if not entry.name.startswith(hidden) and entry.name != "node_modules")
     real = (entry for entry in shown if entry.is_file() or (entry.is_dir() and not entry.is_symlink()))
     return sorted(entry for entry in real if entry.resolve().is_relative_to(root))
-
-
-def _has_items(path: Path, encoding: str | None) -> bool:
-    """Reads as far as the importers did, so that it meets any damage that they met."""
-    with closing(items(path, encoding)) as found:
-        return bool(list(islice(found, ITEMS_TO_RECOGNISE)))

@@ -43,7 +43,7 @@ class OpenAI(Reader):
     @staticmethod
     def recognises(fields: dict[str, Any]) -> bool:
         if (messages := _listed(fields)) is not None:
-            return not messages or any(folded(each).keys() & set(ROLE_FIELDS) for each in messages)
+            return not messages or any(folded(each).keys() & set(ROLE_FIELDS) for each in messages[:100])
         return _is_plain(folded(fields)) or any(
             each["role"] != "system" and (each["content"] or "tool_calls" in each) for each in _try(fields) or ()
         )

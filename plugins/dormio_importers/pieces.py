@@ -69,5 +69,7 @@ def said(role: str | None, text: str, id: object, conversation: object, time: da
         return Skipped("no text")
     if len(text) > MAX_TEXT and len(without_binary(text)) > MAX_TEXT:
         return Skipped(f"longer than {MAX_TEXT:,} characters")
+    if sum(len(call["function"]["arguments"]) for call in extra.get("tool_calls", ())) > MAX_TEXT:
+        return Unread(f"a message's tool calls are longer than the limit of {MAX_TEXT:,} characters")
     named = {name: str(value) for name, value in (("id", id), ("conversation", conversation)) if value is not None}
     return {"role": role, "content": text, **named, **({"timestamp": time} if time else {}), **extra}

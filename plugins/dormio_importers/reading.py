@@ -7,9 +7,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Generator, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,10 +15,10 @@ from pydantic import ValidationError
 
 from dormio import Changes, Edge, InputError, Portion, Record, Scope
 from dormio.errors import explain
-from dormio_importers.items import Item, items, may_hold_json
+from dormio_importers.items import Item, items
 from dormio_importers.pieces import Below, Piece, Reader, Skipped, Unread
+from dormio_importers.sniffing import Sniffer
 
-ITEMS_TO_RECOGNISE = 20
 MAX_UNREAD = 1000
 MAX_STRAYS = 10_000
 """The most items in a row that are not in the file's format."""
@@ -54,7 +52,7 @@ class FileImporter(ABC):
     async def detects(self, path: Path) -> bool:
         try:
             return await in_thread(self.recognises, path)
-        except InputError:  # another format may recognise what stands before the damage
+        except InputError:
             return False
 
     async def read(self, path: Path, scope: Scope, options: Mapping[str, Any]) -> AsyncIterator[Portion]:
@@ -88,13 +86,10 @@ class FileImporter(ABC):
 @dataclass(frozen=True)
 class JsonImporter(FileImporter):
     reader: type[Reader]
+    sniffer: Sniffer | None = None
 
     def recognises(self, path: Path) -> bool:
-        if not may_hold_json(path):
-            return False
-        with closing(items(path, self.encoding)) as found:
-            values = (item.value for item in islice(found, ITEMS_TO_RECOGNISE))
-            return any(isinstance(value, dict) and self.reader.recognises(value) for value in values)
+        return self.reader in (self.sniffer or Sniffer([self.reader], self.encoding)).sniff(path).readers
 
     def pieces(self, path: Path, options: Mapping[str, Any]) -> Iterator[tuple[Piece, float]]:
         reader, claimed, strays = self.reader(path, options), False, 0
@@ -149,15 +144,19 @@ class _Pile:
                 self.skipped[piece.reason] += 1
             case Record():
                 self.changes.add.append(piece)
-                self.characters += len(piece.text)
+                self.characters += _length(piece)
             case Edge():
                 self.changes.link.append(piece)
             case Changes():
                 self.changes.restore.extend(piece.restore)
-                self.characters += sum(len(record.text) for record in piece.restore)
+                self.characters += sum(map(_length, piece.restore))
             case dict():
                 self.messages.append(piece)
-                self.characters += len(piece["content"])
+                self.characters += len(str(piece))
 
     def portion(self) -> Portion:
         return Portion(self.messages, self.changes, self.below, self.skipped, min(self.progress, 1.0))
+
+
+def _length(record: Record) -> int:
+    return len(record.text) + len(str(record.metadata))

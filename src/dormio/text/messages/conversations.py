@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dormio.errors import InputError
+from dormio.text.cursor import MAX_ENTRIES, count_entries
 from dormio.text.messages.fields import first, folded, squashed
 from dormio.text.messages.reader import Message, read_message
 
@@ -69,6 +70,8 @@ def _are_items(value: Any) -> bool:
 def _traced(fields: dict[str, Any], name: str) -> list[Any]:
     """A span's attribute holds a list, or that list as JSON."""
     value = fields.get(name) or []
+    if isinstance(value, str) and count_entries(value) > MAX_ENTRIES:
+        raise InputError(f'"{name}" has more than the limit of {MAX_ENTRIES:,} entries')
     try:
         value = json.loads(value) if isinstance(value, str) else value
     except (ValueError, RecursionError):
