@@ -126,7 +126,7 @@ class Session:
         for number, record in enumerate(records, 1):
             who = record.speaker or record.source if record.kind == "message" else record.kind
             text = cut(" ".join(record.text.split()), 150)
-            self._terminal.show(f"  {number}. {record.at:%Y-%m-%d} {who}: {text}")
+            self._terminal.show(f"  {number}. {record.local_at:%Y-%m-%d} {who}: {text}")
 
     async def _earlier_input(self) -> list[str]:
         """From the store and not a file, so that it holds no credential and nothing erased or forgotten."""

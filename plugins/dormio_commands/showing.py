@@ -36,7 +36,7 @@ async def warn_if_empty(memory: Memory, scope: Scope | str) -> None:
 
 def show(record: Record, *, spans: tuple[tuple[int, int], ...] = (), note: str = "") -> None:
     """A line on when, who and which, and under it the text: of a long one, the passage that matched."""
-    when = f"{record.at:%Y-%m-%d}" + (f" to {record.until:%Y-%m-%d}" if record.until else "")
+    when = f"{record.local_at:%Y-%m-%d}" + (f" to {record.until:%Y-%m-%d}" if record.until else "")
     cited = vocabulary.DOCUMENT_SOURCE.of(record) if record.source == "document" else None
     who = str(cited or record.speaker or record.subject or record.source)
     details = filter(None, (when, who, record.key or record.kind, note, f"[{record.id}]"))

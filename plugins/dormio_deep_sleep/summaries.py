@@ -140,7 +140,7 @@ class EpisodicSummary(_Summaries):
             left.remove(best)
             weights |= dict.fromkeys(terms[best], 0.0)
         lines = (f"{said[i][0].speaker or said[i][0].source}: {text.cut(said[i][1], 80)}" for i in sorted(chosen))
-        heading = f"Conversation of {group[0].at:%Y-%m-%d}, {len(group)} messages."
+        heading = f"Conversation of {group[0].local_at:%Y-%m-%d}, {len(group)} messages."
         return " ".join([heading, *lines]), [said[index][0] for index in chosen]
 
 

@@ -25,7 +25,7 @@ class Line:
     words: frozenset[str]
 
     def __str__(self) -> str:
-        return f"[{self.message.at:%Y-%m-%d}] {self.message.speaker or self.message.source}: {self.sentence}"
+        return f"[{self.message.local_at:%Y-%m-%d}] {self.message.speaker or self.message.source}: {self.sentence}"
 
 
 def lines_of(messages: Sequence[Record], facts: Sequence[Record]) -> list[Line]:

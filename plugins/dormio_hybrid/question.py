@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from dormio.text import Period, find_dates, query_terms
 
 from . import weights as w
+from .affixes import bare_forms, with_symbols
 from .cues import Cues
 from .related import is_english, related, slips
 from .speakers import mentions
@@ -48,7 +49,8 @@ def read_question(
     named = tuple(dict.fromkeys(each.speaker for each in people))
     own_words = [(each.span, "my" if each.possessive else "I") for each in people if each.speaker == named[0]]
     blanks += [each.span for each in people]
-    terms = tuple(dict.fromkeys(query_terms(_replace(text, [(span, " ") for span in blanks]))))
+    topic = _replace(text, [(span, " ") for span in blanks])
+    terms = tuple(dict.fromkeys((*query_terms(topic), *with_symbols(topic))))
     all_terms = tuple(dict.fromkeys(query_terms(text)))
     return Question(
         text=re.sub(r"\bI (I|my)\b", r"\1", _replace(text, own_words)) if terms else text,
@@ -67,12 +69,12 @@ def read_question(
 
 
 def _alternatives(terms: tuple[str, ...], is_used: Callable[[str], bool]) -> dict[str, dict[str, float]]:
-    """For each term, the related ones; or, if it is no known word, those that it may be a misspelling of."""
+    """For each term, its bare forms and related words; or, if it is no known word, what it may be a misspelling of."""
     found = {term: related(term) for term in terms}
     unknown = [term for term in terms if term.isalpha() and not (is_english(term) or is_used(term))]
     for term in unknown[:_MOST_MISSPELT]:
         found[term] = dict.fromkeys(filter(is_used, slips(term)), w.MISSPELT_SHARE)
-    return found
+    return {term: others | dict.fromkeys(bare_forms(term), w.BARE_SHARE) for term, others in found.items()}
 
 
 def _replace(text: str, changes: list[tuple[tuple[int, int], str]]) -> str:

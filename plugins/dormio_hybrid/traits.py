@@ -8,6 +8,7 @@ from typing import NamedTuple
 from dormio import Record
 from dormio.text import find_dates, find_names, passages_of, sentences, terms
 
+from .affixes import inner_terms
 from .cues import Cues
 
 ASKED = "?"
@@ -39,7 +40,7 @@ def traits_of(record: Record, cues: Cues, *, with_times: bool = True) -> list[Tr
         traits = Traits(
             passage.start,
             passage.end,
-            passage.terms,
+            [*passage.terms, *inner_terms(text, passage.terms)],
             asked=_asked_terms(text, cues) if spoken else None,
             names=[text[start:end] for start, end in find_names(text)],
             personal=spoken and cues.found("first_person", text),

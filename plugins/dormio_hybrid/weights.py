@@ -18,6 +18,7 @@ LEAST_QUERY_RARITY = 3  # keeps a query of common words from being scaled up
 ASKED_DISCOUNT = 0.7  # the share of a use that is lost by standing in a question
 LEAST_RELATED_SHARE = 0.2  # a related word that is worth less of a use adds only noise
 MISSPELT_SHARE = 0.8
+BARE_SHARE = 0.8  # for a word of the query without its prefix or ending
 ECHO_IN_CONVERSATION = 0.3  # the share of a long reply's use that counts for its conversation
 # Talk stays on a topic once it is raised: the share of a use that reaches the next passage, and how many it reaches.
 REACH = {"after": (0.8, 6), "before": (0.6, 4)}

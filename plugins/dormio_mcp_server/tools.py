@@ -59,7 +59,7 @@ async def search_memories(call: McpCall, query: str, limit: Annotated[int, Field
         record = hit.record
         text = " … ".join(record.text[start:end] for start, end in hit.spans[:3]) or record.text[:MAX_PASSAGE]
         shown = record.text if len(record.text) <= MAX_PASSAGE else text
-        passages.append(Passage(id=record.id, text=shown, score=hit.score, at=record.at, source=record.source))
+        passages.append(Passage(id=record.id, text=shown, score=hit.score, at=record.local_at, source=record.source))
     return Passages(passages=passages)
 
 

@@ -13,8 +13,10 @@ from dormio.text import cut, query_terms
 from dormio_reminders.api import MAX_OPEN
 from dormio_reminders.reminder import KIND, ReminderDue, Schedule
 from dormio_reminders.settings import Settings
+from dormio_reminders.times import zone_named
 from dormio_reminders.tools import tools
 from dormio_reminders.topics import comes_up
+from dormio_reminders.zones import timezone_of
 
 MAX_SHOWN = 5
 MAX_LINE_TOKENS = 100
@@ -35,6 +37,9 @@ class BringUpReminders:
         self._host = host
 
     async def prepare(self, turn: Turn) -> None:
+        # The model works out a reminder's time from the prompt's clock, so that must be in the zone it is read in.
+        if self._host.settings_for(turn.scope).timezone and (zone := await timezone_of(self._host, turn.scope)):
+            turn.now = turn.now.astimezone(zone_named(zone))
         if "prospective" in turn.settings.layers:
             await self._bring_up(turn)
 

@@ -1,6 +1,7 @@
 """Reminders over HTTP."""
 
 from fastapi import APIRouter
+from pydantic import StrictFloat
 
 from dormio_reminders import Reminder, Reminders
 from dormio_server import Admitted, Body, Page, Paged
@@ -10,14 +11,14 @@ router = APIRouter(tags=["memory"])
 
 class NewReminder(Body):
     text: str
-    due: str | None = None
+    due: str | StrictFloat | None = None
     condition: str | None = None
     repeat: str | None = None
     timezone: str | None = None
 
 
 class Snooze(Body):
-    until: str
+    until: str | StrictFloat
 
 
 @router.get("/reminders")

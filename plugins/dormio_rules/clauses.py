@@ -17,7 +17,7 @@ MAX_TEXT = 20_000
 MAX_SENTENCE = 600
 
 _HIDDEN = "\ufffc"
-_SPOKEN = re.compile(r"(?s)(?:.*[\w+\u0300-\u036f](?<!\blol)(?<!\bhaha)(?!\w))?")
+_SPOKEN = re.compile(r"(?s)(?:.*[\w+#\u0300-\u036f](?<!\blol)(?<!\bhaha)(?!\w))?")
 _CONTRACTIONS = [
     (re.compile(pattern, re.IGNORECASE), spelt)
     for pattern, spelt in (

@@ -102,7 +102,7 @@ def _statement(rule: Rule, groups: dict[str, str], quote: str, span: tuple[int, 
 
 
 def _slug(text: str) -> str:
-    words = re.findall(r"[\w+]+", text.casefold().replace("colour", "color"))
+    words = re.findall(r"[\w+]+#?", text.casefold().replace("colour", "color"))
     return "_".join(words[1:] if words[:1] in (["to"], ["the"]) else words)
 
 

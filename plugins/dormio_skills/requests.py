@@ -98,7 +98,7 @@ def _details(message: Record) -> Iterator[str]:
         try:
             values.append(json.loads(message.text))
         except (ValueError, RecursionError):
-            values += re.findall(r"(?<=[\w:,] )[A-Z][a-z]+", message.text)
+            values += (message.text[start:end] for start, end in text.find_names(message.text))
     elif message.source == "user":
         values.append(message.speaker)
     while values:

@@ -4,7 +4,8 @@ from datetime import UTC, date, datetime, timedelta, timezone
 
 import pytest
 
-from dormio import InputError, Memory, Query
+from dormio import Agent, InputError, Memory, Query
+from dormio.testing import ScriptedModel
 from dormio_reminders import Reminders
 
 ANA = "user:ana"
@@ -138,3 +139,21 @@ async def test_a_users_own_value_under_the_offsets_key_is_passed_over(memory, of
     record = await memory.remember(ANA, "Keeps bees", at="2024-03-05T23:00:00Z", metadata={"utc_offset": offset})
     assert record.local_at.day == 5
     assert "2024-03-05" in await memory.context(ANA, "bees")
+
+
+@pytest.mark.parametrize("context", ["stratified", "jit"])
+@pytest.mark.parametrize(
+    ("first", "settings", "clock"),
+    [
+        ("My time zone is Pacific/Honolulu.", {}, "2024-03-05 17:00 HST"),
+        ("I'm on Eastern time.", {"timezone": "Asia/Tokyo"}, "2024-03-05 22:00 EST"),
+        ("Hello", {"timezone": "Asia/Tokyo"}, "2024-03-06 12:00 JST"),
+        ("Hello", {}, "2024-03-06 03:00 UTC"),
+    ],
+)
+async def test_the_prompts_clock_is_the_users(parts, context, first, settings, clock):
+    model, config = ScriptedModel(), {"context": context, "plugins": {"reminders": settings}}
+    async with Agent(model, **parts | {"config": config}, clock=lambda: datetime(2024, 3, 6, 3, tzinfo=UTC)) as agent:
+        await agent.run(first, scope=ANA)
+        await agent.run("What day is it?", scope=ANA, conversation="later")
+    assert clock in model.prompt

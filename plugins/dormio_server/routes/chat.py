@@ -136,7 +136,7 @@ async def _without_model(call: Call, text: str, conversation: str) -> Events:
 
 def _recalled_line(record: Record) -> str:
     who = f", {record.speaker}" if record.speaker else ""
-    return " ".join(f"- {record.at:%Y-%m-%d}{who}: {record.text[:300]}".split())
+    return " ".join(f"- {record.local_at:%Y-%m-%d}{who}: {record.text[:300]}".split())
 
 
 def _typed(event: Event) -> Iterator[dict[str, str]]:

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter
 from fastapi import Query as Parameter
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, StrictFloat
 from starlette.convertors import StringConvertor, register_url_convertor
 
 from dormio import LAYERS, ConfigError, Hit, InputError, Layer, Query, Record, as_time, vocabulary
@@ -18,7 +18,9 @@ MAX_HITS = 1000
 # Other kinds keep their workings in their metadata, and have routes of their own.
 _PLAIN_KINDS = ("fact", "event", "note")
 Share = Annotated[float, Field(ge=0, le=1)]
-Time = Annotated[str, Field(examples=["2024-03-01T09:00:00Z"], description="ISO 8601; UTC if it has no offset.")]
+Time = Annotated[
+    str, Field(examples=["2024-03-01T09:00:00Z"], description="ISO 8601 (UTC if it has no offset), or Unix time.")
+]
 
 
 class _LayerName(StringConvertor):
@@ -33,11 +35,11 @@ class NewMemory(Body):
     key: str | None = None
     subject: str | None = None
     label: str | None = None
-    at: Time | None = None
+    at: Time | StrictFloat | None = None
     importance: Share | None = None
     pinned: bool = False
     metadata: dict[str, Any] = Field(default_factory=dict)
-    due: Time | None = None
+    due: Time | StrictFloat | None = None
     """Prospective only, like `condition`."""
     condition: str | None = None
     steps: list[str] | None = None

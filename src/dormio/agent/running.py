@@ -60,6 +60,8 @@ class Turns:
                     _replay(state, earlier, send)
                     return
                 turn.now = runtime.clock()
+                if zone := await turn.memory.timezone(turn.scope):
+                    turn.now = turn.now.astimezone(zone)
                 await runtime.middleware.step(
                     Step("run", "run", turn.scope, turn.now, turn), partial(self._walk, state)
                 )
