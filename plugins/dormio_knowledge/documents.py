@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from dormio import Changes, Host, InputError, Portion, Query, Record, Scope, stable_id, vocabulary
+from dormio import Changes, ConflictError, Host, InputError, Portion, Query, Record, Scope, stable_id, vocabulary
 from dormio.text import passages
 from dormio_knowledge.child import read_in_child
 from dormio_knowledge.formats import PACKED, TEXTS, read_sections
@@ -30,7 +30,10 @@ _THREADS = ThreadPoolExecutor(AT_ONCE, "dormio-documents")
 
 
 class Documents:
-    """The option `name` is what a single file is cited as, and alone decides which document it replaces."""
+    """The option `name` is what a single file is cited as, and alone decides which document it replaces.
+
+    With `replace=False`, a file that would remove an earlier one's passages is a `ConflictError`.
+    """
 
     name = "documents"
     before = "*"
@@ -63,6 +66,8 @@ class Documents:
         stored = await self._host.store.find([scope], query)
         ids = {record.id for record in records}
         stale = [old for old in stored if old.id not in ids and _is_version(old, name, origin)]
+        if stale and not options.get("replace", True):
+            raise ConflictError(f"a different document named {name} is stored already")
         scans = sum(bool(section.page and not section.text) for section in sections)
         skipped = {f"pages of {name} that are only pictures, and need OCR": scans}
         yield Portion(changes=Changes(add=records, delete=stale), skipped=skipped, progress=1.0)

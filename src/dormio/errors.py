@@ -1,5 +1,6 @@
 """The errors that Dormio raises on purpose, and how to word one so that it holds no secret or memory content."""
 
+import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -77,10 +78,23 @@ def status_of(error: BaseException | None) -> int | None:
 
 def suggest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """The tail of an error message that offers the nearest known word, if one is near."""
-    return "".join(f'; did you mean "{match}"?' for match in get_close_matches(word, list(known), 1, cutoff))
+    near = get_close_matches(word, list(known), 1, cutoff)
+    return invisible(word) + "".join(f'; did you mean "{match}"?' for match in near)
+
+
+def invisible(text: object) -> str:
+    """The tail of an error message that names the first character of a short text that no editor shows, if any."""
+    for character in text if isinstance(text, str) and len(text) <= 1000 else "":
+        if not character.isprintable() and character not in "\t\r\n":
+            name = unicodedata.name(character, "a control character").lower()
+            return f"; it holds the invisible character U+{ord(character):04X} ({name})"
+    return ""
 
 
 def explain(error: ValidationError) -> str:
     """Each invalid field and its fault, without the values that pydantic would quote."""
-    faults = ((".".join(map(str, e["loc"])), e["msg"].removeprefix("Value error, ")) for e in error.errors())
+    faults = (
+        (".".join(map(str, e["loc"])), e["msg"].removeprefix("Value error, ") + invisible(e["input"]))
+        for e in error.errors()
+    )
     return "; ".join(f'"{place}": {fault}' if place else fault for place, fault in faults)

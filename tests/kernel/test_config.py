@@ -73,6 +73,23 @@ def test_broken_toml_names_the_line():
         settings()
 
 
+@pytest.mark.parametrize(
+    ("file", "text", "named"),
+    [
+        ("dormio.toml", "\nmax_steps\xa0= 3", r"line 2.*U\+00A0 \(no-break space\)"),
+        ("dormio.toml", "max_steps = 3\n\ufefftool_timeout = 3", r"U\+FEFF"),
+        ("dormio.toml", '"max_steps\u200b" = 3', r"U\+200B.*did you mean"),
+        ("dormio.toml", 'layers = ["episodic\u200e"]', r"U\+200E"),
+        (".env", "\u200bDORMIO_MAX_STEPS=3", r"U\+200B"),
+        (".env", "DORMIO_MAX_STEPS=3\u2060", r"U\+2060"),
+    ],
+)
+def test_an_invisible_character_is_named(file, text, named):
+    Path(file).write_text(text, encoding="utf-8")
+    with pytest.raises(ConfigError, match=named):
+        settings()
+
+
 def test_the_nearest_tenant_table_wins():
     tenants = {"org:a": {"max_steps": 2, "context": "jit"}, "org:a/user:b": {"max_steps": 3}}
     got = settings(config={"max_steps": 1, "tenants": tenants})

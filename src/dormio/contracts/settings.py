@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -16,7 +17,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, P
 
 from dormio.contracts.records import LAYERS, Layer
 from dormio.contracts.scope import Scope
-from dormio.errors import ConfigError, explain, suggest
+from dormio.errors import ConfigError, explain, invisible, suggest
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -92,6 +93,9 @@ def load(config: Settings | Mapping[str, Any] | None = None, **arguments: Any) -
 def environment() -> dict[str, str]:
     """The process's variables over those of `.env` in the current folder."""
     saved = dotenv_values(stream=io.StringIO(_read(Path(".env"))))
+    for name in saved:
+        if "DORMIO_" in name and invisible(name):
+            raise ConfigError(f".env: the name {name!a} is not a setting's{invisible(name)}")
     return {name: value for name, value in saved.items() if value is not None} | dict(os.environ)
 
 
@@ -127,10 +131,14 @@ def _read(path: Path) -> str:
 
 
 def _from_file(path: Path) -> dict[str, Any]:
+    text = _read(path)
     try:
-        return tomllib.loads(_read(path))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{path} is not valid TOML: {error}") from None
+        place = re.search(r"at line (\d+), column (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else ""
+        hint = invisible(line[int(place[2]) - 1 :] if place else "") or invisible(line)
+        raise ConfigError(f"{path} is not valid TOML: {error}{hint}") from None
 
 
 def _from_variables(variables: Mapping[str, str]) -> dict[str, Any]:

@@ -66,6 +66,39 @@ async def test_a_damaged_file_is_named_a_dry_run_stores_nothing_and_long_lists_h
     await expect(console.rows("Memories")).to_have_count(70)
 
 
+async def test_a_different_file_of_the_same_name_replaces_the_first_only_when_asked_to(start):
+    console, memory = await imported(start, "README.md", "Figs")
+    for text, answer, shown, kept in (
+        ("Boats", "Skip", None, ["Figs"]),
+        ("Boats", "Replace", "Replaced the earlier README.md", ["Boats"]),
+        ("Bees", "Keep both", "README (2).md", ["Boats", "README (2)\nBees"]),
+    ):
+        await console.drop("README.md", text)
+        await console.shows("A different document has this name")
+        await console.click(answer)
+        await expect(console.dialog.get_by_text("A different document")).to_have_count(0)
+        await expect(console.dialog.get_by_text("Importing…")).to_have_count(0)
+        if shown:
+            await console.shows(shown)
+        assert [record.text for record in await memory.find(SCOPE)] == kept
+
+
+async def test_a_file_that_is_not_unicode_is_pointed_out_and_its_encoding_can_be_named(start):
+    console, memory = await start()
+    await console.visit("vault")
+    await console.click("Import")
+    file = {"name": "README.md", "mimeType": "text/plain", "buffer": "Тверь".encode("cp1251")}
+    await console.page.get_by_label("Dry run").check()
+    await console.page.locator("input[type=file]").set_input_files(file)
+    await console.shows("was read as Windows-1252")
+    await console.page.get_by_label("Dry run").uncheck()
+    await console.page.get_by_text("Encoding and dates").click()
+    await console.fill("Encoding", "cp1251")
+    await console.page.locator("input[type=file]").set_input_files(file)
+    await console.shows("Added 1 record")
+    assert [record.text for record in await memory.find(SCOPE)] == ["Тверь"]
+
+
 async def test_a_memory_is_added_edited_pinned_and_forgotten(start):
     console, memory = await start()
     await console.visit("vault")
