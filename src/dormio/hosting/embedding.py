@@ -5,12 +5,15 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import accumulate
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from dormio.contracts.protocols import Embedder
+from dormio.contracts.records import Record
 from dormio.contracts.scope import Scope
-from dormio.errors import ModelError, StoreError, describe
+from dormio.errors import ModelError, StoreError, describe, status_of
 from dormio.hosting.background import Background
 from dormio.hosting.failures import log
 from dormio.text import passages_of
@@ -22,6 +25,11 @@ BATCH = 256
 RECHECK_SECONDS = 30
 PATIENCE_SECONDS = 120  # and one more for each text; the first call may download a model
 TRACKED_SCOPES = 10_000
+PROBE = "Hello"  # an embedder that fails on this too is down
+
+
+class _Down(Exception):
+    pass
 
 
 class Embedding:
@@ -38,25 +46,23 @@ class Embedding:
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def embed(self, texts: Sequence[str], *, query: bool = False) -> Vectors | None:
+        """None if the embedder is down or refuses one of the texts. Only the former makes others wait."""
         if self._embedder is None or time.monotonic() < self._retry_at:
             return None
-        import numpy as np
-
         try:
-            async with asyncio.timeout(PATIENCE_SECONDS + len(texts)):
-                rows = np.asarray(await self._embedder.embed(texts, query=query), dtype=np.float32)
-            if rows.ndim != 2 or len(rows) != len(texts) or not np.isfinite(rows).all():
-                raise ModelError("it did not return one finite vector for each text")
+            return await self._ask(self._embedder, texts, query)
         except Exception as error:
             self._cause = describe(error)
-            if not self._failures:
-                log.warning("No embedder (%s): recall is by keyword, and vectors are added later.", self._cause)
-            self._failures += 1
-            self._retry_at = time.monotonic() + min(60, 2 ** max(0, self._failures - 3) - 1)
-            return None
-        self._failures = 0
-        unit: Vectors = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
-        return unit
+            is_busy = isinstance(error, TimeoutError) or status_of(error) == 429
+        if not is_busy:
+            with suppress(Exception):
+                await self._ask(self._embedder, [PROBE], query)
+                return None
+        if not self._failures:
+            log.warning("No embedder (%s): recall is by keyword, and vectors are added later.", self._cause)
+        self._failures += 1
+        self._retry_at = time.monotonic() + min(60, 2 ** max(0, self._failures - 3) - 1)
+        return None
 
     async def fill(self, scope: Scope, batches: int | None = None, *, strict: bool = False) -> int:
         """Embed what lacks vectors and count it. What is left after `batches` is done in the background."""
@@ -65,22 +71,24 @@ class Embedding:
         if strict:
             self._retry_at = 0
             self._done.pop(scope, None)
-        count = 0
+        read = count = 0
         while True:
             async with self._locks.setdefault(scope, asyncio.Lock()):
                 try:
-                    done = await self._batch(scope, self.name)
+                    found, embedded = await self._batch(scope, self.name)
                 except StoreError as error:
                     if strict:
                         raise
                     log.warning("Vectors will be added later: %s", error)  # the records themselves are stored
                     return count
-            if done is None and strict:
-                raise ModelError(f"the embedder failed: {self._cause}")
-            count += done or 0
-            if done != BATCH:
+                except _Down:
+                    if strict:
+                        raise ModelError(f"the embedder failed: {self._cause}") from None
+                    return count
+            read, count = read + found, count + embedded
+            if found != BATCH:
                 return count
-            if batches is not None and count >= batches * BATCH:
+            if batches is not None and read >= batches * BATCH:
                 if not self.closing:
                     self._background.spawn(self.fill(scope, 1))
                 return count
@@ -92,20 +100,41 @@ class Embedding:
             if due and scope not in self._locks:
                 await self.fill(scope, 1)
 
-    async def _batch(self, scope: Scope, model: str) -> int | None:
+    async def _batch(self, scope: Scope, model: str) -> tuple[int, int]:
+        """How many records lacked vectors, and how many got them."""
         store = self._store
         since, _ = self._done.pop(scope, (0, 0))
         self._done[scope] = since, float("-inf")
         [head] = await store.heads([scope])
-        if records := await store.unembedded(scope, model, since, BATCH) if head.revision > since else []:
-            texts = [[passage.text for passage in passages_of(record)] for record in records]
-            if (rows := await self.embed([text for group in texts for text in group])) is None:
-                return None
-            vectors, start = [], 0
-            for record, group in zip(records, texts, strict=True):
-                vectors.append((record, rows[start : (start := start + len(group))]))
+        records = await store.unembedded(scope, model, since, BATCH) if head.revision > since else []
+        if vectors := await self._accepted(records) if records else []:
             await store.attach(scope, model, vectors)
+        if refused := len(records) - len(vectors):
+            log.warning("The embedder refused %d records (%s), which are found by keyword only.", refused, self._cause)
         self._done[scope] = (records[-1].version if len(records) == BATCH else head.revision), time.monotonic()
         if len(self._done) > TRACKED_SCOPES:
             del self._done[next(iter(self._done))]
-        return len(records)
+        return len(records), len(vectors)
+
+    async def _accepted(self, records: Sequence[Record], tries: int = 2) -> list[tuple[Record, Vectors]]:
+        """The vectors of all but the records that the embedder refuses, which halving the batch finds."""
+        texts = [[passage.text for passage in passages_of(record)] for record in records]
+        if (rows := await self.embed([text for group in texts for text in group])) is not None:
+            ends = list(accumulate(map(len, texts)))
+            return [(record, rows[start:end]) for record, start, end in zip(records, [0, *ends], ends, strict=False)]
+        if self._failures:
+            raise _Down
+        if half := len(records) // 2:
+            return await self._accepted(records[:half]) + await self._accepted(records[half:])
+        return await self._accepted(records, tries - 1) if tries > 1 else []
+
+    async def _ask(self, embedder: Embedder, texts: Sequence[str], query: bool) -> Vectors:
+        import numpy as np
+
+        async with asyncio.timeout(PATIENCE_SECONDS + len(texts)):
+            rows = np.asarray(await embedder.embed(texts, query=query), dtype=np.float32)
+        if rows.ndim != 2 or len(rows) != len(texts) or not np.isfinite(rows).all():
+            raise ModelError("it did not return one finite vector for each text")
+        self._failures = 0
+        unit: Vectors = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+        return unit
