@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel, ConfigDict, Field
 
 from dormio import ConfigError, Host, hookimpl
+from dormio_postgres.urls import SCHEME, clean_url
 
 if TYPE_CHECKING:
     from asyncpg import Pool
@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from dormio_postgres.store import PostgresStore
 
 __all__: list[str] = []
-
-_SCHEME = re.compile(r"\s*postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
 
 
 class Settings(BaseModel):
@@ -41,7 +39,7 @@ class Postgres:
 
     def accepts(self, setting: object) -> bool:
         if isinstance(setting, str):
-            return bool(_SCHEME.match(setting))
+            return bool(SCHEME.match(setting))
         # Whoever holds a pool has imported asyncpg already.
         asyncpg = sys.modules.get("asyncpg")
         return asyncpg is not None and isinstance(setting, asyncpg.Pool)
@@ -51,9 +49,11 @@ class Postgres:
             from dormio_postgres.store import PostgresStore
         except ModuleNotFoundError as error:
             raise ConfigError(f'the Postgres store needs {error.name}: pip install "dormio[postgres]"') from None
-        if isinstance(setting, str):
-            setting = _SCHEME.sub("postgresql://", setting.strip(), count=1)
         return PostgresStore(setting, self.settings)
+
+    def dsn(self, url: str) -> str:
+        """The URL as asyncpg takes it, for plugins that make connections of their own."""
+        return clean_url(url)[0]
 
 
 @hookimpl

@@ -10,6 +10,7 @@ import asyncio
 import logging
 import math
 import random
+import ssl
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Hashable
 from contextlib import suppress
@@ -21,6 +22,7 @@ import asyncpg
 from dormio import DormioError, StoreError
 from dormio_postgres import Settings, faults
 from dormio_postgres.sql import statements
+from dormio_postgres.urls import clean_url
 
 if TYPE_CHECKING:
     from asyncpg.pool import PoolConnectionProxy
@@ -66,7 +68,7 @@ class Database:
         self.settings = settings
         self.sql = statements(settings.schema_name)
         self._target: str | asyncpg.Pool
-        self._target, self.name = faults.clean_url(target) if isinstance(target, str) else (target, "Postgres")
+        self._target, self.name = clean_url(target) if isinstance(target, str) else (target, "Postgres")
         self._own = isinstance(target, str)
         self._pool: asyncpg.Pool | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -180,6 +182,8 @@ class Database:
         try:
             async with asyncio.timeout(self.settings.timeout):
                 return await pool.acquire()
+        except ssl.SSLError:  # a bad certificate is a ValueError too
+            raise
         except (ValueError, OverflowError):
             raise StoreError(f"{self.name}: the URL's port or one of its options is not valid") from None
 

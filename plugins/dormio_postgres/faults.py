@@ -1,10 +1,8 @@
 """What went wrong with the server, in words that say what to do and hold no password and no content."""
 
 import os
-import re
 import socket
 import ssl
-from urllib.parse import parse_qsl, urlencode
 
 import asyncpg
 
@@ -12,12 +10,6 @@ from dormio import ConflictError, DormioError, ErasedError, InputError, StoreErr
 
 FAULTS = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError, UnicodeEncodeError)
 
-_BAD_URL = (
-    "the Postgres URL cannot be read; write postgresql://user:password@host:port/database, "
-    "and percent-encode any @ / : ? # or % in the password"
-)
-# Other clients read these from a URL. asyncpg would send them to the server, which would refuse them.
-_FOREIGN_OPTIONS = ("pgbouncer", "connect_timeout")
 _ADVICE = {
     "28P01": "the password was refused; check the user and password in the URL",
     **dict.fromkeys(("26000", "42P05"), "behind PgBouncer, create your pool with statement_cache_size=0"),
@@ -28,29 +20,12 @@ _ADVICE = {
 }
 
 
-def clean_url(url: str) -> tuple[str, str]:
-    """The URL for asyncpg, and the server's name for messages.
-
-    A password with a bare delimiter in it would be read in part as a host or a database, and then be quoted as one.
-    """
-    base, _, options = url.partition("?")
-    authority, slash, database = base.removeprefix("postgresql://").partition("/")
-    hosts = authority.rpartition("@")[2]
-    ports_are_numbers = re.fullmatch(r"((\[[^\]]*\]|[^:,\[\]]*)(:\d{0,5})?(,|$))*", hosts)
-    pairs = parse_qsl(options)
-    stray_at = authority.count("@") > 1 or "@" in database or ("@" in options and "@" not in authority and ":" in hosts)
-    if stray_at or "#" in base or not ports_are_numbers or (options and not pairs):
-        raise StoreError(_BAD_URL)
-    kept = urlencode([pair for pair in pairs if pair[0] not in _FOREIGN_OPTIONS])
-    return f"{base}?{kept}" if kept else base, f"Postgres at {hosts or 'the local socket'}{slash}{database}"
-
-
 def is_disconnection(error: BaseException) -> bool:
     if isinstance(error, asyncpg.PostgresError):
         return _state(error).startswith(("08", "57P")) and not _is_refused_login(error)
     if isinstance(error, asyncpg.InterfaceError):
         return "closed" in str(error) or "released" in str(error)
-    return isinstance(error, OSError | asyncpg.InternalClientError)
+    return isinstance(error, OSError | asyncpg.InternalClientError) and not _is_tls_refusal(error)
 
 
 def was_rolled_back(error: BaseException) -> bool:
@@ -83,8 +58,9 @@ def _describe(error: BaseException) -> str:
         return _ADVICE.get(_state(error)) or str(error).partition("\n")[0]
     if isinstance(error, TimeoutError):
         return "the server cannot be reached, or did not answer in time (timed out)"
-    if isinstance(error, ssl.SSLError) or (isinstance(error, OSError) and "SSL" in str(error)):
-        return f"TLS failed ({getattr(error, 'reason', 'not offered')}); check sslmode and sslrootcert in the URL"
+    if isinstance(error, ssl.SSLError) or _is_tls_refusal(error):
+        reason = getattr(error, "verify_message", None) or getattr(error, "reason", None) or "not offered"
+        return f"TLS failed ({reason}); check sslmode and sslrootcert in the URL"
     if isinstance(error, OSError):
         return f"the server cannot be reached ({_cause(error)}); check that it is running, and the host and port"
     if isinstance(error, asyncpg.ClientConfigurationError):
@@ -96,6 +72,11 @@ def _cause(error: OSError) -> str:
     if isinstance(error, socket.gaierror):
         return "unknown host"
     return os.strerror(error.errno).lower() if error.errno else "no connection"
+
+
+def _is_tls_refusal(error: BaseException) -> bool:
+    """Waiting mends neither a bad certificate nor a server that has no TLS."""
+    return isinstance(error, ssl.SSLCertVerificationError) or "rejected SSL" in str(error)
 
 
 def _is_refused_login(error: BaseException) -> bool:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
+import ssl
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, nullcontext
-from urllib.parse import parse_qsl, urlencode
+from typing import Any
 
 import asyncpg
 from pgqueuer import AsyncpgPoolDriver, Job, Queries
@@ -20,8 +20,6 @@ SLEEP, NAP = "dormio_sleep", "dormio_nap"
 FAULTS = (asyncpg.PostgresError, asyncpg.InterfaceError, OSError)
 BATCH = 1000
 MAX_LISTED = 1000
-# Options of other drivers, which asyncpg would hand to the server as settings.
-_FOREIGN_OPTIONS = ("pgbouncer", "connect_timeout")
 
 
 class Queue:
@@ -80,7 +78,7 @@ async def open_queue(host: Host[Settings]) -> AsyncIterator[Queue]:
     direct, schema = host.settings.direct_url, host.memory.host("postgres").settings.schema_name
     target = direct.get_secret_value() if direct else host.config.store
     try:
-        async with _connect(target) if isinstance(target, str) else nullcontext(target) as pool:
+        async with _connect(host, target) if isinstance(target, str) else nullcontext(target) as pool:
             yield Queue(pool, schema)
     except FAULTS as error:
         raise unreachable(error) from None
@@ -88,15 +86,17 @@ async def open_queue(host: Host[Settings]) -> AsyncIterator[Queue]:
 
 def unreachable(error: Exception) -> StoreError:
     """Only the error's type is given: its text may quote the URL."""
-    return StoreError(f'the job queue cannot be used ({type(error).__name__}); check Postgres and "direct_url"')
+    cause = "TLS failed" if isinstance(error, ssl.SSLError) else type(error).__name__
+    return StoreError(f'the job queue cannot be used ({cause}); check Postgres and "direct_url"')
 
 
 @asynccontextmanager
-async def _connect(url: str) -> AsyncIterator[asyncpg.Pool]:
-    base, _, options = re.sub(r"^\w+(\+\w+)?://", "postgresql://", url.strip()).partition("?")
-    kept = urlencode([pair for pair in parse_qsl(options) if pair[0] not in _FOREIGN_OPTIONS])
+async def _connect(host: Host[Settings], url: str) -> AsyncIterator[asyncpg.Pool]:
+    backends: dict[str, Any] = {backend.name: backend for backend in host.memory.registry["backends"]}
     try:
-        pool = await asyncpg.create_pool(f"{base}?{kept}", min_size=1, max_size=3, statement_cache_size=0, timeout=10)
+        pool = await asyncpg.create_pool(
+            backends["postgres"].dsn(url), min_size=1, max_size=3, statement_cache_size=0, timeout=10
+        )
     except ValueError as error:
         raise unreachable(error) from None
     try:
