@@ -29,10 +29,16 @@ class Schedule(NamedTuple):
         return cls(settings.cron, settings.timezone)
 
     def after(self, time: datetime) -> datetime:
+        """When the clocks go back an hour comes twice, and only an hourly schedule runs in it again."""
         from croniter import croniter
 
-        upcoming: datetime = croniter(self.cron, time.astimezone(ZoneInfo(self.timezone))).get_next(datetime)
-        return upcoming.astimezone(UTC)
+        zone = ZoneInfo(self.timezone)
+        times = croniter(self.cron, time.astimezone(zone))
+        is_hourly = times.expanded[1] == ["*"]
+        while True:
+            upcoming: datetime = times.get_next(datetime).astimezone(UTC)
+            if is_hourly or not upcoming.astimezone(zone).fold:
+                return upcoming
 
 
 class Nightly:
