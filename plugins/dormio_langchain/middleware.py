@@ -9,12 +9,14 @@ from typing import Any, get_args
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
 from langchain_core.messages import BaseMessage, HumanMessage
+from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.config import get_config
 from langgraph.runtime import Runtime
 
 from dormio import ConfigError, Memory, Scope, Turn
 from dormio_langchain.bridge import Bridge
 from dormio_langchain.checking import FINDINGS, Checker, Mode, as_dict, as_record
+from dormio_providers import Prefix
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
@@ -49,26 +51,34 @@ class DormioMiddleware(AgentMiddleware[AgentState[Any], Any]):
         self._bridge.close()
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
+        def send(request: Request) -> Response:
+            prefix = _prefix(request)
+            return _stamped(prefix, handler(request.override(messages=prefix.messages)))
+
         run, scope = self._bridge.run, self._scope_for(request.runtime)
         checker = run(self._prepare(scope, _thread(), request))
         informed = _informed(request, checker.recalled)
         try:
-            outcome = run(checker.review(informed, handler(informed), may_revise=True))
+            outcome = run(checker.review(informed, send(informed), may_revise=True))
             while isinstance(outcome, ModelRequest):
-                outcome = run(checker.review(outcome, handler(outcome), may_revise=False))
+                outcome = run(checker.review(outcome, send(outcome), may_revise=False))
         except Exception:
             run(self._remember(scope, _thread(), request.messages))  # the user's words outlast a failure
             raise
         return outcome
 
     async def awrap_model_call(self, request: Request, handler: Callable[[Request], Awaitable[Response]]) -> Response:
+        async def send(request: Request) -> Response:
+            prefix = _prefix(request)
+            return _stamped(prefix, await handler(request.override(messages=prefix.messages)))
+
         run, scope = self._bridge.arun, self._scope_for(request.runtime)
         checker = await run(self._prepare(scope, _thread(), request))
         informed = _informed(request, checker.recalled)
         try:
-            outcome = await run(checker.review(informed, await handler(informed), may_revise=True))
+            outcome = await run(checker.review(informed, await send(informed), may_revise=True))
             while isinstance(outcome, ModelRequest):
-                outcome = await run(checker.review(outcome, await handler(outcome), may_revise=False))
+                outcome = await run(checker.review(outcome, await send(outcome), may_revise=False))
         except Exception:
             await run(self._remember(scope, _thread(), request.messages))
             raise
@@ -130,6 +140,18 @@ def _informed(request: Request, recalled: str) -> Request:
     content = block + own if isinstance(own, str) else [{"type": "text", "text": block}, *own]
     messages[at] = messages[at].model_copy(update={"content": content})
     return request.override(messages=messages)
+
+
+def _prefix(request: Request) -> Prefix:
+    """Memory is in one request only, so Claude's thinking may follow something that is no longer there."""
+    tools = [tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in request.tools]
+    return Prefix(request.model, request.messages, [request.system_message and request.system_message.content, tools])
+
+
+def _stamped(prefix: Prefix, response: Response) -> Response:
+    for answer in response.result[:1]:
+        prefix.stamp(answer)
+    return response
 
 
 def _latest_of_user(messages: Sequence[BaseMessage]) -> int:
