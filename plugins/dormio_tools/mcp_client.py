@@ -92,7 +92,21 @@ def _result(result: mcp_types.CallToolResult) -> ToolResult:
         for block in result.content
         if block.type != "text" or block.text
     ]
-    if not texts and result.structured_content is not None:
-        texts = [json.dumps(result.structured_content, ensure_ascii=False)]
+    if result.structured_content is not None and not _says(texts, result.structured_content):
+        texts.append(json.dumps(result.structured_content, ensure_ascii=False))
     text = "\n".join(texts)
     return ToolResult(f"Error: {text}", "error") if result.is_error else ToolResult(text)
+
+
+def _says(texts: list[str], structured: Any) -> bool:
+    """Whether the text is the structured result over again. Servers wrap what is no object as `result`."""
+    wrapped = structured["result"] if isinstance(structured, dict) and list(structured) == ["result"] else structured
+    values = list(map(_parsed, texts))
+    return bool(texts) and (structured in values or wrapped in (*texts, *values, texts, values))
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text

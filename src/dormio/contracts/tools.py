@@ -203,6 +203,7 @@ async def invoke(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> 
 def _from_langchain(source: Any) -> dict[str, Any]:
     from langchain_core.utils.function_calling import convert_to_openai_tool
 
+    _refuse_graph_parameters(source)
     fields = getattr(source.args_schema, "model_fields", {})
     injected = {name: kind for name, info in fields.items() if (kind := _injected(info.annotation))}
     schema = convert_to_openai_tool(source)["function"].get("parameters", {"type": "object"})
@@ -217,3 +218,15 @@ def _from_langchain(source: Any) -> dict[str, Any]:
         return ToolResult(str(message.text), "error" if message.status == "error" else "ok")
 
     return {"name": source.name, "description": source.description, "parameters": schema, "run": run}
+
+
+def _refuse_graph_parameters(source: Any) -> None:
+    """Only a LangGraph `ToolNode` can fill these in, so every call would fail."""
+    function = getattr(source, "func", None) or getattr(source, "coroutine", None) or source._run
+    for parameter in inspect.signature(function).parameters.values():
+        needed = re.search(r"\b(ToolRuntime|InjectedState|InjectedStore)\b", str(parameter.annotation))
+        if needed and parameter.default is parameter.empty:
+            raise PluginError(
+                f'tool "{source.name}": Dormio has no {needed[0]} to give "{parameter.name}"; '
+                "annotate a parameter with Scope or ToolCall in its place"
+            )

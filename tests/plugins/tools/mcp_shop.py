@@ -7,6 +7,7 @@ from pathlib import Path
 
 import uvicorn
 from mcp.server.mcpserver import Context, MCPServer
+from mcp_types import CallToolResult, TextContent
 from starlette.responses import RedirectResponse
 
 server = MCPServer("shop", log_level="CRITICAL")
@@ -23,6 +24,12 @@ async def add(a: int, b: int, context: Context) -> int:
 def read(path: str) -> str:
     """Read a file."""
     return Path(path).read_text()
+
+
+@server.tool()
+def orders() -> CallToolResult:
+    """A summary for people, and the data beside it."""
+    return CallToolResult(content=[TextContent(text="Found 2 orders.")], structured_content={"ids": ["A1", "A2"]})
 
 
 @server.tool()

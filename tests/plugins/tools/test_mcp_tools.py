@@ -108,3 +108,9 @@ async def test_a_server_that_fails_or_never_answers_costs_only_its_tools(caplog,
 def test_a_server_needs_one_transport():
     with pytest.raises(PluginError, match="either a url or a command"):
         Memory.open(config={"plugins": {"tools": {"mcp_servers": {"shop": {}}}}})
+
+
+async def test_a_structured_result_is_kept_unless_the_text_says_the_same(url):
+    async with agent_with(ScriptedModel(calls("orders"), ADD, "OK"), over_http(url)) as agent:
+        orders, _, added = await results(agent)
+    assert (orders.result, added.result) == ('Found 2 orders.\n{"ids": ["A1", "A2"]}', "5")
