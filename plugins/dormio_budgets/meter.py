@@ -60,7 +60,7 @@ class Meter(Middleware):
             await asyncio.shield(self._host.spawn(self._accounts.settle(call.scope, reservation, spent)))
 
     def _totals(self, call: ModelCall, usage: events.Usage, *, estimated: bool = False) -> Totals:
-        cost = cost_of(usage, self._host.settings_for(call.scope).prices)
+        cost = cost_of(usage, self._host.settings_for(call.scope).prices, call)
         return Totals(
             calls=1,
             input_tokens=usage.input_tokens,

@@ -20,7 +20,14 @@ __all__: list[str] = []
 T = TypeVar("T")
 
 _ROLES = {"human": "user", "ai": "assistant"}
-_PROVIDERS = {"ChatAnthropic": "anthropic", "ChatGoogleGenerativeAI": "gcp.gemini"}
+_PROVIDERS = {  # where the conventions' name is not LangChain's
+    "amazon_bedrock": "aws.bedrock",
+    "azure": "azure.ai.openai",
+    "google_genai": "gcp.gemini",
+    "google_vertexai": "gcp.vertex_ai",
+    "mistral": "mistral_ai",
+    "xai": "x_ai",
+}
 
 
 class Settings(BaseModel):
@@ -63,15 +70,16 @@ class _Spans(Middleware):
             return await proceed()
 
     async def model_call(self, call: ModelCall, proceed: Callable[[ModelCall], Awaitable[AIMessage]]) -> AIMessage:
-        kind = type(call.model).__name__
         attributes = {
             "gen_ai.operation.name": "chat",
-            "gen_ai.provider.name": _PROVIDERS.get(kind, kind.removeprefix("Chat").lower()),
+            "gen_ai.provider.name": _PROVIDERS.get(call.provider, call.provider),
             "gen_ai.request.model": call.model_name,
             "dormio.purpose": call.purpose,
         }
         with self._span(f"chat {call.model_name}", attributes, "CLIENT") as span:
             message = await proceed(call)
+            if reason := message.response_metadata.get("finish_reason") or message.response_metadata.get("done_reason"):
+                span.set_attribute("gen_ai.response.finish_reasons", [reason])
             if usage := call.usage(message):
                 span.set_attribute("gen_ai.usage.input_tokens", usage.input_tokens)
                 span.set_attribute("gen_ai.usage.output_tokens", usage.output_tokens)
@@ -131,9 +139,15 @@ class _Spans(Middleware):
 
 
 def _as_json(messages: Sequence[BaseMessage]) -> str:
-    return json.dumps(
-        [{"role": _ROLES.get(m.type, m.type), "parts": [{"type": "text", "content": m.text}]} for m in messages]
-    )
+    return json.dumps([{"role": _ROLES.get(m.type, m.type), "parts": _parts(m)} for m in messages])
+
+
+def _parts(message: BaseMessage) -> list[dict[str, Any]]:
+    if answered := getattr(message, "tool_call_id", None):
+        return [{"type": "tool_call_response", "id": answered, "response": message.text}]
+    parts: list[dict[str, Any]] = [{"type": "text", "content": message.text}] if message.text else []
+    calls = getattr(message, "tool_calls", ())
+    return parts + [{"type": "tool_call", "id": c["id"], "name": c["name"], "arguments": c["args"]} for c in calls]
 
 
 @hookimpl

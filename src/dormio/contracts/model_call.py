@@ -55,6 +55,12 @@ class ModelCall:
         name = getattr(self.model, "model_name", None) or getattr(self.model, "model", None)
         return name if isinstance(name, str) else type(self.model).__name__
 
+    @property
+    def provider(self) -> str:
+        """LangChain's name for whose client it is, such as `anthropic`."""
+        described: dict[str, object] = getattr(self.model, "_get_ls_params", dict)()
+        return str(described.get("ls_provider") or type(self.model).__name__.removeprefix("Chat").lower())
+
     def usage(self, message: AIMessage) -> Usage | None:
         """What the answer to this call cost, if the provider said."""
         if not (counts := message.usage_metadata):
