@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -28,6 +28,11 @@ class Forgetting:
     cut: Sequence[Record]
     """The records that stay, with a part taken out."""
     _planned: PlannedScope = field(repr=False)
+    _states: Callable[[str], bool] = field(repr=False)
+
+    def states(self, sentence: str) -> bool:
+        """Whether a sentence, such as a line of a note, says what a forgotten fact said, and of the same person."""
+        return self._states(sentence)
 
     async def find(self, query: Query) -> list[Record]:
         """The scope's own records as the plan has them so far, closed and hidden ones too."""

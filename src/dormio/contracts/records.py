@@ -171,6 +171,14 @@ class Query(Value):
         )
 
 
+class Excerpt(Value):
+    """Words of a stored record, exactly as they stand in its text."""
+
+    id: str
+    text: str = Field(min_length=1)
+    scope: str = ""
+
+
 class Changes(Value):
     """What a plugin wants done to one scope. Only the kernel commits it, whole or not at all."""
 
@@ -190,6 +198,10 @@ class Changes(Value):
 
     Records updated in the same changes count as cut: their earlier text is purged too.
     """
+    cut: list[Excerpt] = Field(default_factory=list)
+    """Words to forget, with the assistant's echoes of them. The rest of their record stays."""
+    lapse: list[Record] = Field(default_factory=list)
+    """Records to remove for good, with the summaries that drew on them. What was learned from them stays."""
     restore: list[Record] = Field(default_factory=list)
     """Records to write exactly as given, unless their id is taken: for imports of an export, and for undo."""
     link: list[Edge] = Field(default_factory=list)
@@ -210,7 +222,7 @@ class Changes(Value):
         return Changes.model_construct(**merged, reason=reason, proposed=self.proposed or other.proposed)
 
 
-_LISTS = ("add", "update", "close", "delete", "forget", "restore", "link", "unlink")
+_LISTS = ("add", "update", "close", "delete", "forget", "cut", "lapse", "restore", "link", "unlink")
 
 
 @dataclass
@@ -229,9 +241,25 @@ class Committed:
     known: list[Record] = field(default_factory=list)
     """The stored records that made an addition needless."""
     refused: list[str] = field(default_factory=list)
+    doubtful: list[Record] = field(default_factory=list)
+    """Records that hold a forgotten value and were left, because they may be about someone or something else."""
 
     def __bool__(self) -> bool:
         return bool(self.added or self.updated or self.deleted or self.linked or self.unlinked or self.forgotten)
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    """What `Memory.forget_about` found. Each record is as it was before."""
+
+    sure: list[Record]
+    """What is surely about the topic. A message loses only its sentences on it."""
+    along: list[Record]
+    """What goes, or loses a sentence, with those: replies, summaries, copies."""
+    doubtful: list[Record]
+    """What may be about it, and stays."""
+    forgotten: list[str]
+    """Ids of the records that were deleted or cut; none in a dry run."""
 
 
 class Reason(Value):

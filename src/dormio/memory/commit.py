@@ -16,7 +16,8 @@ from dormio.hosting.copies import drop_copies
 from dormio.hosting.retrying import back_off
 from dormio.hosting.runtime import Runtime
 from dormio.memory.checking import check
-from dormio.memory.forgetting import forget
+from dormio.memory.forgetting import markers
+from dormio.memory.forgetting.cascade import Cascade
 from dormio.memory.plan import Plan
 
 T = TypeVar("T")
@@ -36,6 +37,8 @@ async def admit(runtime: Runtime, scope: Scope, changes: Changes) -> Changes:
         filtered = await each.incoming(scope, given + Changes())  # a copy, in case it changes the lists in place
         return given if filtered == given else await check(filtered, scope, now)
 
+    if changes.restore or changes.reason in markers.REPLAYS:
+        changes = await markers.unless_forgotten(runtime, scope, changes)
     changes = await _filtered(runtime.registry["filters"], incoming, await check(changes, scope, now))
     layers = runtime.settings.for_scope(scope).layers
     return changes.model_copy(update={"add": [record for record in changes.add if record.layer in layers]})
@@ -59,7 +62,7 @@ async def _filtered(filters: Sequence[Filter], ask: Callable[[Filter, T], Awaita
 
 async def work_out(runtime: Runtime, plan: Plan, changes: Changes) -> Plan:
     await plan.include(changes)
-    if changes.forget:
+    if changes.forget or changes.cut or changes.lapse:
         await _forget(runtime, plan, changes)
     await plan.finish()
     return plan
@@ -69,21 +72,23 @@ async def _forget(runtime: Runtime, plan: Plan, changes: Changes) -> None:
     """Forget, and let the forgetters add to it, until nothing more goes."""
     told: set[tuple[str, bool]] = set()
     named: set[str] = set()
+    cascade = Cascade(plan)
 
     async def take(changes: Changes) -> None:
         named.update(record.id for record in changes.forget)
-        await forget(plan, changes.forget)
+        await cascade.take(changes)
         plan.batch.purge += {record.id for record in changes.update} - set(plan.batch.purge)
 
     await take(changes)
     while news := [record for record in plan.purged() if (record.id, not plan.get(record.id)) not in told]:
         told |= {(record.id, not plan.get(record.id)) for record in news}
         deleted, cut = [r for r in news if not plan.get(r.id)], [r for r in news if plan.get(r.id)]
-        forgetting = Forgetting(plan.scope, [r for r in deleted if r.id in named], deleted, cut, plan)
+        forgetting = Forgetting(plan.scope, [r for r in deleted if r.id in named], deleted, cut, plan, cascade.states)
         for forgetter in runtime.registry["forgetters"]:
             if more := await forgetter.forget(forgetting):
                 await plan.include(more := await admit(runtime, plan.scope, more))
                 await take(more)
+    await cascade.finish()
 
 
 async def apply(runtime: Runtime, scope: Scope, changes: Changes, *, dry_run: bool = False) -> Committed:
@@ -91,8 +96,11 @@ async def apply(runtime: Runtime, scope: Scope, changes: Changes, *, dry_run: bo
     for attempt in range(ATTEMPTS):
         plan = Plan(runtime.store, scope, runtime.clock(), runtime.fences.revision(scope))
         await work_out(runtime, plan, changes)
+        plan.result.doubtful = await release(runtime, scope, plan.result.doubtful)
         if dry_run or not plan.result:
             return plan.result
+        if changes.forget or changes.cut:  # first, since a marker of what is still stored does no harm
+            await markers.mark(runtime, scope, plan)
         plan.batch.fence = runtime.fences.current(scope)
         if plan.batch.purge:  # first, so that the store wipes their free space too
             await drop_copies(runtime, scope)

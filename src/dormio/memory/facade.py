@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from datetime import datetime
 from typing import Any, Self
@@ -16,6 +16,7 @@ from dormio.contracts.records import (
     Changes,
     Committed,
     Edge,
+    Forgotten,
     Hit,
     Layer,
     Query,
@@ -34,6 +35,7 @@ from dormio.hosting.retrying import retry_conflicts
 from dormio.hosting.runtime import Runtime
 from dormio.memory import learning
 from dormio.memory.commit import commit, release
+from dormio.memory.forgetting.asking import forget_about
 from dormio.memory.messages import to_records
 from dormio.memory.plan import EVERYTHING
 from dormio.memory.recall import EARLIER_MESSAGES, Reader
@@ -138,7 +140,7 @@ class Memory:
     async def commit(self, scope: Scope | str, changes: Changes, *, dry_run: bool = False) -> Committed:
         """Apply changes to one scope, whole or not at all."""
         scope, runtime = Scope(scope), self._runtime
-        if changes.forget:
+        if changes.forget or changes.cut:
             await runtime.background.settle(scope)
         result = await commit(runtime, scope, changes, dry_run=dry_run)
         if not dry_run and (written := len(result.added) + len(result.updated) + len(result.forgotten)):
@@ -236,6 +238,12 @@ class Memory:
     async def forget(self, scope: Scope | str, id: str) -> Committed:
         """Delete a record for good, with what was derived from it alone and the sentences that stated it."""
         return await self.commit(scope, Changes(forget=[await self._own(scope, id)], reason="forget"))
+
+    async def forget_about(
+        self, scope: Scope | str, topic: str, *, dry_run: bool = False, ids: Collection[str] | None = None
+    ) -> Forgotten:
+        """Forget what is surely about a topic, and list what may be. With `ids`, from a dry run, forget only those."""
+        return await forget_about(self, Scope(scope), topic, dry_run=dry_run, ids=ids)
 
     async def edges(
         self,

@@ -52,7 +52,10 @@ class Plan:
         self._written[id] = None
 
     async def find(self, **conditions: object) -> list[Record]:
-        found = await self.store.find([self.scope], EVERYTHING.model_copy(update=conditions))
+        return self.note(await self.store.find([self.scope], EVERYTHING.model_copy(update=conditions)))
+
+    def note(self, found: Sequence[Record]) -> list[Record]:
+        """Take in records that were read from the store, and give them as the plan has them."""
         for record in found:
             self._stored.setdefault(record.id, record)
         return [current for record in found if (current := self.get(record.id))]
@@ -61,7 +64,7 @@ class Plan:
         """Unlike `find`, this also sees what the plan has added, and judges an edited record as it now is."""
         whole = query.model_copy(update={"history": True, "hidden": True, "offset": 0, "limit": None})
         found = [record for record in await self.find(**vars(whole)) if record.id not in self._written]
-        found += [record for record in self._written.values() if record and whole.matches(record)]
+        found += filter(whole.matches, self.written())
         found.sort(key=attrgetter(query.order.lstrip("-"), "position"), reverse=query.order.startswith("-"))
         return found[query.offset :][: query.limit]
 
@@ -72,6 +75,9 @@ class Plan:
         edges |= {e.id: e for e in self.batch.link if touching is None or e.source in touching or e.target in touching}
         gone = {id for id, record in self._written.items() if record is None}
         return [edge for edge in edges.values() if edge.source not in gone and edge.target not in gone]
+
+    def written(self) -> list[Record]:
+        return [record for record in self._written.values() if record]
 
     def purged(self) -> list[Record]:
         """The stored records that are forgotten or cut so far, as they were."""
@@ -84,7 +90,7 @@ class Plan:
                 self._stored.setdefault(id, None)
 
     async def include(self, changes: Changes) -> None:
-        """Work in everything but `forget`."""
+        """Work in everything but `forget`, `cut` and `lapse`."""
         self.result.refused += changes.refused
         named = [*changes.add, *changes.update, *changes.close, *changes.delete, *changes.forget, *changes.restore]
         ids = [id for record in changes.add for id in (self._id_for(record), *record.derived_from)]

@@ -1,0 +1,222 @@
+"""What is stored on a topic: the records that are surely about it, and what to take from each."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from dormio.contracts import vocabulary
+from dormio.contracts.records import Changes, Excerpt, Record
+from dormio.memory.checking import paced
+from dormio.memory.forgetting import lookup
+from dormio.memory.forgetting.claims import Claim, Rarity, Value
+from dormio.memory.forgetting.sources import stands_alone, stating, supports
+from dormio.memory.forgetting.wording import (
+    PEOPLE,
+    WORDS,
+    Holder,
+    Span,
+    Word,
+    clauses,
+    longest_words,
+    party_of,
+    shared,
+    terms_of,
+    without,
+    words_of,
+)
+from dormio.memory.plan import Plan
+from dormio.text import find_names, sentences
+
+FACTS = ("fact", "event", "reminder", "note")
+MAX_LEADS = 12
+
+
+@dataclass(frozen=True)
+class Topic:
+    words: tuple[str, ...]
+    terms: frozenset[str]
+    is_name: bool
+    """Whether it is only a name, so that any sentence that holds it is about it."""
+
+    @classmethod
+    def of(cls, text: str) -> Topic:
+        every = [word for word in words_of(text) if word.term]
+        words = [word for word in every if word.text not in WORDS["filler"]]
+        spelled = " ".join(text[word.start : word.end] for word in words)
+        is_own = any(word.text in WORDS["possessive"] for word in words_of(text))
+        is_name = bool(find_names(f"of {spelled}")) and spelled.istitle() and Value.of(spelled, main=True).rarity > 0
+        is_name |= all(Value.of(word.text, main=True).rarity for word in words)
+        return cls(tuple(word.text for word in words), frozenset(word.term for word in words), is_name and not is_own)
+
+    def is_in(self, text: str) -> bool:
+        return bool(self.terms) and shared(self.terms, terms_of(text)) == self.terms
+
+    def is_subject_of(self, sentence: str, record: Record) -> bool:
+        """Whether the sentence is surely about it: "my divorce", and not a sister's, or the divorce rate in Spain."""
+        if not self.is_in(sentence):
+            return False
+        words = words_of(sentence)
+        places = [index for index, word in enumerate(words) if shared(self.terms, [word.term])]
+        pronouns = WORDS["second" if record.source == "assistant" else "first"]
+        party = party_of(sentence, words, places[-1], Holder(pronouns, self.terms & PEOPLE, self.terms))
+        if self.is_name or (party is None and len(self.terms) > 1 and self.terms & PEOPLE):
+            return True
+        if record.kind in FACTS:
+            return party in (None, "holder") and record.subject in (None, record.speaker)
+        return party != "person" and _is_own(words, places[0], places[-1], pronouns, record, party == "holder")
+
+
+def _is_own(
+    words: Sequence[Word], first: int, last: int, pronouns: Collection[str], record: Record, held: bool
+) -> bool:
+    before = [word.text for word in reversed(words[max(0, first - 4) : first])]
+    modifiers = next((count for count, word in enumerate(reversed(words[:first])) if not word.term), first)
+    ahead = before[modifiers : modifiers + 1]
+    if set(ahead) <= WORDS["possessive"] and ahead:
+        return ahead[0] in pronouns
+    after = words[last + 1 : last + 2]
+    is_modifier = bool(after and after[0].start == words[last].end + 1 and (after[0].term or after[0].text == "of"))
+    if record.source != "user" or before[:1] in (["about"], ["on"]) or (is_modifier and before[:1] in (["the"], ["a"])):
+        return False
+    if before[:1] == ["the"]:
+        return held or first == 1
+    if sum(bool(word.term) for word in words[first : last + 1]) > 1:
+        return held
+    return held and (not modifiers or ("we" not in before and not WORDS["having"].isdisjoint(before[: modifiers + 1])))
+
+
+@dataclass
+class Selection:
+    """What to forget: whole records, and spans of messages."""
+
+    plan: Plan
+    records: dict[str, Record] = field(default_factory=dict)
+    spans: dict[str, list[Span]] = field(default_factory=dict)
+    doubtful: dict[str, Record] = field(default_factory=dict)
+
+    async def add_topic(self, topic: Topic) -> None:
+        """What is surely about it. Whatever else holds its words is doubtful."""
+        async for record in paced(await lookup.holders(self.plan, topic.words) if topic.terms else ()):
+            is_keyed = record.kind in FACTS and topic.is_in(record.key or "")
+            is_keyed = is_keyed and Claim.of_fact(record).about_speaker and not _names_another(record, topic)
+            spans = [s for s in sentences(record.text) if topic.is_subject_of(record.text[slice(*s)], record)]
+            if record.kind == "message" and spans and record.source in ("user", "assistant"):
+                await self.add_said(record, spans, topic)
+            elif (record.kind in FACTS and (spans or is_keyed)) or (
+                record.kind == "entity" and topic.is_name and spans
+            ):
+                await self.add(record)
+            elif record.kind != vocabulary.STATEMENT and (topic.is_in(record.text) or topic.is_in(record.key or "")):
+                self.doubtful[record.id] = record
+
+    async def add(self, record: Record) -> None:
+        """A record, and for a fact all that the user said along with it."""
+        self.records[record.id] = record
+        await self.plan.load(record.derived_from)
+        for message in filter(None, map(self.plan.get, record.derived_from if record.kind in FACTS else ())):
+            if message.kind == "message" and record.source == "user":
+                others = [fact for fact in await self._facts_of(message) if fact.id not in self.records]
+                await self.add_said(message, stating(message, record, others))
+
+    async def add_said(self, message: Record, spans: Sequence[Span], topic: Topic | None = None) -> None:
+        """These spans of a message, and whatever only goes on from them. With a topic, a clause beside it may stay."""
+        facts = {fact.id: Claim.of_fact(fact) for fact in await self._facts_of(message) if fact.id not in self.records}
+        text, going = message.text, list(self.spans.get(message.id, ()))
+        for span in spans:
+            parts = clauses(text, *span) if topic else [span]
+            own = [part for part in parts if not topic or shared(topic.terms, terms_of(text[slice(*part)]))]
+            lost = [part for part in parts if part in own or not stands_alone(text[slice(*part)], facts.values())]
+            going += [span] if lost == parts else lost
+        for span in sentences(text) if message.source == "user" and going else ():
+            is_untouched = not any(start < span[1] and span[0] < end for start, end in going)
+            going += [span] if is_untouched and not stands_alone(text[slice(*span)], facts.values()) else []
+        if going:
+            self.spans[message.id] = going
+        left = without(text, going)
+        for fact in await self._facts_of(message):
+            is_lost = not words_of(left) or supports(text, [claim := Claim.of_fact(fact)]) > supports(left, [claim])
+            if fact.derived_from == (message.id,) and is_lost and not vocabulary.DIRECT.of(fact):
+                self.records[fact.id] = fact
+
+    async def add_retellings(self) -> None:
+        """Where the user told the same thing again, in other words."""
+        said = [(self.plan.get(id), spans) for id, spans in self.spans.items()]
+        told = " ".join(m.text[slice(*span)] for m, spans in said if m and m.source == "user" for span in spans)
+        claims = [Claim.of_fact(record) for record in self.records.values() if record.kind in FACTS]
+        claims += [Claim.of_sentence(told, next(m for m, _ in said if m))] if told and not claims else []
+        for claim in claims:
+            leads = [*claim.leads, *longest_words(claim.text, MAX_LEADS)]
+            holders = [r for r in await lookup.holders(self.plan, leads) if r.source == "user" and self._is_apart(r)]
+            uses = _uses(claim, holders)
+            async for record in paced(holders):
+                spans = [s for s in sentences(record.text) if _retells(record.text[slice(*s)], record, claim, uses)]
+                if spans and record.kind == "message":
+                    await self.add_said(record, spans)
+                elif spans and record.kind in FACTS:
+                    await self.add(record)
+
+    def changes(self, only: Collection[str] | None = None, *, sparing: Collection[str] = ()) -> Changes:
+        """A message of which nothing is left goes whole, with its replies, unless it is among those `sparing`."""
+        forget = [record for id, record in self.records.items() if only is None or id in only]
+        cut: list[Excerpt] = []
+        for id, spans in self.spans.items():
+            if (message := self.plan.get(id)) and (only is None or id in only):
+                if words_of(without(message.text, spans)) or id in sparing or message.source != "user":
+                    cut += [Excerpt(id=id, text=message.text[start:end]) for start, end in _merged(spans)]
+                else:
+                    forget.append(message)
+        return Changes(forget=forget, cut=cut, reason="forget")
+
+    def sure(self) -> list[Record]:
+        return [*self.records.values(), *filter(None, map(self.plan.get, self.spans.keys() - self.records.keys()))]
+
+    def _is_apart(self, record: Record) -> bool:
+        chosen = self.records.keys() | self.spans.keys()
+        return (
+            record.id not in chosen and record.kind != vocabulary.STATEMENT and chosen.isdisjoint(record.derived_from)
+        )
+
+    async def _facts_of(self, message: Record) -> list[Record]:
+        return await self.plan.find(derived_from=(message.id,), kinds=FACTS, sources=("user",))
+
+
+def _names_another(fact: Record, topic: Topic) -> bool:
+    return bool(set(terms_of(fact.key or "")) & PEOPLE - topic.terms)
+
+
+def _merged(spans: Sequence[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start < merged[-1][1]:
+            start, end = merged[-1][0], max(end, merged.pop()[1])
+        merged.append((start, end))
+    return merged
+
+
+def _uses(claim: Claim, records: Sequence[Record]) -> dict[str, int]:
+    """In how many other conversations the user has used each of the claim's words."""
+    seen: dict[str, set[str | None]] = {term: set() for term in claim.words}
+    for record in records:
+        for term in claim.words.intersection(terms_of(record.text)):
+            seen[term] |= {record.conversation} if record.kind == "message" else set()
+    return {term: len(conversations) for term, conversations in seen.items()}
+
+
+def _retells(sentence: str, record: Record, claim: Claim, uses: dict[str, int]) -> bool:
+    """Whether it has more of the claim than chance would give: a value that is its alone, or several of its words."""
+    words, holder = words_of(sentence), claim.holder_in(record)
+    found = claim.words.intersection(word.term for word in words) - PEOPLE - claim.names
+    if not found:
+        return False
+    last = max(index for index, word in enumerate(words) if word.term in found)
+    if party_of(sentence, words, last, holder) == "person":
+        return False
+    own = {term for term in found if uses[term] <= 1}
+    for value in (value for value in claim.values if value.is_in(sentence)):
+        is_amount = value.rarity is Rarity.RARE and value.terms[0][0].isdigit()
+        is_unusual = value.rarity is Rarity.RARE or (value.rarity is Rarity.NAME and value.text.islower())
+        is_particular = is_amount or (value.main and (is_unusual or len(value.terms) > 1))
+        if (is_particular and own.issuperset(set(value.terms) - PEOPLE)) or (is_unusual and own - set(value.terms)):
+            return True
+    return len(own) > 1 and len(found) > 2 and 2 * len(found) >= len(claim.words - PEOPLE)
