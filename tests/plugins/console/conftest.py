@@ -22,14 +22,14 @@ async def start(browser, tmp_path):
     async with AsyncExitStack() as stack:
 
         async def start(
-            *script, tools=(), plugins=(), app=create_app, prefix="", page=None, signed_in=True, now=None, **config
+            *script, tools=(), given=(), app=create_app, prefix="", page=None, signed_in=True, now=None, **config
         ):
             # With the scheduler, memory would sleep by itself in the middle of a test.
             config["disable"] = ["scheduler", *config.get("disable", ())]
             model = ScriptedModel(*script) if script else None
             parts = {"store": tmp_path / "memory.db", "embedder": WordEmbedder()}
             agent = Agent(
-                model, tools=tools, plugins=plugins, config=config, **parts | ({"clock": lambda: now} if now else {})
+                model, tools=tools, plugins=given, config=config, **parts | ({"clock": lambda: now} if now else {})
             )
             url = await stack.enter_async_context(serving(app(agent, JwtVerifier(SECRET))))
             context = await browser.new_context(
