@@ -15,7 +15,7 @@ from dormio_importers.times import time_of
 
 NOTICE = Skipped("a notice, or an attachment with no words")
 
-_SLACK_MARK = re.compile(r"<([@#!]?)([^<>|]+)(?:\|([^<>]*))?>")
+_SLACK_MARK = re.compile(r"<([@#!]|(?=[a-z]+:))([^<>|]+)(?:\|([^<>]*))?>")
 _SLACK_NOTICES = ("channel_", "group_", "pinned_", "unpinned_", "bot_add", "bot_remove", "tombstone", "message_")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
@@ -61,7 +61,7 @@ class Telegram(Reader):
     def recognises(fields: dict[str, Any]) -> bool:
         messages = (message for chat in _chats(fields) for message in chat["messages"][:5])
         return any(
-            isinstance(each, dict) and "date" in each and each.get("type") in ("message", "service")
+            isinstance(each, dict) and "date" in each and keyword(each.get("type")) in ("message", "service")
             for each in messages
         )
 
@@ -73,7 +73,7 @@ class Telegram(Reader):
             for message in chat["messages"]:
                 runs = message["text"] if isinstance(message.get("text"), list) else [message.get("text") or ""]
                 text = "".join(str(run["text"] if isinstance(run, dict) else run) for run in runs).strip()
-                if message["type"] != "message" or not text:
+                if keyword(message.get("type")) == "service" or not text:
                     yield NOTICE
                     continue
                 time, name = time_of(first(message, "date_unixtime", "date")), first(message, "from", "from_id")

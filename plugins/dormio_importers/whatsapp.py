@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from dormio import InputError, stable_id
+from dormio import InputError, stable_id, vocabulary
 from dormio_importers.messengers import NOTICE
 from dormio_importers.pieces import Piece, said
 from dormio_importers.reading import FileImporter
@@ -29,6 +29,8 @@ _HEAD = re.compile(
 _INVISIBLE = {**dict.fromkeys(map(ord, "\ufeff\u200e\u200f\u202a\u202c\u2068\u2069")), 0xA0: " ", 0x202F: " "}
 _NO_WORDS = re.compile(r"<[^<>\n]{1,40}>|null|This message was deleted|You deleted this message|\S+ \(file attached\)")
 _EDITED = re.compile(r"\u200e?<This message was edited>$")
+_AS_WRITTEN = {vocabulary.UTC_OFFSET: "+00:00"}
+"""The times are the phone's own, so they must not be moved into the user's zone."""
 _LOG_LEVELS = {"debug", "info", "notice", "warn", "warning", "error", "critical"}
 
 
@@ -47,7 +49,7 @@ class _Entry:
     @property
     def text(self) -> str:
         """Nothing, for what the app wrote. An iPhone marks that with an invisible character."""
-        text = _EDITED.sub("", "".join(self.lines).partition(": ")[2].strip())
+        text = _EDITED.sub("", "\n".join(self.lines).partition(": ")[2].strip())
         is_notice = text.startswith("\u200e") and "\n" not in text and "://" not in text
         text = text.replace("\u200e", "").strip()
         return "" if is_notice or _NO_WORDS.fullmatch(text) else text
@@ -84,7 +86,7 @@ class WhatsApp(FileImporter):
                 continue
             # The file's name says little, and a later export of the chat begins as this one does.
             conversation = conversation or f"whatsapp:{stable_id(time, text)}"
-            yield said("user", text, None, conversation, time, name=entry.speaker), entry.progress
+            yield said("user", text, None, conversation, time, name=entry.speaker, metadata=_AS_WRITTEN), entry.progress
 
 
 def _entries(path: Path, encoding: str | None) -> Generator[_Entry]:
@@ -99,7 +101,7 @@ def _entries(path: Path, encoding: str | None) -> Generator[_Entry]:
                 if (size := size + len(line)) > MAX_MESSAGE:
                     raise InputError(f"{place}: one message is longer than the limit of {MAX_MESSAGE:,} characters")
                 if entry:
-                    entry.lines.append(line)
+                    entry.lines.append(line.rstrip())
                 elif line.strip():
                     raise InputError(f"{place}: a WhatsApp export begins with a message's date and time")
             yield from [entry] if entry else []

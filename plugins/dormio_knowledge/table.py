@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice, zip_longest
+from itertools import groupby, islice, zip_longest
 
 from dormio import InputError
 from dormio_knowledge.sections import Section
@@ -55,14 +55,15 @@ def _rows(text: str, separator: str) -> Iterator[list[str]]:
 
 
 def _separator(text: str) -> str:
-    """The one that gives the most rows the same width. Commas lose a tie, since they also stand in numbers."""
+    """The one that parts the most rows in succession, and most alike. Commas lose a tie: they also stand in numbers."""
 
     def agreement(separator: str) -> int:
-        widths: Counter[int] = Counter()
+        widths: list[int] = []
         with suppress(csv.Error):
             rows = csv.reader(io.StringIO(text[:200_000]), delimiter=separator, skipinitialspace=True)
-            widths.update(len(row) for row in islice(rows, _SAMPLE) if len(row) > 1)
-        return max(widths.values(), default=0)
+            widths += (len(row) for row in islice(filter(None, rows), _SAMPLE))
+        runs = (list(run) for parted, run in groupby(widths, lambda width: width > 1) if parted)
+        return max((len(run) + max(Counter(run).values()) for run in runs), default=0)
 
     best = max(_SEPARATORS, key=agreement)
     return best if agreement(best) else ","
@@ -73,7 +74,7 @@ def _first_of_table(rows: list[list[str]]) -> int:
     widths = Counter(len(row) for row in rows if len(row) > 1)
     usual = max(widths, key=lambda width: (widths[width] * width, width), default=1)
     margin = min((next(column for column, cell in enumerate(row) if cell) for row in rows if len(row) > 1), default=0)
-    fits = (len(row) >= usual and 2 * sum(map(bool, row)) >= usual - margin + (usual > 2) for row in rows)
+    fits = (len(row) >= 0.75 * usual and 2 * sum(map(bool, row)) >= usual - margin + (usual > 2) for row in rows)
     return next((index for index, fit in enumerate(fits) if fit), 0)
 
 

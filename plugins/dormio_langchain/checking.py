@@ -13,6 +13,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from dormio import Draft, Policy, Record, Turn
 from dormio.events import Fabrication
 from dormio.text import with_text
+from dormio.text.messages import role_of
 
 Mode = Literal["off", "observe", "revise", "refuse"]
 
@@ -22,7 +23,7 @@ PREVIEW = 240
 
 def as_dict(message: BaseMessage) -> dict[str, Any]:
     """OpenAI style, with the message's id and without its reasoning."""
-    role = {"human": "user", "ai": "assistant"}.get(message.type, getattr(message, "role", message.type))
+    role = role_of(message.type) or getattr(message, "role", message.type)
     fields = {"role": role, "content": str(message.text), "id": message.id}
     if isinstance(message, ToolMessage):
         status = "error" if message.status == "error" else "ok"

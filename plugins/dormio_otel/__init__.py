@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pydantic import BaseModel
 
 from dormio import ConfigError, Event, Host, Middleware, ModelCall, Step, ToolCall, ToolResult, events, hookimpl
+from dormio.text.messages import role_of
 
 if TYPE_CHECKING:
     from langchain_core.messages import AIMessage, BaseMessage
@@ -19,7 +20,6 @@ __all__: list[str] = []
 
 T = TypeVar("T")
 
-_ROLES = {"human": "user", "ai": "assistant"}
 _PROVIDERS = {  # where the conventions' name is not LangChain's
     "amazon_bedrock": "aws.bedrock",
     "azure": "azure.ai.openai",
@@ -139,7 +139,7 @@ class _Spans(Middleware):
 
 
 def _as_json(messages: Sequence[BaseMessage]) -> str:
-    return json.dumps([{"role": _ROLES.get(m.type, m.type), "parts": _parts(m)} for m in messages])
+    return json.dumps([{"role": role_of(m.type) or m.type, "parts": _parts(m)} for m in messages])
 
 
 def _parts(message: BaseMessage) -> list[dict[str, Any]]:

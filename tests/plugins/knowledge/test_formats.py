@@ -79,6 +79,19 @@ async def test_titles_above_the_header_are_kept_apart_from_it(memory, padding):
     assert await imported(memory, "staff.csv", saved) == ["Staff, by city\nAs of | 1 May", *ROWS]
 
 
+@pytest.mark.parametrize(
+    ("saved", "last"),
+    [
+        ("Rates, net\nOslo, May\nName;Rate\nAl;1,50\nBo;9,00\n", "Name: Bo | Rate: 9,00"),
+        ("Name,Tags\nAl,a;b;c\nBo,d;e;f\n", "Name: Bo | Tags: d;e;f"),
+        ("Name,City,Job,\nAl,Oslo,Cook,new\nBo,Rome,Vet,old\n", "Name: Bo | City: Rome | Job: Vet | old"),
+        (",Name,City\n0,Al,Oslo\n1,Bo,Rome\n", "1 | Name: Bo | City: Rome"),
+    ],
+)
+async def test_stray_separators_and_unnamed_columns_do_not_move_the_header(memory, saved, last):
+    assert (await imported(memory, "index.csv", saved))[-1] == last
+
+
 async def test_a_table_with_no_header_keeps_its_first_row(memory):
     assert await imported(memory, "index.csv", "Zoë,31\nBo,44\n") == ["Zoë | 31", "Bo | 44"]
 
