@@ -38,7 +38,7 @@ _GEMINI_CLI: dict[str, Role] = {"gemini": "assistant", "info": "system", "warnin
 
 
 def read_messages(messages: Iterable[Any], *, strict: bool = True) -> list[Message]:
-    """A list of messages in any known shapes, as `read_message` gives each."""
+    """A list of messages in any known shapes, as `read_message` gives each but without `id_from`."""
     if isinstance(messages, str | Mapping) or not isinstance(messages, Iterable):
         raise InputError('messages are a list of dicts such as {"role": "user", "content": "Hello"}')
     read: list[Message] = []
@@ -47,7 +47,7 @@ def read_messages(messages: Iterable[Any], *, strict: bool = True) -> list[Messa
             read += read_message(message, strict=strict)
         except InputError as error:
             raise InputError(f"message {index}: {error}") from None
-    return read
+    return [{name: value for name, value in message.items() if name != "id_from"} for message in read]
 
 
 def read_message(message: Any, *, strict: bool = True, tidy: bool = False) -> list[Message]:
