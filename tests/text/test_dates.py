@@ -79,6 +79,52 @@ def test_words_that_only_look_like_dates_are_left_alone(text):
     assert find_dates(text, NOW) == []
 
 
+TUESDAY = datetime(2024, 3, 5, 9, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("text", "start"),
+    [
+        ("I had an interview on Thursday", "02-29"),
+        ("I've been ill since Thursday", "02-29"),
+        ("I think the talk on Thursday went well", "02-29"),
+        ("On Thursday, we drove to the coast", "02-29"),
+        ("I was leaving the shop on Thursday", "02-29"),
+        ("I painted the fence this weekend", "03-02"),
+        ("Fui al médico el jueves", "02-29"),
+        ("I have an interview on Thursday", "03-07"),
+        ("An interview on Thursday", "03-07"),
+        ("I booked a table for Thursday", "03-07"),
+        ("She said she's coming on Thursday", "03-07"),
+        ("Tengo una entrevista el jueves", "03-07"),
+        ("Thursday the 14th", "03-14"),
+        ("Thursday next week", "03-14"),
+        ("I'm camping over the weekend", "03-09"),
+        ("The wedding is in June", "06-01"),
+        ("I swim every Thursday", None),
+        ("I teach on Thursday evenings", None),
+        ("I was born in June", None),
+        ("It is hot here in June", None),
+        ("I was supposed to fly on Thursday", None),
+        ("I was going to visit on Thursday", None),
+        ("See you next Thursday", None),
+        ("I have an interview on Tuesday", None),
+        ("I finished it in three days", None),
+        ("It was my last week at the firm", None),
+        ("Thursday", None),
+    ],
+)
+def test_an_open_date_follows_its_tense_and_is_left_out_when_unsure(text, start):
+    assert [f"{period.start:%Y-%m-%d}" for period in find_dates(text, TUESDAY, sure=True)] == [f"2024-{start}"] * bool(
+        start
+    )
+
+
+def test_each_date_follows_its_own_clause():
+    periods = find_dates("I failed on Friday, so I'm retaking it on Friday.", TUESDAY, sure=True)
+    assert [period.start.day for period in periods] == [1, 8]
+
+
 def test_spans_point_at_the_words_and_days_follow_the_writers_zone():
     text = "İ left last Friday and came back yesterday."
     tokyo = timezone(timedelta(hours=9))
@@ -88,12 +134,13 @@ def test_spans_point_at_the_words_and_days_follow_the_writers_zone():
 
 
 WORDS = "last next this in of the past 3 31 999 2023 may Friday summer week year day ago 年 月 日 上周 五 hier je , ."
+WORDS += " \0 7th was"
 
 
 @settings(derandomize=True, max_examples=400, deadline=None)
-@given(st.lists(st.sampled_from(WORDS.split()), max_size=8))
-def test_any_run_of_date_words_gives_well_formed_periods(words):
+@given(st.lists(st.sampled_from(WORDS.split()), max_size=8), st.booleans())
+def test_any_run_of_date_words_gives_well_formed_periods(words, sure):
     text = " ".join(words)
-    for period in find_dates(text, NOW):
+    for period in find_dates(text, NOW, sure=sure):
         assert period.start < period.end
         assert 0 <= period.span[0] < period.span[1] <= len(text)

@@ -45,6 +45,8 @@ _TOKEN = re.compile(
 _DIGITS = re.compile(r"(?P<Y>(?:19|20)\d\d)|(?P<n>\d{1,3})|(?P<O>\d\d?)(?:st|nd|rd|th|er)|(?P<Z>\d+[-/.]\d+[-/.]\d+)")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _ANCHORS = "RhKMmWSUycd"
+_MOST_READ = 12
+"""Reading a sentence takes up to a millisecond, so only this many of a text's dates get theirs read."""
 # Words that tie a date to some other day, or make it one of many: "the Friday before Easter", "my last week".
 _TIED_BEFORE = re.compile(
     r"\b(?:an?|one|that|any|every|each|other|first|second|third|fourth|following|same|(?:weeks?|fortnight) (?:on|from)"
@@ -74,9 +76,9 @@ def find_dates(text: str, now: datetime, *, sure: bool = False) -> list[Period]:
     symbols = "".join(word.symbol for word in words)
     symbols = symbols.replace("h", "R" if "F" in symbols else "x")
     periods = []
-    for match in _GRAMMAR.finditer(symbols):
+    for count, match in enumerate(_GRAMMAR.finditer(symbols)):
         first, stop = match.span(match.lastindex or 0)
-        phrase = _Phrase(text, words[first:stop], now.date(), sure)
+        phrase = _Phrase(text if count < _MOST_READ else "", words[first:stop], now.date(), sure)
         resolve = _RULES[(match.lastindex or 0) - 1][1]
         try:
             start, end = resolve(phrase)
@@ -136,6 +138,7 @@ def _words(text: str) -> Iterator[_Word]:
 
 class _Phrase(NamedTuple):
     text: str
+    """All that it stands in; empty if that is not to be read."""
     words: list[_Word]
     today: date
     sure: bool
@@ -146,6 +149,8 @@ class _Phrase(NamedTuple):
 
     def lies(self, recurs: Recurrence = "weekday") -> Direction | None:
         """Whether its sentence puts it behind or ahead."""
+        if not self.text:
+            return None
         before, after = sentence_around(self.text, self.span)
         return (
             None
@@ -158,7 +163,7 @@ class _Phrase(NamedTuple):
             raise ValueError("the words do not show which is meant")
 
     def doubt_if_tied(self) -> None:
-        if self.sure:
+        if self.sure and self.text:
             before, after = sentence_around(self.text, self.span)
             is_narrated = before.endswith("the ") and self.value("D") and self.lies() == "past"  # "the next week"
             self.doubt_if(_TIED_BEFORE.search(before) or _TIED_AFTER.match(after) or is_narrated)

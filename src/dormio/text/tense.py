@@ -10,7 +10,7 @@ from importlib.resources import files
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from dormio.text.analyser import is_foreign
+from dormio.text.analyser import is_foreign, stem
 from dormio.text.spans import sentences
 
 Direction = Literal["past", "future"]
@@ -66,7 +66,8 @@ def direction(before: str, date: str, after: str, recurs: Recurrence) -> Directi
     if _holds(words, "looking_back"):
         return None
     # "It is cold in January" names no one January, but "the exam is in January" does.
-    return "future" if _holds(words, "plans") or (verb and recurs != "season") else None
+    is_planned = _holds(words, "plans") or (verb and stem(words[verb.place]) in _timetable())
+    return "future" if is_planned or (verb and recurs != "season") else None
 
 
 def _clause(words: list[str]) -> list[str]:
@@ -104,7 +105,7 @@ def _verbs(words: Sequence[str]) -> list[_Verb]:
     for place, word in enumerate(words):
         if _is_joint(word):
             previous = ""
-        elif not (word in _listed("adverbs") or word.endswith("ly")):
+        elif not (word in _listed("adverbs") or (word.endswith("ly") and word != "fly")):
             if tense := _tense(words, place, previous):
                 verbs.append(_Verb(tense, place))
             previous = "the" if word == "'s" and not tense else word  # "Monday's meeting" is a noun
@@ -112,35 +113,28 @@ def _verbs(words: Sequence[str]) -> list[_Verb]:
 
 
 def _tense(words: Sequence[str], place: int, previous: str) -> _Tense | None:
-    word, following = words[place], "".join(words[place + 1 : place + 2])
-    if word == "were" and not previous and following.endswith("ing"):
-        return "future"  # "we're", typed in haste
+    """`previous` is the word before this one, less adverbs; it is empty at the start of a clause."""
+    word = words[place]
+    phrase = " ".join((previous or "^", *words[place : place + 3]))
+    for tense, pattern in _idioms():
+        if pattern.match(phrase):
+            return tense
     if word in _listed("past"):
         return "past"
-    if word in _listed("future") or (word == "'d" and following in ("like", "love")):
+    if word in _listed("future") or (not previous and word in _listed("orders")):
         return "future"
-    if previous in ("to", "did", "didn't") or previous in _listed("future"):
+    auxiliary = words[place - 2] if place > 1 and previous in _listed("subjects") else previous  # "did I eat"
+    if previous == "to" or auxiliary in ("did", "didn't", "don't") or auxiliary in _listed("future"):
         return None  # an infinitive
-    if word == "been" and following.endswith("ing"):
-        return "either"
-    if word == "got" and previous in ("'ve", "'s", "have", "has"):
-        return "present"
     if word in _listed("participles") or (word.endswith("ed") and word not in _listed("not_participles")):
         return None if previous in _listed("describing") or _will_have(words, place) else "past"
     if word in _listed("either"):
         return None if previous in _listed("describing") else "either"
     if word.endswith("ing") and previous in _listed("be") and word not in _listed("looking_back"):
         return "future"
-    if not previous and (word in _listed("orders") or (word.endswith("ing") and following in _listed("particles"))):
-        return "future"
-    if word == "'s":  # after a noun it may only own
-        return (
-            "present"
-            if previous in _listed("subjects") or following in ("on", "in", "at", "getting", "coming", _DATE)
-            else None
-        )
     has_subject = previous in _listed("subjects") - {"you", "it"} and word != _DATE
-    is_timetabled = (f"{word}s" if previous.endswith("s") and not word.endswith("s") else word) in _listed("timetable")
+    agrees = "s" in (word[-1], previous[-1:]) and previous not in ("was", "his", "this")  # "it ends", "lessons end"
+    is_timetabled = agrees and stem(word) in _timetable()
     return "present" if has_subject or is_timetabled or word in _listed("present") else None
 
 
@@ -155,11 +149,11 @@ def _after_a_past_verb(words: list[str], verb: int) -> Direction | None:
     if _holds(words[max(verb - 1, 0) : date], "habits"):
         return None
     if between[-1:] in (["for"], ["to"]) and "from" not in between:
-        return "future" if _holds(between, "arranging") or _holds(between, "providing") else None
+        return "future" if any(_holds(between, name) for name in ("arranging", "intending", "providing")) else None
     if between[:1] == ["got"] and between[1:2] in (["a"], ["an"], ["my"]) and _holds(between, "plans"):
         return None  # "I got an interview on Friday" may mean either
-    is_unreal = not {("going", "to"), ("used", "to")}.isdisjoint(pairwise(between))
-    return None if is_unreal or _holds(between, "arranging") else "past"
+    is_intended = ("to" in between and _holds(between, "intending")) or ("signed", "up") in pairwise(between)
+    return None if is_intended or _holds(between, "arranging") else "past"
 
 
 def _in_another_language(sentence: str) -> Direction | None:
@@ -179,6 +173,17 @@ def _tables() -> dict[str, dict[str, str]]:
 @cache
 def _listed(name: str) -> frozenset[str]:
     return frozenset(_tables()["english"][name].split())
+
+
+@cache
+def _idioms() -> list[tuple[_Tense, re.Pattern[str]]]:
+    idioms, tenses = _tables()["idioms"], list[_Tense](("future", "present", "either"))
+    return [(tense, re.compile(rf"(?:{idioms[tense]})(?!\S)", re.VERBOSE)) for tense in tenses]
+
+
+@cache
+def _timetable() -> frozenset[str]:
+    return frozenset(map(stem, _listed("timetable")))
 
 
 @cache
