@@ -4,6 +4,7 @@ from importlib.util import find_spec
 from typing import Annotated
 
 import typer
+from pydantic import BaseModel, HttpUrl
 
 from dormio import Command, ConfigError, Hook, InputError, Memory, Scope, hookimpl
 from dormio.cli import LOCAL_SCOPE, StoreOption
@@ -12,6 +13,12 @@ from dormio_mcp_server.tool import McpCall, McpTool
 __all__ = ["McpCall", "McpTool"]
 
 DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8765
+
+
+class Settings(BaseModel):
+    public_url: HttpUrl | None = None
+    """Where clients reach the server, if a proxy stands in front of it."""
+    allowed_origins: tuple[str, ...] = ()
 
 
 async def mcp(

@@ -32,6 +32,7 @@ class Tokens:
         if secret and len(secret.encode()) < MIN_SECRET_BYTES:
             raise ConfigError(f"DORMIO_SECRET must have at least {MIN_SECRET_BYTES} bytes")
         self._verify, self._within = configured_verifier(memory, secret), within
+        self.explain = self._verify.explain
 
     async def verify_token(self, token: str) -> AccessToken | None:
         try:

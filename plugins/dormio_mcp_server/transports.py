@@ -9,6 +9,7 @@ from starlette.middleware import Middleware
 
 from dormio import Memory, Scope
 from dormio_mcp_server.access import RateLimit, Tokens, caller
+from dormio_mcp_server.discovery import Discovery
 from dormio_mcp_server.server import create_server
 from dormio_server.commands import address_of, listen
 
@@ -32,10 +33,11 @@ async def serve_http(memory: Memory, within: Scope | None, host: str, port: int)
         stateless_http=True,
         json_response=True,
         max_request_body_size=MAX_BODY_BYTES,
-        # A rebound page has no token, so checking the Host header would only turn reverse proxies away.
+        # `Discovery` checks the origin. The SDK would check the Host header too, and turn reverse proxies away.
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )
-    app.user_middleware.append(Middleware(RateLimit, memory))  # add_middleware would put it ahead of the token's check
+    # add_middleware would put these ahead of the token's check.
+    app.user_middleware += [Middleware(Discovery, memory, tokens, url), Middleware(RateLimit, memory)]
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)
     with listener:
         async with memory:

@@ -10,7 +10,7 @@ from fastapi import Request, Response
 from fastapi.routing import APIRoute
 
 from dormio import Agent, Scope
-from dormio_server.access import Verifier
+from dormio_server.access import NO_TOKEN, Caller, JwtVerifier, Verifier
 from dormio_server.bodies import bounded
 from dormio_server.call import Call
 from dormio_server.failures import Refusal, refusal_for
@@ -47,13 +47,20 @@ def gated(agent: Agent, verifier: Verifier, base: type[APIRoute], needs: str | N
 async def _admit(agent: Agent, verifier: Verifier, request: Request) -> Call:
     kind, _, token = request.headers.get("authorization", "").partition(" ")
     if kind.lower() != "bearer" or not (caller := await verifier(token.strip())):
-        raise Refusal(401, "unauthorized", "a valid, unexpired bearer token is needed", {"WWW-Authenticate": "Bearer"})
+        reason = verifier.explain(token.strip()) if isinstance(verifier, JwtVerifier) else NO_TOKEN
+        raise Refusal(401, "unauthorized", reason, {"WWW-Authenticate": "Bearer"})
     granted = Scope(caller.scope)
     scope = Scope(request.query_params.get("scope") or request.headers.get("x-dormio-scope") or granted)
     if not granted.covers(scope):
         raise Refusal(403, "forbidden", "a request may narrow its token's scope, and never widen it")
-    call = Call(agent, scope, granted, caller.role, caller.subject or granted, request)
+    call = Call(agent, scope, granted, _role(agent, caller), caller.subject or granted, request)
     await call.count(granted, "requests", call.host.settings_for(granted).requests_per_minute, 60)
     if "\0" in unquote(request.url.query) or any("\0" in str(value) for value in request.path_params.values()):
         raise Refusal(422, "invalid", "a URL may not hold NUL")
     return call
+
+
+def _role(agent: Agent, caller: Caller) -> str | None:
+    """Providers list roles of their own too, such as Keycloak's `offline_access`."""
+    known = {"admin", "owner", *(role for tool in agent.memory.registry.tools.values() for role in tool.roles or ())}
+    return next((role for role in caller.roles if role in known), caller.role)

@@ -21,6 +21,7 @@ from dormio_audit import Audit
 
 SECRET = "a secret for these tests alone, long enough"
 COMMAND = [sys.executable, "-m", "dormio", "mcp"]
+ISSUER = "https://login.example"
 PROVIDER_KEY = Ed25519PrivateKey.generate()
 ANA, BO, HASTY = "org:acme/user:ana", "org:acme/user:bo", "org:acme/user:hasty"
 
@@ -115,7 +116,8 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def url(folder, jwks_url):
     (folder / "dormio.toml").write_text(
-        f'plugins.server = {{ jwks_url = "{jwks_url}", audience = "memory" }}\n'
+        f'plugins.server = {{ jwks_url = "{jwks_url}", audience = "memory", issuer = "{ISSUER}" }}\n'
+        'plugins.mcp_server.allowed_origins = ["https://app.example"]\n'
         f'tenants."{HASTY}".plugins.server.requests_per_minute = 2\n'
     )
     env = {name: value for name, value in os.environ.items() if not name.startswith("DORMIO_")}
@@ -135,8 +137,8 @@ def token(secret=SECRET, algorithm="HS256", **claims):
     return jwt.encode({name: value for name, value in claims.items() if value}, secret, algorithm, {"kid": "one"})
 
 
-def listing(url, bearer):
-    headers = {"Accept": "application/json"} | ({"Authorization": f"Bearer {bearer}"} if bearer else {})
+def listing(url, bearer, **headers):
+    headers |= {"Accept": "application/json"} | ({"Authorization": f"Bearer {bearer}"} if bearer else {})
     body = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
     return httpx2.post(url, json=body, headers=headers, timeout=240, trust_env=False)
 
@@ -194,7 +196,24 @@ def test_a_bad_token_is_turned_away(url, bearer):
 
 @pytest.mark.parametrize(("audience", "status"), [("memory", 200), ("another app", 401)])
 def test_an_identity_providers_token_is_accepted_if_it_is_for_this_server(url, audience, status):
-    assert listing(url, token(PROVIDER_KEY, "EdDSA", aud=audience)).status_code == status
+    assert listing(url, token(PROVIDER_KEY, "EdDSA", aud=audience, iss=ISSUER)).status_code == status
+
+
+def test_a_client_with_no_token_finds_where_to_sign_in(url):
+    place = listing(url, None).headers["WWW-Authenticate"].partition("resource_metadata=")[2].strip('"')
+    for each in (place, place.removesuffix("/mcp")):
+        metadata = httpx2.get(each, trust_env=False).json()
+        assert (metadata["resource"], metadata["authorization_servers"]) == (url, [ISSUER])
+
+
+def test_a_token_whose_scope_is_a_permission_is_told_the_setting(url):
+    answer = listing(url, token(PROVIDER_KEY, "EdDSA", aud="memory", iss=ISSUER, scope="org:read"))
+    assert answer.status_code == 401 and "scope_claim" in answer.text
+
+
+def test_a_foreign_page_is_turned_away_even_with_a_token(url):
+    origins = ["https://app.example", url.removesuffix("/mcp"), "https://app.example.org", "null"]
+    assert [listing(url, token(), Origin=origin).status_code for origin in origins] == [200, 200, 403, 403]
 
 
 def test_a_caller_past_its_rate_is_told_to_wait_and_holds_up_no_other(url):

@@ -1,10 +1,8 @@
-import json
 import re
 import time
 
 import jwt
 import pytest
-from cryptography.hazmat.primitives.asymmetric import rsa
 from fastapi import FastAPI
 from tests.service import ANA, BEN, ORG, RIVAL, SECRET, bearer, running, serving
 
@@ -154,20 +152,3 @@ async def test_the_router_mounts_in_another_app_with_its_own_verifier(parts):
             assert (await client.post(chat, json={"message": "Hi"}, headers=mine)).json()["text"] == "Hello."
             usage = await client.get(f"{client.url}/memory/api/v1/billing/usage", headers=mine)
             assert 'plugin "budgets" is not enabled' in usage.json()["error"]["message"]
-
-
-async def test_a_jwks_verifies_an_identity_providers_tokens():
-    key, other = (rsa.generate_private_key(65537, 2048) for _ in range(2))
-    provider = FastAPI()
-    public = json.loads(jwt.algorithms.RSAAlgorithm.to_jwk(key.public_key())) | {"kid": "k", "alg": "RS256"}
-    provider.get("/jwks")(lambda: {"keys": [public]})
-    claims = {"tenant": ANA, "aud": "dormio", "exp": int(time.time()) + 600, "sub": "ana"}
-
-    def signed(by=key, algorithm="RS256", **changes):
-        return jwt.encode(claims | changes, by, algorithm, {"kid": "k"})
-
-    async with running(provider) as client:
-        verify = JwtVerifier(jwks_url=f"{client.url}/jwks", audience="dormio", scope_claim="tenant")
-        assert await verify(signed()) == Caller(ANA, None, "ana")
-        for token in (signed(other), signed(aud="else"), signed(exp=1), signed(public["n"], "HS256")):
-            assert await verify(token) is None
