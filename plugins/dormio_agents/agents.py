@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
-from dormio import InputError, NotFoundError, Persona, Reply, Scope, conform
+from dormio import InputError, NotFoundError, Persona, Reply, Scope, conform, stable_id
 from dormio.errors import explain
 from dormio_agents.output import OutputError, parse
 from dormio_agents.spec import NamedAgent, lookup
@@ -62,7 +62,14 @@ class Agents:
             raise NotFoundError(f"this scope has no agent of its own named {name!r}")
 
     async def call(
-        self, scope: Scope | str, name: str, input: Any, *, conversation: str | None = None, role: str | None = None
+        self,
+        scope: Scope | str,
+        name: str,
+        input: Any,
+        *,
+        conversation: str | None = None,
+        role: str | None = None,
+        idempotency_key: str | None = None,
     ) -> AgentResult:
         """One turn of a named agent, in a new conversation unless one is named. `input` is a text or a JSON value."""
         agent = await self.get(scope, name)
@@ -75,8 +82,11 @@ class Agents:
                 conform(agent.input_schema, input if isinstance(input, str) else json.loads(text))
             except InputError as error:
                 raise InputError(f'the input does not fit the schema of "{name}": {error}') from None
-        persona, conversation = Persona(name, agent.prompt, agent.tools), conversation or uuid.uuid4().hex
-        reply = await self._agent.run(text, scope=scope, conversation=conversation, role=role, persona=persona)
+        persona = Persona(name, agent.prompt, agent.tools)
+        conversation = conversation or (stable_id(name, idempotency_key) if idempotency_key else uuid.uuid4().hex)
+        reply = await self._agent.run(
+            text, scope=scope, conversation=conversation, role=role, persona=persona, idempotency_key=idempotency_key
+        )
         if reply.status == "paused":
             return AgentResult(None, reply)
         if agent.output_schema is None:

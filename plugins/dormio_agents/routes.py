@@ -33,7 +33,15 @@ async def get_agent(call: Admitted, name: str) -> NamedAgent:
 
 @router.post("/agents/{name}/call")
 async def call_agent(call: Admitted, name: str, body: AgentInput) -> AgentResult:
-    return await Agents(call.agent).call(call.scope, name, body.input, conversation=body.conversation, role=call.role)
+    turn = Agents(call.agent).call(
+        call.scope,
+        name,
+        body.input,
+        conversation=body.conversation,
+        role=call.role,
+        idempotency_key=call.idempotency_key,
+    )
+    return await call.unless_left(turn)
 
 
 @router.delete("/agents/{name}", status_code=204)

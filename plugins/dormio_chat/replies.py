@@ -91,4 +91,6 @@ class Replies:
             self._terminal.note(f"· {note}")
         for finding in reply.findings if reply else ():
             self._terminal.note(f'Unconfirmed: "{finding.text}" ({finding.reason or finding.kind})', "yellow")
+        if reply and reply.stopped in ("length", "model_refusal", "content_filter"):
+            self._terminal.note(f"The model stopped early: {reply.stopped.replace('_', ' ')}", "yellow")
         self._waiting = reply.pauses if reply else ()

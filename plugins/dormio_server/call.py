@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Mapping
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from fastapi import Depends, Header, Query, Request
 from fastapi.security import HTTPBearer
@@ -14,6 +15,8 @@ from dormio_server import bodies, rates
 from dormio_server.failures import Refusal, too_many
 from dormio_server.hooks import Auditor
 from dormio_server.settings import Settings
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,28 @@ class Call:
     def host(self) -> Host[Settings]:
         """The server plugin's."""
         return self.memory.host("server")
+
+    @property
+    def idempotency_key(self) -> str | None:
+        """The header of that name, for a route that runs a turn."""
+        return self._request.headers.get("idempotency-key")
+
+    async def unless_left(self, work: Awaitable[T]) -> T:
+        """Await the work, and cancel it if the client leaves. The body must have been read."""
+
+        async def leaving() -> None:
+            while (await self._request.receive())["type"] != "http.disconnect":
+                pass
+
+        working, left = asyncio.ensure_future(work), asyncio.create_task(leaving())
+        try:
+            await asyncio.wait([working, left], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            left.cancel()
+            abandoned = working.cancel()
+        if abandoned:
+            raise Refusal(499, "cancelled", "the client left")
+        return working.result()
 
     def administered(self, tenant: str) -> Scope:
         """The tenant, named by its scope or by an organisation's bare id. Refused unless the caller may run it."""

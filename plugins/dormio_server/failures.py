@@ -69,6 +69,10 @@ def refusal_for(error: Exception) -> Refusal:
         return Refusal(422, "invalid", "; ".join(faults))
     if isinstance(error, HTTPException):
         return Refusal(error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail, error.headers)
+    if isinstance(error, dormio.ModelError) and not error.retryable:
+        if error.status in (400, 413, 422):
+            return Refusal(400, "model_request", str(error))
+        return Refusal(502, "model", str(error), {"X-Should-Retry": "false"})  # which OpenAI's clients obey
     for kind, status, code in _KINDS:
         if isinstance(error, kind):
             return Refusal(status, code, str(error))

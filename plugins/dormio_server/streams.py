@@ -8,10 +8,13 @@ from sse_starlette import EventSourceResponse
 from starlette.background import BackgroundTask
 
 from dormio import Event, Reply, events
+from dormio_server.call import Call
 from dormio_server.settings import SHUTDOWN_SECONDS
 
 Events = AsyncGenerator[Event, None]
-SSE: dict[str, Any] = {
+_KEY = {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string", "minLength": 1, "maxLength": 256}}
+TURN: dict[str, Any] = {"openapi_extra": {"parameters": [_KEY]}}
+SSE: dict[str, Any] = TURN | {
     "response_class": EventSourceResponse,
     "response_model": None,
     "status_code": 200,
@@ -19,25 +22,21 @@ SSE: dict[str, Any] = {
 }
 
 
-async def reply_of(turn: Events) -> Reply:
-    async with aclosing(turn):
-        *_, last = [event async for event in turn]
+async def reply_of(call: Call, turn: Events) -> Reply:
+    """Wait for the turn to end, and cancel it if the client leaves."""
+    *_, last = await call.unless_left(_until(turn, lambda event: False))
     if isinstance(last, events.Error):
         raise last.error
     assert isinstance(last, events.Done)
     return last.reply
 
 
-async def respond(turn: Events, render: Callable[[Event], Iterable[dict[str, str]]]) -> EventSourceResponse:
+async def respond(call: Call, turn: Events, render: Callable[[Event], Iterable[dict[str, str]]]) -> EventSourceResponse:
     """Stream the turn, and cancel it if the client leaves. One that fails before it says anything gets a status."""
-    early = []
-    async for event in turn:
-        if isinstance(event, events.Error):
-            await turn.aclose()
-            raise event.error
-        early.append(event)
-        if not isinstance(event, events.Recalled | events.Remembered):
-            break
+    early = await call.unless_left(_until(turn, lambda e: not isinstance(e, events.Recalled | events.Remembered)))
+    if isinstance(early[-1], events.Error):
+        await turn.aclose()
+        raise early[-1].error
 
     async def body() -> AsyncIterator[dict[str, str]]:
         async with aclosing(turn):
@@ -52,3 +51,12 @@ async def respond(turn: Events, render: Callable[[Event], Iterable[dict[str, str
         await turn.aclose()  # the body never starts if the client has gone already
 
     return EventSourceResponse(body(), background=BackgroundTask(close), shutdown_grace_period=SHUTDOWN_SECONDS - 1)
+
+
+async def _until(turn: Events, is_last: Callable[[Event], bool]) -> list[Event]:
+    seen = []
+    async for event in turn:
+        seen.append(event)
+        if is_last(event):
+            break
+    return seen

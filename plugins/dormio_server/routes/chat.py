@@ -11,11 +11,11 @@ from pydantic import BaseModel, Field
 from pydantic_core import to_jsonable_python
 from sse_starlette import EventSourceResponse
 
-from dormio import Event, NotFoundError, Pause, Query, Record, Reply, events
+from dormio import Event, NotFoundError, Pause, Query, Record, Reply, events, stable_id
 from dormio_server.call import Admitted, Call
 from dormio_server.failures import refusal_for
 from dormio_server.paging import Body, Page, Paged
-from dormio_server.streams import SSE, Events, reply_of, respond
+from dormio_server.streams import SSE, TURN, Events, reply_of, respond
 
 router = APIRouter(tags=["chat"])
 
@@ -42,35 +42,35 @@ class Chat(BaseModel):
     updated_at: datetime
 
 
-@router.post("/chat")
+@router.post("/chat", **TURN)
 async def chat(call: Admitted, body: Message) -> Reply:
     """One turn."""
-    return await reply_of(_turn(call, body))
+    return await reply_of(call, _turn(call, body))
 
 
 @router.post("/stream", **SSE)
 async def stream(call: Admitted, body: Message) -> EventSourceResponse:
     """One turn as `text` events, then `done` or `error`."""
     kinds = (events.Text, events.Done, events.Error)
-    return await respond(_turn(call, body), lambda event: _typed(event) if isinstance(event, kinds) else ())
+    return await respond(call, _turn(call, body), lambda event: _typed(event) if isinstance(event, kinds) else ())
 
 
 @router.post("/stream/typed", **SSE)
 async def stream_typed(call: Admitted, body: Message) -> EventSourceResponse:
     """One turn as all of its events."""
-    return await respond(_turn(call, body), _typed)
+    return await respond(call, _turn(call, body), _typed)
 
 
-@router.post("/resume")
+@router.post("/resume", **TURN)
 async def resume(call: Admitted, body: Answer) -> Reply:
     """Answer a pause."""
-    return await reply_of(_resumed(call, body))
+    return await reply_of(call, _resumed(call, body))
 
 
 @router.post("/resume/typed", **SSE)
 async def resume_typed(call: Admitted, body: Answer) -> EventSourceResponse:
     """Answer a pause, and stream the rest of the turn."""
-    return await respond(_resumed(call, body), _typed)
+    return await respond(call, _resumed(call, body), _typed)
 
 
 @router.get("/chats")
@@ -113,18 +113,28 @@ def _turn(call: Call, body: Message) -> Events:
     conversation = body.conversation or "default"
     if call.host.model(call.scope) is None:
         return _without_model(call, body.message, conversation)
-    return call.agent.stream(body.message, scope=call.scope, conversation=conversation, role=call.role)
+    return call.agent.stream(
+        body.message, scope=call.scope, conversation=conversation, role=call.role, idempotency_key=call.idempotency_key
+    )
 
 
 def _resumed(call: Call, body: Answer) -> Events:
-    return call.agent.stream_resume(body.token, body.answer, scope=call.scope, args=body.args, result=body.result)
+    return call.agent.stream_resume(
+        body.token,
+        body.answer,
+        scope=call.scope,
+        args=body.args,
+        result=body.result,
+        idempotency_key=call.idempotency_key,
+    )
 
 
 async def _without_model(call: Call, text: str, conversation: str) -> Events:
     """Store the message, and answer with what it recalls."""
     scope, run = call.scope, uuid.uuid4().hex[:16]
     hits = tuple(await call.memory.relevant(scope, text, max_tokens=400))[:5]
-    stored = await call.memory.add_messages(scope, [{"role": "user", "content": text}], conversation=conversation)
+    message = {"role": "user", "content": text, "id": call.idempotency_key and stable_id(call.idempotency_key)}
+    stored = await call.memory.add_messages(scope, [message], conversation=conversation)
     lines = [_recalled_line(hit.record) for hit in hits]
     answer = "\n".join([f"{NO_MODEL} It recalls:\n", *lines]) if hits else f"{NO_MODEL} It recalls nothing yet."
     yield events.Recalled(hits, scope=scope, run=run)

@@ -25,11 +25,13 @@ from dormio import (
 from dormio_server.call import Admitted, Call
 from dormio_server.client_turn import ClientTurn, ClientTurns
 from dormio_server.failures import refusal_for
-from dormio_server.streams import Events, reply_of, respond
+from dormio_server.streams import TURN, Events, reply_of, respond
 
 router = APIRouter(tags=["OpenAI"])
 
 MODEL = "dormio"
+
+Finish = Literal["stop", "tool_calls", "length", "content_filter"]
 
 
 class Function(BaseModel):
@@ -59,7 +61,7 @@ class CompletionRequest(BaseModel):
 class Choice(BaseModel):
     index: int = 0
     message: dict[str, Any]
-    finish_reason: Literal["stop", "tool_calls"]
+    finish_reason: Finish
 
 
 class Completion(BaseModel):
@@ -81,7 +83,9 @@ async def list_models(call: Admitted) -> Models:
     return Models(data=[{"id": MODEL, "object": "model", "created": 0, "owned_by": "dormio"}])
 
 
-@router.post("/chat/completions", response_model=Completion, responses={200: {"content": {"text/event-stream": {}}}})
+@router.post(
+    "/chat/completions", response_model=Completion, responses={200: {"content": {"text/event-stream": {}}}}, **TURN
+)
 async def complete_chat(
     call: Admitted, body: CompletionRequest, x_dormio_conversation: Annotated[str | None, Header()] = None
 ) -> Completion | EventSourceResponse:
@@ -89,11 +93,11 @@ async def complete_chat(
     turn = await _begin(call, body, x_dormio_conversation)
     if body.stream:
         usage = bool(body.stream_options and body.stream_options.include_usage)
-        return await respond(turn, lambda event: _chunks(event, usage))
-    reply = await reply_of(turn)
+        return await respond(call, turn, lambda event: _chunks(event, usage))
+    reply = await reply_of(call, turn)
     calls, notice = _waiting(reply)
     message = {"role": "assistant", "content": (reply.text + notice).strip()} | ({"tool_calls": calls} if calls else {})
-    choice = Choice(message=message, finish_reason="tool_calls" if calls else "stop")
+    choice = Choice(message=message | _refusal(reply), finish_reason=_finish(reply, calls))
     return Completion(id=f"chatcmpl-{reply.run}", created=int(time.time()), choices=[choice], usage=_usage(reply))
 
 
@@ -110,7 +114,14 @@ async def _begin(call: Call, body: CompletionRequest, conversation: str | None) 
     notes = {ClientTurns.name: ClientTurn(system, records[: asked[-1]], tools)}
     if records[-1].source != "user":
         return await _answer(call, conversation, records[asked[-1] :], notes)
-    return call.agent.stream(records[-1].text, scope=call.scope, conversation=conversation, role=call.role, notes=notes)
+    return call.agent.stream(
+        records[-1].text,
+        scope=call.scope,
+        conversation=conversation,
+        role=call.role,
+        notes=notes,
+        idempotency_key=call.idempotency_key,
+    )
 
 
 async def _answer(call: Call, conversation: str, records: list[Record], notes: dict[str, ClientTurn]) -> Events:
@@ -126,7 +137,7 @@ async def _answer(call: Call, conversation: str, records: list[Record], notes: d
         for pause in waiting
     )
     for turn in earlier:
-        await reply_of(turn)
+        await reply_of(call, turn)
     return last
 
 
@@ -157,6 +168,16 @@ def _waiting(reply: Reply) -> tuple[list[dict[str, Any]], str]:
     return calls, others and f"\n\n[Not done yet: {others} needs approval in conversation {reply.conversation}.]"
 
 
+def _finish(reply: Reply, calls: list[dict[str, Any]]) -> Finish:
+    if reply.stopped == "length" or reply.stopped == "content_filter":
+        return reply.stopped
+    return "tool_calls" if calls else "stop"
+
+
+def _refusal(reply: Reply) -> dict[str, str]:
+    return {"refusal": reply.text} if reply.stopped == "model_refusal" else {}
+
+
 def _usage(reply: Reply) -> dict[str, int]:
     read, written = reply.input_tokens, reply.output_tokens
     return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
@@ -175,8 +196,8 @@ def _chunks(event: Event, usage: bool) -> Iterator[dict[str, str]]:
     elif isinstance(event, events.Done):
         calls, notice = _waiting(event.reply)
         indexed = {"tool_calls": [{"index": index, **call} for index, call in enumerate(calls)]} if calls else {}
-        yield chunk({"role": "assistant", "content": notice} | indexed)
-        yield chunk({}, "tool_calls" if calls else "stop")
+        yield chunk({"role": "assistant", "content": notice} | indexed | _refusal(event.reply))
+        yield chunk({}, _finish(event.reply, calls))
         if usage:
             yield chunk(None, usage=_usage(event.reply))
         yield {"data": "[DONE]"}

@@ -9,7 +9,13 @@ import { Pause } from "./pause.js";
 // On a narrow screen the margin comes below the reply, and must not push it out of sight.
 const HITS_SHOWN = matchMedia("(max-width: 1100px)").matches ? 0 : 2;
 const TONES = { ok: "good", running: "accent", error: "bad", denied: "bad", rejected: "warn" };
-const STOPS = { refused: "The reply was withheld", step_limit: "The turn ran out of steps" };
+const STOPS = {
+  refused: "The reply was withheld",
+  step_limit: "The turn ran out of steps",
+  length: "The reply was cut off",
+  model_refusal: "The model declined",
+  content_filter: "The provider's filter stopped the reply",
+};
 const OUTCOMES = { observed: "Left in the reply", revised: "The reply was rewritten", refused: STOPS.refused };
 const SITTING_MS = 15 * 60_000;
 
