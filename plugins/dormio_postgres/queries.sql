@@ -82,6 +82,18 @@ FROM unnest($2::uuid[]) WITH ORDINALITY AS wanted (s, nth), LATERAL (
     SELECT id, body FROM dormio.edges WHERE tenant = $1 AND scope = s AND id > $3 AND {conditions} ORDER BY id LIMIT $4
 ) AS found;
 
+-- name: unindexed
+SELECT position, version, body FROM dormio.records
+WHERE tenant = $1 AND scope = $2 AND (passages = 0 OR kind = 'skill' OR strpos(body, '"tool_calls":') > 0)
+    AND lower(body COLLATE "C") LIKE ANY ($3);
+
+-- name: edges_from
+SELECT body FROM dormio.edges
+WHERE tenant = $1 AND scope = $2 AND EXISTS (
+    SELECT FROM json_array_elements_text(substring(body FROM '"derived_from":(\[.*?\]),"at"')::json) AS id
+    WHERE id.value = ANY ($3)
+);
+
 -- name: edges_touching
 SELECT id, array_position($2::uuid[], scope), body FROM (
     SELECT scope, id, pending, body FROM dormio.edges WHERE tenant = $1 AND scope = ANY ($2) AND source = ANY ($5)

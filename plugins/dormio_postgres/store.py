@@ -159,6 +159,15 @@ class PostgresStore:
         ]
         return await _convert(len(rows), lambda: [edge_of(scope, body) for _, scope, body in sorted(rows)[:limit]])
 
+    async def unindexed(self, scope: Scope, fragments: Sequence[str]) -> list[Record]:
+        patterns = [f"%{fragment}%" for fragment in fragments]
+        rows = await self._database.read(self._sql["unindexed"], *address(scope), patterns)
+        return await _convert(len(rows), lambda: [record_of(scope, *row) for row in rows])
+
+    async def edges_from(self, scope: Scope, ids: Sequence[str]) -> list[Edge]:
+        rows = await self._database.read(self._sql["edges_from"], *address(scope), ids)
+        return await _convert(len(rows), lambda: [edge_of(scope, body) for (body,) in rows])
+
     async def apply(self, scope: Scope, batch: Batch) -> list[Record]:
         place = (*address(scope), scope, fence_json(batch.fence))
         size = len(batch.link) + sum(4 + len(record.text) // 200 for record, _ in batch.put)

@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
 from typing import TypeVar
@@ -22,6 +23,7 @@ from dormio import InputError, StoreError
 from dormio_sqlite import Settings
 from dormio_sqlite.filters import has_metadata
 from dormio_sqlite.sql import SQL, script
+from dormio_sqlite.sweeping import Sweeper, can_sweep
 
 T = TypeVar("T")
 
@@ -54,6 +56,7 @@ class Database:
         self._connections: list[Connection] = []
         self._writer: ThreadPoolExecutor | None = None
         self._readers: ThreadPoolExecutor | None = None
+        self._sweeper: Sweeper | None = None
 
     async def open(self) -> None:
         self._writer = ThreadPoolExecutor(1, "dormio-sqlite-writer")
@@ -67,13 +70,18 @@ class Database:
 
     async def close(self) -> None:
         threads = [pool for pool in (self._readers, self._writer) if pool]
-        self._readers = self._writer = None
+        writer, self._readers, self._writer = self._writer, None, None
 
         def finish() -> None:
+            if writer and self._sweeper and self._sweeper.has_written:
+                writer.submit(self._checkpoint, closing=True)
             for pool in threads:
                 pool.shutdown()
             while self._connections:
                 self._connections.pop().close()
+            if sweeper := self._sweeper:
+                self._sweeper = None
+                sweeper.close()
 
         await asyncio.shield(asyncio.to_thread(finish))
 
@@ -85,7 +93,7 @@ class Database:
         return await self._run(self._readers, lambda: self._transact("BEGIN", work))
 
     async def write(self, work: Callable[[Connection], T]) -> T:
-        return await self._run(self._writer, lambda: self._transact("BEGIN IMMEDIATE", work))
+        return await self._run(self._writer, lambda: self._write(work))
 
     async def wipe(self, work: Callable[[Connection], T]) -> T:
         """Write, and then leave no copy of what was deleted in the file or its log."""
@@ -95,7 +103,7 @@ class Database:
             return work(db)
 
         def write_and_scrub() -> T:
-            result = self._transact("BEGIN IMMEDIATE", counted)
+            result = self._write(counted)
             self._scrub()
             return result
 
@@ -106,6 +114,20 @@ class Database:
             raise StoreError("the store is not open; use it inside its `async with` block")
         with self._plain_errors():
             return await asyncio.get_running_loop().run_in_executor(threads, work)
+
+    def _write(self, work: Callable[[Connection], T]) -> T:
+        if self._sweeper:
+            self._sweeper.start()
+        result = self._transact("BEGIN IMMEDIATE", work)
+        if self._sweeper and self._sweeper.is_due():
+            self._checkpoint()
+        return result
+
+    def _checkpoint(self, *, closing: bool = False) -> None:
+        """The writes are safe in the log, so a failure here is left for a later try."""
+        with suppress(sqlite3.OperationalError, OSError):
+            if self._sweeper:
+                self._sweeper.checkpoint(closing=closing)
 
     def _transact(self, begin: str, work: Callable[[Connection], T]) -> T:
         def attempt() -> T:
@@ -150,8 +172,12 @@ class Database:
             self._create(self._path)
         version = self._transact("BEGIN", self._version)
         self._patiently(lambda: self._connection().execute("PRAGMA journal_mode = WAL").fetchall())
-        if version < len(MIGRATIONS):
-            self._transact("BEGIN IMMEDIATE", self._migrate)
+        is_whole = self._transact("BEGIN", lambda db: db.execute(SQL["has_additions"]).fetchone())
+        is_new = (version < len(MIGRATIONS) or not is_whole) and self._transact("BEGIN IMMEDIATE", self._migrate)
+        if self._path:
+            self._sweeper = Sweeper(self._path, partial(self._transact, "BEGIN IMMEDIATE"), self._connect())
+            if is_new:
+                self._sweeper.start(is_new=True)
         try:
             self._scrub()
         except StoreError as error:
@@ -187,30 +213,31 @@ class Database:
             )
         return version
 
-    def _migrate(self, db: Connection) -> None:
-        for name in MIGRATIONS[self._version(db) :]:
+    def _migrate(self, db: Connection) -> bool:
+        """Bring the schema up to date, and tell whether there was none."""
+        version = self._version(db)
+        for name in (*MIGRATIONS[version:], "additions.sql"):
             # executescript would commit first, and so give up the lock.
             for statement in _statements(script(name)):
                 db.execute(statement)
         db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+        return not version
 
     def _scrub(self) -> None:
-        """Rewrite the file if anything was wiped since it last was.
-
-        `secure_delete` zeroes a deleted row, but not the copies that were left behind when it moved within its page.
-        """
-        db = self._connection()
+        """Clear the file of whatever has been wiped since this was last done."""
         wipes, scrubbed = self._transact("BEGIN", lambda db: db.execute(SQL["upkeep"]).fetchone())
-        if wipes == scrubbed or self._path is None:
+        if wipes == scrubbed or self._sweeper is None:
             return
+        fault = "the data is deleted, but traces may stay in the file until it is next opened"
         try:
-            self._patiently(lambda: db.execute("VACUUM"))
-            self._patiently(lambda: _empty_log(db))
+            if not self._transact("BEGIN", can_sweep):
+                self._patiently(lambda: self._connection().execute("VACUUM"))
+            if not self._sweeper.scrub(time.monotonic() + self._settings.timeout):
+                raise self._error(f"{fault}: {_ADVICE[sqlite3.SQLITE_BUSY]}")
         except sqlite3.OperationalError as error:
-            fault = "the data is deleted, but traces may stay in the file until it is next opened"
             raise self._error(f"{fault}: {_advice(error)}") from error
-        self._transact("BEGIN IMMEDIATE", lambda db: db.execute(SQL["mark_scrubbed"], (wipes,)))
+        self._write(lambda db: db.execute(SQL["mark_scrubbed"], (wipes,)))
 
     @contextmanager
     def _plain_errors(self) -> Iterator[None]:
@@ -225,19 +252,6 @@ class Database:
 
     def _error(self, fault: str) -> StoreError:
         return StoreError(f"store {self._path or ':memory:'}: {fault}")
-
-
-def _empty_log(db: Connection) -> None:
-    # Here SQLite's own wait is the better one: it keeps new writers out while the readers finish.
-    db.execute("PRAGMA busy_timeout = 1000")
-    try:
-        (blocked, _, _) = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-    finally:
-        db.execute("PRAGMA busy_timeout = 0")
-    if blocked:
-        error = sqlite3.OperationalError()
-        error.sqlite_errorcode = sqlite3.SQLITE_BUSY
-        raise error
 
 
 def _code(error: sqlite3.Error) -> int:

@@ -116,6 +116,9 @@ WHERE records.scope = (SELECT number FROM scopes WHERE path = ?) AND id IN (SELE
 SELECT sequence, record, passages, data FROM vectors INDEXED BY by_model
 WHERE scope = ? AND model = ? AND sequence > ? ORDER BY sequence;
 
+-- name: dropped_vectors
+SELECT number, dropped_vectors FROM scopes WHERE number IN (SELECT value FROM json_each(?));
+
 -- name: live_vectors
 SELECT group_concat(sequence) FROM vectors INDEXED BY by_model WHERE scope = ? AND model = ?;
 
@@ -132,6 +135,17 @@ WHERE rowid IN (
     SELECT rowid FROM edges
     WHERE scope = (SELECT number FROM scopes WHERE path = :path) AND target IN (SELECT value FROM json_each(:ids))
 ) AND id > :after {conditions} ORDER BY id LIMIT :limit;
+
+-- name: edges_from
+SELECT body FROM edges INDEXED BY derived_edges
+WHERE scope = (SELECT number FROM scopes WHERE path = ?) AND instr(body, '"derived_from":["')
+    AND EXISTS (SELECT 1 FROM json_each(body, '$.derived_from') WHERE value IN (SELECT value FROM json_each(?)));
+
+-- name: unindexed
+SELECT body FROM records INDEXED BY unindexed
+WHERE scope = (SELECT number FROM scopes WHERE path = ?)
+    AND (kind = 'skill' OR instr(body, '"searchable":false') OR instr(body, '"tool_calls":'))
+    AND ({conditions});
 
 -- name: link
 INSERT OR REPLACE INTO edges VALUES (?, ?, ?, ?, ?, ?);
@@ -177,6 +191,25 @@ SELECT wipes, scrubbed FROM upkeep;
 
 -- name: mark_scrubbed
 UPDATE upkeep SET scrubbed = max(scrubbed, ?);
+
+-- name: has_additions
+SELECT 1 FROM sqlite_master WHERE name = 'swept';
+
+-- name: swept_log
+SELECT salt FROM swept;
+
+-- name: swept_totals
+SELECT totals FROM swept;
+
+-- name: count_sweep
+UPDATE swept SET sweeps = sweeps + 1;
+
+-- name: mark_swept
+UPDATE swept SET salt = ?, totals = ?;
+
+-- name: totals
+SELECT (SELECT total(revision + erasures) FROM scopes), (SELECT total(seq) FROM sqlite_sequence),
+    (SELECT count(*) FROM state), (SELECT schema_version FROM pragma_schema_version);
 
 -- name: get_state
 SELECT version, value FROM state

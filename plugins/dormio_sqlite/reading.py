@@ -65,3 +65,15 @@ def edges(
         for id, body in db.execute(statement, values | {"path": path}).fetchall()
     ]
     return [Edge.model_validate_json(body) for _, _, body in sorted(rows)[:limit]]
+
+
+def unindexed(db: Connection, scope: str, fragments: Sequence[str]) -> list[Record]:
+    statement = SQL["unindexed"].format(conditions=" OR ".join(["body LIKE ?"] * len(fragments)))
+    rows = db.execute(statement, (scope, *(f"%{fragment}%" for fragment in fragments))).fetchall()
+    return [Record.model_validate_json(body) for (body,) in rows]
+
+
+def edges_from(db: Connection, scope: str, ids: Sequence[str]) -> list[Edge]:
+    return [
+        Edge.model_validate_json(body) for (body,) in db.execute(SQL["edges_from"], (scope, listed(ids))).fetchall()
+    ]

@@ -2,7 +2,7 @@
 
 CREATE TABLE upkeep (
     wipes INTEGER NOT NULL,     -- how many erasures and purges there have been
-    scrubbed INTEGER NOT NULL   -- how many of them the file has been rewritten since
+    scrubbed INTEGER NOT NULL   -- how many of them have left no trace in the file
 );
 INSERT INTO upkeep VALUES (0, 0);
 

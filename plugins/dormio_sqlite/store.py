@@ -78,13 +78,19 @@ class SQLiteStore:
     ) -> list[Edge]:
         return await self._database.read(lambda db: reading.edges(db, scopes, touching, pending, after, limit))
 
+    async def unindexed(self, scope: Scope, fragments: Sequence[str]) -> list[Record]:
+        return await self._database.read(lambda db: reading.unindexed(db, scope, fragments))
+
+    async def edges_from(self, scope: Scope, ids: Sequence[str]) -> list[Edge]:
+        return await self._database.read(lambda db: reading.edges_from(db, scope, ids))
+
     async def apply(self, scope: Scope, batch: Batch) -> list[Record]:
         if not batch.purge:
             return await self._database.write(lambda db: writing.Writer(db, scope).apply(batch))
         try:
             return await self._database.wipe(lambda db: writing.Writer(db, scope).apply(batch))
         finally:
-            self._cache.clear()
+            await self._database.read(self._cache.notice_wipes)
 
     async def unembedded(self, scope: Scope, model: str, since: int, limit: int) -> list[Record]:
         def read(db: Connection) -> list[Record]:
@@ -104,4 +110,4 @@ class SQLiteStore:
         try:
             return await self._database.wipe(lambda db: writing.erase(db, scope))
         finally:
-            self._cache.clear()
+            await self._database.read(self._cache.notice_wipes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator
@@ -81,11 +82,15 @@ class VectorCache:
             self._size = 0
 
     def notice_wipes(self, db: Connection) -> None:
-        """Let go of everything if any process has erased or purged since the last look."""
+        """If any process has erased or purged since the last look, let go of the scopes that have lost vectors."""
         wipes, _ = db.execute(SQL["upkeep"]).fetchone()
         if wipes > self._wipes:
             self._wipes = wipes
-            self.clear()
+            with self._lock:
+                numbers = json.dumps([number for number, _ in self._scopes])
+                dropped = dict(db.execute(SQL["dropped_vectors"], (numbers,)).fetchall())
+                for key in [key for key, cached in self._scopes.items() if cached.dropped != dropped.get(key[0])]:
+                    self._size -= self._scopes.pop(key).size
 
     def blocks(
         self, db: Connection, scope: KnownScope, model: str, dimensions: int

@@ -214,3 +214,15 @@ async def test_old_input_does_not_bring_back_what_was_forgotten_and_saying_it_an
     assert message.id not in markers
     await say(memory, "new", "I am allergic to sesame.")
     assert await memory.find(ANA, Query(kinds=("fact",)))
+
+
+async def test_a_store_without_the_optional_searches_forgets_as_much(memory, monkeypatch):
+    for name in ("unindexed", "edges_from"):
+        monkeypatch.delattr(type(memory.host("redaction").store), name)
+    fact = await told(memory, "I live in Tromsø.")
+    call = {"role": "assistant", "tool_calls": [{"id": "1", "name": "weather", "args": {"city": "Tromsø"}}]}
+    await memory.add_messages(ANA, [{"role": "user", "content": "Need a coat?"}, call], conversation="later")
+    edge = Edge(source="user", relation="LIVES_IN", target="Tromsø", derived_from=fact.derived_from)
+    await memory.commit(ANA, Changes(link=[edge]))
+    await memory.forget(ANA, fact.id)
+    assert "Troms" not in await exported(memory)

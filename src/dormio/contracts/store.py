@@ -133,6 +133,11 @@ class Store(Protocol):
 
     It may also have `async schema() -> (stored, current)`, the versions, which `dormio doctor` calls before the store
     is entered. It creates and migrates nothing; `stored` is 0 when there is no store yet.
+
+    Two more methods are optional, and spare a forgetting from reading the whole scope. Each may return too much.
+    `async unindexed(scope, fragments)` gives the skills, the unsearchable records and the messages with tool calls
+    whose text or metadata holds one of these ASCII fragments, in any case. `async edges_from(scope, ids)` gives the
+    edges that were derived from any of these records.
     """
 
     @property
