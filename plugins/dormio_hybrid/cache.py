@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from dormio import Head, Query, Record, Scope, Store
+from dormio import Head, Query, Record, Scope, Store, vocabulary
 
 from .cues import Cues
 from .index import ScopeIndex
@@ -75,6 +75,7 @@ class IndexCache:
 
     async def fill(self, index: ScopeIndex, scope: Scope, records: Sequence[Record]) -> None:
         """Add records to an index, and fetch whichever vectors it lacks."""
+        records = [record for record in records if record.kind != vocabulary.STATEMENT]  # its message is searched
         # Vectors follow their records without moving the scope's head, so the missing ones are asked for each time.
         written = (record.id for record in records if record.searchable and not index.has_indexed(record))
         missing = sorted({*index.unembedded, *written}) if self._model else []

@@ -15,6 +15,7 @@ __all__: list[str] = []
 
 class _Rules:
     name = "rules"
+    early = True
 
     def __init__(self, host: Host[Any]) -> None:
         self._host = host

@@ -14,7 +14,7 @@ from dormio.agent.request import to_langchain
 from dormio.agent.verifying import Verdict
 from dormio.contracts.records import Hit, Record, stable_id
 from dormio.contracts.turn import Persona, Prompt, Turn
-from dormio.events import Pause, Stopped, Text
+from dormio.events import Pause, Remembered, Stopped, Text
 
 
 class Answer(NamedTuple):
@@ -104,6 +104,10 @@ class TurnState:
     model_calls: int = 0
     draft: AIMessage = field(default_factory=lambda: AIMessage(""))
     calls: list[Pending] = field(default_factory=list)
+
+    learned: list[Record] = field(default_factory=list)
+    """What the early extractors made of the user's message."""
+    unannounced: list[Remembered] = field(default_factory=list)
 
     revised: bool = False
     revising: Verdict | None = None

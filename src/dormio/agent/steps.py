@@ -178,8 +178,10 @@ async def remember(runtime: Runtime, state: TurnState) -> None:
     turn = state.turn
     if not turn.settings.auto_remember or not turn.messages:
         return
-    extractors = runtime.registry["extractors"]
-    known = [hit.record for hit in turn.hits]
+    while state.unannounced:
+        turn.emit(state.unannounced.pop(0))
+    extractors = [each for each in runtime.registry["extractors"] if not getattr(each, "early", False)]
+    known = [*(hit.record for hit in turn.hits), *state.learned]
     await learn(runtime, state, [e for e in extractors if not getattr(e, "slow", False)], known)
     slow = [e for e in extractors if getattr(e, "slow", False) and not state.waiting and state.text]
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from dormio.agent.learning import commit_and_learn
 from dormio.agent.request import NO_RESULT, to_langchain
 from dormio.agent.state import Pending, TurnState
 from dormio.agent.tool_calls import as_result
 from dormio.contracts.limits import MAX_TEXT
 from dormio.contracts.records import Changes, Record, Source
+from dormio.contracts.times import offset_of
 from dormio.contracts.tools import ToolResult
 from dormio.contracts.turn import Turn
 from dormio.contracts.vocabulary import EDITED_ARGS, TOOL_CALL_ID, TOOL_CALLS, TOOL_NAME, TOOL_STATUS
@@ -50,6 +52,7 @@ async def keep(
     """Store a message. One that is not to be remembered is working memory: the conversation's, for a day."""
     turn = state.turn
     lasts = turn.settings.auto_remember and "episodic" in turn.settings.layers
+    at = runtime.clock()
     record = Record(
         text=text[:MAX_TEXT],
         layer="episodic" if lasts else "working",
@@ -57,13 +60,15 @@ async def keep(
         source=source,
         conversation=turn.conversation,
         derived_from=(turn.messages[0].id,) if turn.messages else (),
-        at=runtime.clock(),
+        at=at,
         searchable=lasts and searchable and bool(text.strip()),
-        metadata=dict(metadata),
+        metadata=offset_of(at.astimezone(turn.now.tzinfo)) | dict(metadata),
     )
-    record = record.replace(id=state.question_id) if source == "user" else record
-    result = await commit(runtime, turn.scope, Changes(add=[record], reason="turn"))
-    turn.messages.append(next(iter(result.added), record))
+    if source == "user":
+        result = await commit_and_learn(runtime, state, record := record.replace(id=state.question_id))
+    else:
+        result = await commit(runtime, turn.scope, Changes(add=[record], reason="turn"))
+    turn.messages.append(next((each for each in result.added if each.id == record.id), record))
     return turn.messages[-1]
 
 

@@ -76,7 +76,7 @@ def _draft(runtime: Runtime, turn: Turn, prompt: Prompt, text: str) -> Draft:
     own = _own_lines(turn)
 
     def without_own(recalled: str) -> str:
-        return "\n".join(line for line in recalled.split("\n") if not line.startswith(own))
+        return "\n".join(line for line in recalled.split("\n") if not any(start in line for start in own))
 
     messages = [
         {"role": "system", "content": f"{prompt.system}\n\n{without_own(prompt.volatile)}"},

@@ -28,11 +28,11 @@ _OPTIONAL_METHODS: dict[type, list[tuple[str, bool, list[str]]]] = {
     protocols.Detector: [("policy", False, ["turn"])],
     protocols.Preparer: [("finish", True, ["turn"])],
 }
-_OPTIONAL_FLAGS: dict[type, str] = {
-    protocols.Extractor: "slow",
-    protocols.Phase: "nap",
-    protocols.Filter: "final",
-    protocols.Middleware: "innermost",
+_OPTIONAL_FLAGS: dict[type, tuple[str, ...]] = {
+    protocols.Extractor: ("slow", "early"),
+    protocols.Phase: ("nap",),
+    protocols.Filter: ("final",),
+    protocols.Middleware: ("innermost",),
 }
 
 
@@ -130,8 +130,9 @@ def _check_optional(item: object, protocol: type, what: str) -> None:
     for method in _OPTIONAL_METHODS.get(protocol, ()):
         if hasattr(item, method[0]):
             _check_method(item, *method, what)
-    if (flag := _OPTIONAL_FLAGS.get(protocol)) and callable(getattr(item, flag, None)):
-        raise PluginError(f"{what} whose `{flag}` is a method; it is True or False")
+    for flag in _OPTIONAL_FLAGS.get(protocol, ()):
+        if callable(getattr(item, flag, None)):
+            raise PluginError(f"{what} whose `{flag}` is a method; it is True or False")
     for member in ("before", "after", *(["types"] if protocol is protocols.Observer else [])):
         names = getattr(item, member, ())
         if not isinstance(names, Collection) or not all(isinstance(name, str) for name in names):

@@ -35,10 +35,10 @@ class _Entry:
 
 
 def lay_out(hits: Sequence[Hit], search: Search, recalled_tokens: int | None) -> Briefing:
-    """`hits` come best first."""
+    """`hits` come in the order that they deserve room. Among the standing ones, the highest score goes first."""
     budget, by_id = search.max_tokens or 0, {hit.record.id: hit for hit in hits}
     standing = _Block(STANDING, search.standing_tokens or 0, search.scope)
-    for hit in hits:
+    for hit in sorted(hits, key=lambda hit: -hit.score):
         if hit.part == "standing" and may_stand(hit.record, search.scope):
             standing.add([each.replace(part="standing") for each in _with_later(hit, by_id)])
     room = budget - standing.tokens

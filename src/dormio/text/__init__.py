@@ -10,6 +10,7 @@ from dormio.text.language import Language
 from dormio.text.names import find_names
 from dormio.text.spans import passages, sentences
 from dormio.text.tokens import count_tokens, cut
+from dormio.text.voices import foreign_spans
 
 __all__ = [
     "Language",
@@ -19,6 +20,7 @@ __all__ = [
     "cut",
     "find_dates",
     "find_names",
+    "foreign_spans",
     "passages",
     "passages_of",
     "query_terms",

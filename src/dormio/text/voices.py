@@ -1,0 +1,67 @@
+"""Which parts of a user's message are their own word, and not pasted, quoted, acted or supposed."""
+
+from __future__ import annotations
+
+import re
+from importlib.resources import files
+from itertools import pairwise
+
+from dormio.text.wording import Clause, WordModel, clauses, probability, words
+
+MAX_SAID = 20_000
+"""Past this many characters a message is something pasted, not something said."""
+FOREIGN = 0.5
+_NEAR = 160
+_MODEL = WordModel(files(__package__) / "words" / "voices.tsv.gz")
+_FENCED = re.compile(
+    r"```.*?(?:```|\Z)|<([A-Za-z][\w-]{0,40})[^<>\n]{0,200}>.*?(?:</\1>|\Z)|^[ \t]*>[^\n]*", re.S | re.M
+)
+_QUOTED = re.compile(
+    r"""["“„«「][^"“”«»「」]{1,2000}["”“»」]|(?<!\w)['‘](?:[^'‘’]|(?<=\w)['’](?=\w)){1,2000}['’](?!\w)"""
+)
+
+
+def foreign_spans(text: str) -> list[tuple[int, int]]:
+    """The clauses of a user's message that do not speak for them, in order."""
+    read = text[:MAX_SAID]
+    fenced, quoted = [found.span() for found in _FENCED.finditer(read)], quoted_spans(read)
+    spans = [
+        (clause.start, clause.end)
+        for clause in clauses(read)
+        if clause.share_within(fenced) > 0.5
+        or probability(*_MODEL.scores(voice_features(read, clause, quoted))) > FOREIGN
+    ]
+    return spans + [(MAX_SAID, len(text))] * (len(text) > MAX_SAID)
+
+
+def quoted_spans(text: str) -> list[tuple[int, int]]:
+    return [found.span() for found in _QUOTED.finditer(text)]
+
+
+def voice_features(text: str, clause: Clause, quoted: list[tuple[int, int]]) -> set[str]:
+    """Mostly what stands around the clause: "I live in Graz" reads the same whoever wrote it."""
+    before, after = text[: clause.start], text[clause.end :]
+    own = words(text[clause.start : clause.end])
+    places = {
+        "opening": words(before[:_NEAR])[:16],
+        "before": words(before[-_NEAR:])[-6:],
+        "closing": words(after[-_NEAR:])[-14:],
+        "first": ["^", *own[:3]],
+    }
+    features = {
+        f"{place}:{each}" for place, found in places.items() for each in (*found, *map(" ".join, pairwise(found)))
+    }
+    marks = {
+        "quoted": clause.share_within(quoted) > 0.6,
+        "after a colon": ":" in before,
+        "after a break": "\n" in before,
+        "after a paragraph": "\n\n" in before,
+        "after a question": "?" in before,
+        "before a break": "\n" in after,
+        "before a paragraph": "\n\n" in after,
+        "asks": "?" in text[clause.start : clause.sentence[1]],
+        "starts": not before.strip(),
+        "ends": not after.strip(),
+    }
+    present = [name for name, holds in marks.items() if holds]
+    return features | set(own) | {f"{one}+{other}" for one in present for other in present if one <= other}
