@@ -157,3 +157,13 @@ async def test_the_prompts_clock_is_the_users(parts, context, first, settings, c
         await agent.run(first, scope=ANA)
         await agent.run("What day is it?", scope=ANA, conversation="later")
     assert clock in model.prompt
+
+
+async def test_a_zone_that_only_a_timestamp_showed_lasts_from_turn_to_turn(parts):
+    model = ScriptedModel()
+    async with Agent(model, **parts, clock=lambda: datetime(2024, 3, 6, 3, tzinfo=UTC)) as agent:
+        await agent.memory.add_messages(ANA, [said("Hello", "2024-03-01T09:00:00-08:00")])
+        await agent.run("I saw the dentist yesterday.", scope=ANA)
+        await agent.run("When did I see the dentist?", scope=ANA, conversation="later")
+    assert "2024-03-05 19:00 -08" in model.prompt
+    assert "[yesterday = 2024-03-04]" in model.prompt
