@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from dormio import DormioError, InputError, Memory, Query, Record, Scope
+from dormio import DormioError, InputError, Memory, Query, Record, Scope, vocabulary
 from dormio.text import cut
 from dormio_chat.replies import Replies
 from dormio_chat.terminal import HELP, Terminal
@@ -19,7 +19,8 @@ NO_MODEL = (
     "No model is configured: what you say is stored, and the answer is what it recalls.\n"
     "For a real chat add --model provider:name, such as ollama:qwen3."
 )
-SHOWN = 5
+RELATED = "Stored. Recalled from memory:"
+UNRELATED = "Stored. Nothing related was recalled."
 LISTED = 20
 INPUT_HISTORY = 200
 
@@ -72,10 +73,12 @@ class Session:
         if self._replies:
             self._recalled = await self._replies.reply_to(text, self._conversation)
             return
-        self._recalled = await self._search(text, SHOWN)
+        hits = (await self._memory.briefing(self._scope, text)).best()
+        self._recalled = [hit.record for hit in hits]
         message = {"role": "user", "content": text, "id": uuid.uuid4().hex}
         stored = await self._memory.add_messages(self._scope, [message], conversation=self._conversation)
-        self._list(self._recalled, "Stored. Recalled from memory:", "Stored. Nothing related was recalled.")
+        heading = RELATED if hits and hits[0].part == "relevant" else f"{UNRELATED} Known about you:"
+        self._list(self._recalled, heading, UNRELATED)
         if self._terminal.interactive:
             for fact in (record for record in stored.added if record.kind == "fact"):
                 self._terminal.note(f"· remembered: {cut(fact.text, 30)}")
@@ -84,7 +87,7 @@ class Session:
         if name == "recalled":
             self._list(self._recalled, "Recalled for the last answer:", "The last answer recalled nothing.")
         elif name == "memory" and argument:
-            self._list(await self._search(argument, LISTED), "Found:", "Nothing was found.")
+            self._list(await self._search(argument), "Found:", "Nothing was found.")
         elif name == "memory":
             facts = await self._memory.find(self._scope, Query(kinds=("fact",), order="-at", limit=LISTED))
             self._list(facts, "The latest facts:", "No facts are stored yet; /memory WORDS also searches messages.")
@@ -116,15 +119,15 @@ class Session:
         found = {(record.scope, record.id): record for record in await self._memory.find(self._scope, query)}
         return [found[record.scope, record.id] for record in records if (record.scope, record.id) in found]
 
-    async def _search(self, text: str, limit: int) -> list[Record]:
+    async def _search(self, text: str) -> list[Record]:
         hits = await self._memory.relevant(self._scope, text)
-        return [hit.record for hit in hits if not hit.outdated][:limit]
+        return [hit.record for hit in hits if not hit.outdated][:LISTED]
 
     def _list(self, records: Sequence[Record], heading: str, if_none: str) -> None:
         self._numbered = list(records)
         self._terminal.show(heading if records else if_none)
         for number, record in enumerate(records, 1):
-            who = record.speaker or record.source if record.kind == "message" else record.kind
+            who = record.speaker or record.source if record.kind in ("message", vocabulary.STATEMENT) else record.kind
             text = cut(" ".join(record.text.split()), 150)
             self._terminal.show(f"  {number}. {record.local_at:%Y-%m-%d} {who}: {text}")
 

@@ -10,7 +10,7 @@ from langchain.agents.middleware import ModelRequest, ModelResponse
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from dormio import Draft, Policy, Record, Turn
+from dormio import Briefing, Draft, Policy, Record, Turn
 from dormio.events import Fabrication
 from dormio.text import with_text
 from dormio.text.messages import role_of
@@ -53,7 +53,7 @@ class Checker:
     mode: Mode | None
     original: ModelRequest[Any]
     """Drafts are judged against this, since recalled requests and a correction would pass for the user's words."""
-    recalled: str
+    recalled: Briefing
 
     async def review(
         self, request: ModelRequest[Any], response: ModelResponse[Any], *, may_revise: bool

@@ -32,6 +32,14 @@ class Passages(BaseModel):
     passages: list[Passage]
 
 
+async def get_briefing(
+    call: McpCall, task: Annotated[str, Field(description="The user's request, or the work that you begin.")] = ""
+) -> str:
+    """What to know before you start: who the user is, their standing instructions, and what bears on the task."""
+    budget = call.memory.settings.for_scope(call.scope).max_memory_tokens
+    return str(await call.memory.briefing(call.scope, task, max_tokens=budget)) or "Nothing is known yet."
+
+
 async def remember(
     call: McpCall,
     text: Annotated[str, Field(description="One fact, as a sentence that stands alone.")],
@@ -63,6 +71,10 @@ async def search_memories(call: McpCall, query: str, limit: Annotated[int, Field
     return Passages(passages=passages)
 
 
-OWN = (McpTool(remember, idempotent=True), McpTool(forget, destructive=True, idempotent=True))
+OWN = (
+    McpTool(get_briefing, read_only=True),
+    McpTool(remember, idempotent=True),
+    McpTool(forget, destructive=True, idempotent=True),
+)
 PLAIN_SEARCH = McpTool(search_memories, read_only=True)
 """Offered unless a plugin brings a search of that name, as `active_memory` does."""

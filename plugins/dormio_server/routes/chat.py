@@ -132,11 +132,12 @@ def _resumed(call: Call, body: Answer) -> Events:
 async def _without_model(call: Call, text: str, conversation: str) -> Events:
     """Store the message, and answer with what it recalls."""
     scope, run = call.scope, uuid.uuid4().hex[:16]
-    hits = tuple(await call.memory.relevant(scope, text, max_tokens=400))[:5]
+    hits = (await call.memory.briefing(scope, text)).best()
     message = {"role": "user", "content": text, "id": call.idempotency_key and stable_id(call.idempotency_key)}
     stored = await call.memory.add_messages(scope, [message], conversation=conversation)
     lines = [_recalled_line(hit.record) for hit in hits]
-    answer = "\n".join([f"{NO_MODEL} It recalls:\n", *lines]) if hits else f"{NO_MODEL} It recalls nothing yet."
+    heading = "It recalls:" if hits and hits[0].part == "relevant" else "It recalls nothing related. Known about you:"
+    answer = "\n".join([f"{NO_MODEL} {heading}\n", *lines]) if hits else f"{NO_MODEL} It recalls nothing yet."
     yield events.Recalled(hits, scope=scope, run=run)
     yield events.Text(answer, scope=scope, run=run)
     if facts := tuple(record for record in stored.added if record.kind != "message"):

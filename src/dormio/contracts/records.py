@@ -302,3 +302,8 @@ class Briefing(str):
         self = super().__new__(cls, "\n".join(filter(None, (standing, recalled))))
         self.standing, self.recalled, self.hits, self.left_out = standing, recalled, tuple(hits), tuple(left_out)
         return self
+
+    def best(self, limit: int = 5) -> tuple[Hit, ...]:
+        """An answer for want of a model: the current hits that bear on the message or, if none does, the others."""
+        current = [hit for hit in self.hits if not hit.outdated]
+        return tuple([hit for hit in current if hit.part == "relevant"] or current)[:limit]

@@ -47,10 +47,11 @@ async def found(client, query, **more):
     return [passage["text"] for passage in (await call(client, "search_memories", query=query, **more))["passages"]]
 
 
-async def test_the_seven_tools_carry_hints_and_take_no_scope():
+async def test_the_tools_carry_hints_and_take_no_scope():
     async with launched() as client:
         tools = (await client.list_tools()).tools
     assert {t.name: (t.annotations.read_only_hint, t.annotations.destructive_hint) for t in tools} == {
+        "get_briefing": (True, False),
         "remember": (False, False),
         "forget": (False, True),
         "search_memories": (True, False),
@@ -69,6 +70,8 @@ async def test_a_client_remembers_searches_and_forgets_within_its_scope(store):
         async with launched("--store", store, "--scope", ANA) as client:
             own = await call(client, "remember", text="Afraid of any parrot", scope=BO)
             assert set(await found(client, "parrot", scope=BO)) == {"Afraid of any parrot", "The office has a parrot"}
+            briefing = (await call(client, "get_briefing", task="Buy a parrot"))["result"]
+            assert "Afraid of any parrot" in briefing and "Keeps a parrot" not in briefing
             assert "no record has that id" in await refusal(client, "forget", id=others.id)
             assert "only that scope" in await refusal(client, "forget", id=shared.id)
             assert "not empty" in await refusal(client, "remember", text=" ")

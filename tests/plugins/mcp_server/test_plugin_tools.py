@@ -59,7 +59,12 @@ async def test_disable_takes_one_tool_away():
 
 async def test_without_active_memories_a_client_still_remembers_and_searches():
     async with connected(disable=["active_memory"]) as client:
-        assert [tool.name for tool in (await client.list_tools()).tools] == ["remember", "forget", "search_memories"]
+        assert [tool.name for tool in (await client.list_tools()).tools] == [
+            "get_briefing",
+            "remember",
+            "forget",
+            "search_memories",
+        ]
         assert "active memory" not in client.instructions
         await client.call_tool("remember", {"text": "Keeps a parrot"})
         [passage] = (await client.call_tool("search_memories", {"query": "parrot"})).structured_content["passages"]
