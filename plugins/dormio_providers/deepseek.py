@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from langchain_core.messages import AIMessage, BaseMessage
 
 REASONING = "reasoning_content"
-KEPT_SECONDS = 30 * 24 * 3600
+DAY = 24 * 3600
 _AS_JSON = "Answer with one JSON object that fits this JSON Schema:\n"
 
 
@@ -36,7 +36,8 @@ async def send(host: Host[Any], call: ModelCall, proceed: Callable[[ModelCall], 
     answer = await proceed(replace(call, messages=messages))
     if (place := _places([*call.messages, answer])[-1]) and (reasoning := answer.additional_kwargs.get(REASONING)):
         kept = {known: stored[known] for known in places if known in stored}
-        await host.copies.put(turn.scope, key, kept | {place: await _filtered(turn, reasoning)}, ttl=KEPT_SECONDS)
+        ttl = 30 * DAY if turn.settings.auto_remember else DAY  # no longer than the messages last
+        await host.copies.put(turn.scope, key, kept | {place: await _filtered(turn, reasoning)}, ttl=ttl)
     return answer
 
 

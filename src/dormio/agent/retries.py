@@ -60,10 +60,12 @@ class Retries:
 
         withdrew = await pauses.settle_earlier(self._runtime, state)
         if failed := await self._failed.get(turn.scope, stable_id(turn.conversation)):
-            await self._failed.delete(turn.scope, failed.key)
-            if failed.value["request"] == _digest(state, None) and not (withdrew or turn.messages):
-                messages = await transcript.stored(self._runtime, turn, failed.value["question"])
-                state.continue_from([] if _is_answered(messages) else messages)
+            is_same = failed.value["request"] == _digest(state, None) and not (withdrew or turn.messages)
+            messages = await transcript.stored(self._runtime, turn, failed.value["question"]) if is_same else []
+            if messages and not _is_answered(messages):
+                state.continue_from(messages)
+            else:
+                await self._failed.delete(turn.scope, failed.key)
         await self._note(state, expect=None if attempt else 0)
         return None
 
