@@ -1,22 +1,25 @@
-"""Keeps credentials out of memory three times: by the prompt, on write and on read."""
+"""Keeps credentials, and personal data if asked to, out of memory three times: by the prompt, on write and on read."""
 
 from __future__ import annotations
 
 import asyncio
 import re
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from functools import cache
+from typing import Self, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
-from dormio import Changes, Edge, Host, Part, Record, Scope, Turn, hookimpl, vocabulary
+from dormio import Changes, ConfigError, Edge, Host, Part, Record, Scope, Turn, hookimpl, vocabulary
 from dormio_redaction.credentials import CREDENTIAL, Redactor
+from dormio_redaction.personal import Kind, PersonalData
 
 __all__: list[str] = []
 
 V = TypeVar("V", bound=BaseModel)
 
-_RULE = Part("Never store or repeat passwords, keys or card numbers.", place="fixed", order=50)
+_RULE = "Never store or repeat passwords, keys or card numbers."
+_PERSONAL = {"email": "email addresses", "phone": "phone numbers", "iban": "IBANs", "national_id": "national ids"}
 _RECORD_NAMES = ("key", "label", "subject", "speaker")
 _EDGE_NAMES = ("source", "relation", "target")
 _LONG = 50_000
@@ -26,6 +29,24 @@ _MANY = 200
 class Settings(BaseModel):
     patterns: dict[str, re.Pattern[str]] = {}
     """More regular expressions, by the name that their mark will carry. A group `secret` narrows what is replaced."""
+    personal: tuple[Kind, ...] = ()
+    """The kinds of personal data to replace too."""
+    regions: tuple[str, ...] = ("US",)
+    """The countries whose national ids, and whose phone numbers without a `+`, are looked for."""
+
+    @model_validator(mode="after")
+    def _can_redact(self) -> Self:
+        try:
+            self.redactor()
+        except ConfigError as error:
+            raise ValueError(str(error)) from None
+        return self
+
+    def redactor(self) -> Redactor:
+        return Redactor(self.patterns, _personal_data(self.personal, self.regions) if self.personal else None)
+
+
+_personal_data = cache(PersonalData)
 
 
 class _Filter:
@@ -37,13 +58,13 @@ class _Filter:
         self._host = host
 
     async def incoming(self, scope: Scope, changes: Changes) -> Changes:
-        redactor = Redactor(self._host.settings_for(scope).patterns)
+        redactor = self._host.settings_for(scope).redactor()
         if _is_much([*changes.add, *changes.update, *changes.restore], len(changes.link)):
             return await asyncio.to_thread(_changes, redactor, changes)
         return _changes(redactor, changes)
 
     async def outgoing(self, scope: Scope, records: list[Record]) -> list[Record]:
-        redactor = Redactor(self._host.settings_for(scope).patterns)
+        redactor = self._host.settings_for(scope).redactor()
         if _is_much(records):
             return await asyncio.to_thread(_records, redactor, records)
         return _records(redactor, records)
@@ -95,8 +116,12 @@ def _edge(redactor: Redactor, edge: Edge) -> Edge:
 class _PromptRule:
     name = "redaction_rule"
 
+    def __init__(self, host: Host[Settings]) -> None:
+        self._host = host
+
     async def prepare(self, turn: Turn) -> None:
-        turn.parts.append(_RULE)
+        kinds = ", ".join(_PERSONAL[kind] for kind in self._host.settings_for(turn.scope).personal)
+        turn.parts.append(Part(_RULE + f" Never store {kinds}." * bool(kinds), place="fixed", order=50))
 
 
 @hookimpl
@@ -105,5 +130,5 @@ def dormio_filters(host: Host[Settings]) -> list[_Filter]:
 
 
 @hookimpl
-def dormio_preparers() -> list[_PromptRule]:
-    return [_PromptRule()]
+def dormio_preparers(host: Host[Settings]) -> list[_PromptRule]:
+    return [_PromptRule(host)]

@@ -10,6 +10,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from dormio_redaction.personal import PersonalData
+
 _MARK = "[redacted"
 CREDENTIAL = f"{_MARK} credential]"
 _CREDENTIAL_NAME = re.compile(
@@ -38,16 +40,20 @@ class Pattern:
 class Redactor:
     """The built-in patterns, and `extra` ones by the name that their mark will carry."""
 
-    def __init__(self, extra: Mapping[str, re.Pattern[str]]) -> None:
+    def __init__(self, extra: Mapping[str, re.Pattern[str]], personal: PersonalData | None = None) -> None:
+        self._personal = personal
         self._extra = [Pattern(kind, regex) for kind, regex in extra.items()]
 
     def text(self, text: str) -> str:
+        text = self._personal.accounts(text) if self._personal else text
         for pattern in self._patterns(set(filter(text.lower().__contains__, _built_in()[1]))):
             text = pattern.regex.sub(pattern.mark, text)
-        return text
+        return self._personal.others(text) if self._personal else text
 
     def spares_all(self, texts: Sequence[str]) -> bool:
         """Whether these texts surely hold nothing to replace. It is far quicker than trying each."""
+        if self._personal:
+            return False
         hints = set(filter("\n".join(texts).lower().__contains__, _built_in()[1]))
         lowered = [(text, text.lower()) for text in texts]
         for pattern in self._patterns(hints):
