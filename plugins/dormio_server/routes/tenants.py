@@ -8,13 +8,15 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from dormio import InputError, Scope
-from dormio_server.call import Admitted
+from dormio_server.call import Admitted, Call
 from dormio_server.paging import Page, Paged
 
 router = APIRouter(tags=["privacy"])
 
 EXPORTS_A_DAY = 5
 ERASURES_AN_HOUR = 1
+SCOPES_SERVED = 100
+"""How many times those limits an admin or owner has in all, who answers the requests of many users."""
 
 
 class Me(BaseModel):
@@ -53,7 +55,7 @@ async def list_scopes(call: Admitted, window: Paged) -> Page[Scope]:
 )
 async def export_tenant(call: Admitted) -> StreamingResponse:
     """This scope and all below it, as the JSON Lines that `dormio import` reads."""
-    await call.count(call.scope, "exports", EXPORTS_A_DAY, 24 * 3600)
+    await _count(call, "exports", EXPORTS_A_DAY, 24 * 3600)
     rows = call.memory.export(call.scope)
     header = await anext(rows)  # begun here, so that the audit log names the caller
 
@@ -72,5 +74,14 @@ async def erase_tenant(call: Admitted, confirmation: str) -> dict[str, int]:
     expected = f"DELETE-{call.scope.steps[-1][1]}", f"DELETE-{call.scope}"
     if confirmation not in expected:
         raise InputError(f'to erase "{call.scope}", confirmation must be {expected[0]}')
-    await call.count(call.scope, "erasures", ERASURES_AN_HOUR, 3600)
+    await _count(call, "erasures", ERASURES_AN_HOUR, 3600)
     return await call.memory.erase(call.scope)
+
+
+async def _count(call: Call, what: str, allowed: int, seconds: int) -> None:
+    """Count against the token's own scope, so that narrowing it gains nothing."""
+    if call.role in ("admin", "owner"):
+        await call.count(call.scope, what, allowed, seconds)
+        await call.count(call.granted, f"{what} for all scopes", SCOPES_SERVED * allowed, seconds)
+    else:
+        await call.count(call.granted, what, allowed, seconds)

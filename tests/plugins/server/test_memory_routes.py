@@ -127,6 +127,19 @@ async def test_an_export_imports_whole_and_is_limited_to_five_a_day(client):
     assert damaged.json()["error"]["message"].startswith("mine.json")
 
 
+@pytest.mark.parametrize(("role", "erased", "exported"), [(None, 1, 5), ("owner", 2, 7)])
+async def test_a_token_gains_no_erasures_or_exports_by_narrowing_its_scope(client, monkeypatch, role, erased, exported):
+    monkeypatch.setattr("dormio_server.routes.tenants.SCOPES_SERVED", 2)
+    token, narrowed = bearer(ORG, role=role), [{"scope": f"{ORG}/user:{n}"} for n in range(7)]
+    exports = [await client.get("/tenants/me/export", params=scope, headers=token) for scope in narrowed]
+    erasures = [
+        await client.delete("/tenants/me/data", params=scope | {"confirmation": f"DELETE-{n}"}, headers=token)
+        for n, scope in enumerate(narrowed)
+    ]
+    assert [response.status_code for response in exports] == [200] * exported + [429] * (7 - exported)
+    assert [response.status_code for response in erasures] == [200] * erased + [429] * (7 - erased)
+
+
 async def test_erasure_needs_confirming_is_audited_and_does_not_reset_its_own_limit(client):
     await add(client, "Has a quokka")
     await add(client, "Ben's own", headers=bearer(BEN))
