@@ -16,7 +16,7 @@ EXCERPT = 80
 
 class Change(BaseModel):
     action: str
-    """added, updated, deleted, linked or unlinked."""
+    """added, updated, deleted, linked or unlinked; in a dry run, also forgotten."""
     id: str
     kind: str
     """The record's kind, or `edge`."""
@@ -75,6 +75,11 @@ def readable(delta: Delta, records: Mapping[str, Record]) -> Change:
     return Change(
         action=delta.action, id=delta.id, kind=kind, description=description, before=delta.before, after=delta.after
     )
+
+
+def would_go(record: Record) -> Change:
+    description = f"forgotten {record.kind} {_quote(record.text)}"
+    return Change(action="forgotten", id=record.id, kind=record.kind, description=description)
 
 
 def _field(name: str, before: Any, after: Any) -> str:

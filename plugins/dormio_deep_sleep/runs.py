@@ -20,7 +20,7 @@ from dormio import (
 )
 from dormio_deep_sleep.deltas import Delta, deltas
 from dormio_deep_sleep.history import DAY, recorded
-from dormio_deep_sleep.report import Run, Undone, outline, readable
+from dormio_deep_sleep.report import Run, Undone, outline, readable, would_go
 from dormio_deep_sleep.settings import Settings
 from dormio_deep_sleep.undo import Reversal
 
@@ -42,6 +42,11 @@ class Runs:
             records = await self._touched(Scope(report.scope), changes) | own
             run.phases.append(outline(phase))
             run.phases[-1].changes = [readable(delta, records) for delta in changes]
+            if report.dry_run and (ids := tuple(phase.changes.forgotten[:max_changes])):
+                going = await self._memory.find(
+                    report.scope, Query(ids=ids, history=True, hidden=True), inherited=False
+                )
+                run.phases[-1].changes += map(would_go, going)
         return run
 
     async def list(self, scope: Scope | str, *, limit: int = 50) -> builtins.list[Run]:
