@@ -12,6 +12,7 @@ from dormio.errors import ConflictError
 from dormio.events import Finding, Remembered
 from dormio.hosting.runtime import Runtime
 from dormio.memory.commit import admit, apply
+from dormio.memory.forgetting.outcomes import note_outcome
 from dormio.memory.learning import extract
 from dormio.text import terms
 
@@ -50,15 +51,16 @@ async def learn(runtime: Runtime, state: TurnState, extractors: Sequence[Extract
             turn.emit(Remembered(extractor.name, (), (str(error),)))
             continue
         known += result.added + result.known
+        await note_outcome(runtime, turn, result)
         if result.added or result.updated or result.refused:
             records = (*result.added, *(after for _, after in result.updated))
             turn.emit(Remembered(extractor.name, records, tuple(result.refused)))
 
 
 def _undoubted(changes: Changes, findings: Sequence[Finding]) -> Changes:
-    """Only what cannot rest on a flagged claim: the user's word, about something else."""
+    """Only what cannot rest on a flagged claim: the user's word, about something else, and their wish to forget."""
     claimed = {term for finding in findings for term in terms(finding.text)}
     said = [record for record in changes.add if record.source == "user"]
     kept = [record for record in said if claimed.isdisjoint(terms(record.text))]
     dropped = ["left out: the reply was flagged"] * (len(changes.add) - len(kept))
-    return Changes(add=kept, refused=changes.refused + dropped)
+    return Changes(add=kept, forget=changes.forget, cut=changes.cut, refused=changes.refused + dropped)

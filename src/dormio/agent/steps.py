@@ -28,6 +28,7 @@ from dormio.errors import ConfigError, InputError, suggest
 from dormio.events import RawChunk, Reasoning, Recalled, Stopped, ToolStart
 from dormio.hosting.runtime import Runtime
 from dormio.hosting.stopping import stop_reason
+from dormio.memory.forgetting.outcomes import outcome_parts
 
 NOTICES: dict[Stopped, str] = {
     "step_limit": "I reached my limit of steps for one message before finishing. Shall I go on?",
@@ -42,6 +43,7 @@ async def triage(runtime: Runtime, state: TurnState) -> None:
     state.turn.tools |= runtime.registry.tools
     for preparer in runtime.registry["preparers"]:
         await preparer.prepare(state.turn)
+    state.turn.parts += outcome_parts(state.turn)
 
 
 async def hydrate(runtime: Runtime, state: TurnState) -> str:
