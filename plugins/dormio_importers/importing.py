@@ -16,8 +16,9 @@ from dormio_importers.sources import is_windows_1252
 
 _NOT_UNICODE = (
     "{} is not UTF-8, and was read as Windows-1252. If its letters look wrong, forget what it added and import it with"
-    " --encoding, such as cp1251 or shift_jis."
+    " --with-forgotten and --encoding, such as cp1251 or shift_jis."
 )
+_FORGOTTEN = "forgotten before; --with-forgotten brings it back"
 
 
 @dataclass
@@ -65,6 +66,7 @@ async def import_file(
         raise InputError(f"{path}: there is no such file or folder")
     options = dict(options or {})
     encoding = _checked(options.get("encoding"))
+    reason = "import_with_forgotten" if options.get("with_forgotten") else "import"
     plan = await plan_for(memory, path, format, encoding)
     formats = {importer.name for _, importer in plan.files}
     if (options.get("user") or options.get("merge_users")) and "mem0" not in formats:
@@ -83,7 +85,7 @@ async def import_file(
             name = options.get("name") or file.relative_to(path if path != file else path.parent).as_posix()
             try:
                 async for portion in importer.read(file, scope, options):
-                    await _commit(memory, scope, name, portion, report)
+                    await _commit(memory, scope, name, portion, report, reason)
                     report.progress = (index + (portion.progress or 0)) / len(plan.files)
                     if progress:
                         progress(report)
@@ -106,29 +108,32 @@ def _checked(encoding: str | None) -> str | None:
     return encoding
 
 
-async def _commit(memory: Memory, scope: Scope, name: str, portion: Portion, report: ImportReport) -> None:
+async def _commit(memory: Memory, scope: Scope, name: str, portion: Portion, report: ImportReport, reason: str) -> None:
     try:
-        await _store(memory, scope, portion, report)
+        await _store(memory, scope, portion, report, reason)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 
 
-async def _store(memory: Memory, scope: Scope, portion: Portion, report: ImportReport) -> None:
+async def _store(memory: Memory, scope: Scope, portion: Portion, report: ImportReport, reason: str) -> None:
     target = Scope(f"{scope}/{portion.below}") if portion.below else scope
     if portion.messages:
-        result = await memory.add_messages(target, portion.messages, dry_run=report.dry_run, reason="import")
+        result = await memory.add_messages(target, portion.messages, dry_run=report.dry_run, reason=reason)
         new = sum(record.kind == "message" for record in result.added)
         report.added += new
         report.facts += len(result.added) - new
         _skip(report, {"already stored": sum(record.kind == "message" for record in result.known)})
+        _skip(report, {_FORGOTTEN: result.refused.count("it was forgotten")})
     if portion.changes:
-        result = await memory.commit(target, portion.changes.replace(reason="import"), dry_run=report.dry_run)
+        result = await memory.commit(target, portion.changes.replace(reason=reason), dry_run=report.dry_run)
         report.added += len(result.added)
         report.edges += len(result.linked)
         report.removed += len(result.deleted)
         names = {vocabulary.DOCUMENT.of(old) for old in portion.changes.delete if isinstance(old, Record)}
         report.replaced += sorted(filter(None, names)) if result.deleted else []
         unstored = len(portion.changes.add) + len(portion.changes.restore) - len(result.added) - len(result.known)
+        _skip(report, {_FORGOTTEN: (forgotten := result.refused.count("it was forgotten"))})
+        unstored -= forgotten
         _skip(report, {"already stored": len(result.known), "its layer is off, or a filter dropped it": unstored})
     if (portion.messages or portion.changes) and target not in report.scopes:
         report.scopes.append(str(target))

@@ -37,8 +37,7 @@ async def admit(runtime: Runtime, scope: Scope, changes: Changes) -> Changes:
         filtered = await each.incoming(scope, given + Changes())  # a copy, in case it changes the lists in place
         return given if filtered == given else await check(filtered, scope, now)
 
-    if changes.restore or changes.reason in markers.REPLAYS:
-        changes = await markers.unless_forgotten(runtime, scope, changes)
+    changes = await markers.unless_forgotten(runtime, scope, changes)
     changes = await _filtered(runtime.registry["filters"], incoming, await check(changes, scope, now))
     layers = runtime.settings.for_scope(scope).layers
     return changes.model_copy(update={"add": [record for record in changes.add if record.layer in layers]})
