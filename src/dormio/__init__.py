@@ -68,7 +68,7 @@ from dormio.errors import (
     ScopeError,
     StoreError,
 )
-from dormio.events import Event, Finding, Pause, Reply
+from dormio.events import Event, Finding, Findings, Pause, Reply
 from dormio.hosting.discovery import installed
 from dormio.hosting.host import Host
 from dormio.hosting.retrying import retry_conflicts
@@ -109,6 +109,7 @@ __all__ = [
     "Fence",
     "Filter",
     "Finding",
+    "Findings",
     "Forgetter",
     "Forgetting",
     "Forgotten",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -23,6 +24,21 @@ class Finding:
     text: str
     span: tuple[int, int]
     reason: str = ""
+
+
+class Findings(list[Finding]):
+    """What the detectors flagged in a reply, and what their policies ask the caller to do about it."""
+
+    def __init__(
+        self,
+        findings: Iterable[Finding] = (),
+        action: Literal["observed", "revised", "refused"] = "observed",
+        refusal: str = "",
+    ) -> None:
+        super().__init__(findings)
+        self.action = action
+        self.refusal = refusal
+        """What to say in place of a reply that is refused."""
 
 
 @dataclass(frozen=True)

@@ -83,6 +83,35 @@ def openai(answer, body, call_id):
     return kind, text + "data: [DONE]\n\n" * (answer.stop != "dropped")
 
 
+def openai_responses(answer, body, call_id):
+    said = {"type": "output_text", "text": answer.text, "annotations": []}
+    message = {"type": "message", "id": f"msg_{call_id}", "role": "assistant", "status": "completed", "content": [said]}
+    call = {"type": "function_call", "id": f"fc_{call_id}", "call_id": call_id, "name": answer.tool}
+    output = [message] * bool(answer.text) + [call | {"arguments": answer.json}] * bool(answer.tool)
+    usage = {"input_tokens": 11, "output_tokens": 3, "total_tokens": 14}
+    usage |= {"input_tokens_details": {"cached_tokens": 0}, "output_tokens_details": {"reasoning_tokens": 0}}
+    head = {"id": f"resp_{call_id}", "object": "response", "created_at": 1, "model": body["model"], "tools": []}
+    head |= {"tool_choice": "auto", "parallel_tool_calls": True}
+    done = head | {"status": "completed", "output": output, "usage": usage}
+    if not body.get("stream"):
+        return whole(done)
+    events = [{"type": "response.created", "response": head | {"status": "in_progress", "output": []}}]
+    for index, item in enumerate(output):
+        at = {"output_index": index, "item_id": item["id"], "content_index": 0}
+        if item is message:
+            events.append({"type": "response.output_item.added", **at, "item": item | {"content": []}})
+            events.append({"type": "response.content_part.added", **at, "part": said | {"text": ""}})
+            events += [
+                {"type": "response.output_text.delta", **at, "delta": d, "logprobs": []} for d in halves(answer.text)
+            ]
+        else:
+            events.append({"type": "response.output_item.added", **at, "item": item | {"arguments": ""}})
+            events.append({"type": "response.function_call_arguments.delta", **at, "delta": answer.json})
+        events.append({"type": "response.output_item.done", **at, "item": item})
+    events.append({"type": "response.completed", "response": done})
+    return sse((event | {"sequence_number": number} for number, event in enumerate(events)), named=True)
+
+
 def anthropic(answer, body, call_id):
     stops = {"length": "max_tokens", "refusal": "refusal", "filter": "refusal"}
     stop = stops.get(answer.stop, "tool_use" if answer.tool else "end_turn")
@@ -155,6 +184,7 @@ def gemini_embeddings(answer, body, call_id):
 
 ROUTES = {
     "/chat/completions": (openai, provider_rules.openai),
+    "/responses": (openai_responses, provider_rules.openai_responses),
     "/v1/messages": (anthropic, provider_rules.anthropic),
     "generatecontent": (gemini, provider_rules.gemini),
     "/api/chat": (ollama, provider_rules.ollama),

@@ -37,6 +37,17 @@ def openai(body):
         yield from deepseek(body, kind)
 
 
+def openai_responses(body):
+    items = [] if isinstance(body["input"], str) else body["input"]
+    called = {item["call_id"] for item in items if item.get("type") == "function_call"}
+    answered = {item["call_id"] for item in items if item.get("type") == "function_call_output"}
+    if called != answered and not (body.get("previous_response_id") or body.get("conversation")):
+        yield "each function call must have its output"
+    listed = (item["content"] for item in items if item.get("role") == "user" and not isinstance(item["content"], str))
+    if any(not part["type"].startswith("input_") for content in listed for part in content):
+        yield "a user's part must be input_text, input_image or input_file"
+
+
 def deepseek(body, response_format):
     if response_format == "json_schema":
         yield "this response_format type is unavailable"
