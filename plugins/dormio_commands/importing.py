@@ -5,8 +5,9 @@ import re
 import shutil
 import sys
 import tempfile
+import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -74,11 +75,19 @@ def _name_for(piped: Path) -> str:
         head = stream.read(4096).lstrip().lower()
     if not head:
         raise InputError("standard input is empty")
+    if "word/document.xml" in _members(piped):
+        return f"note-{digest}.docx"
     if re.match(r"\{|\[\s*(?:\{|\]\s*\Z)|pk\x03\x04", head):
         return "stdin"
     # Named for its content, so that one piped note does not replace another.
     suffix = "pdf" if head.startswith("%pdf-") else "html" if head.startswith(("<!doctype", "<html")) else "md"
     return f"note-{digest}.{suffix}"
+
+
+def _members(archive: Path) -> list[str]:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(archive) as opened:
+        return opened.namelist()
+    return []  # the importer names the damage
 
 
 @contextmanager

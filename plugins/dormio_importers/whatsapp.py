@@ -31,6 +31,7 @@ _NO_WORDS = re.compile(r"<[^<>\n]{1,40}>|null|This message was deleted|You delet
 _EDITED = re.compile(r"\u200e?<This message was edited>$")
 _AS_WRITTEN = {vocabulary.UTC_OFFSET: "+00:00"}
 """The times are the phone's own, so they must not be moved into the user's zone."""
+_PIPED = re.compile(r"note-[0-9a-f]{8}\.md")
 _LOG_LEVELS = {"debug", "info", "notice", "warn", "warning", "error", "critical"}
 
 
@@ -65,7 +66,7 @@ class _Entry:
 
 class WhatsApp(FileImporter):
     def recognises(self, path: Path) -> bool:
-        if path.is_dir() or not (path.suffix.lower() in (".txt", "") or is_zip(path)):
+        if path.is_dir() or not (path.suffix.lower() in (".txt", "") or _PIPED.fullmatch(path.name) or is_zip(path)):
             return False
         with closing(_entries(path, self.encoding)) as entries:
             speakers = [entry.speaker.lower() for entry in islice(entries, 200) if entry.speaker]

@@ -3,17 +3,21 @@
 import re
 from html.parser import HTMLParser
 
+from dormio import InputError
 from dormio_knowledge.sections import Heading, Section, sections
 
 _UNREAD = {"script", "style", "title", "nav", "noscript", "template", "svg", "iframe", "select", "button"}
 _PARAGRAPHS = {"p", "div", "section", "article", "main", "header", "footer", "aside", "blockquote", "pre", "table"}
 _LINES = {"br", "hr", "li", "tr", "dt", "dd", "ul", "ol", "figcaption", "caption", "summary"}
+_MOST_UNCLOSED = 200
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 
 
 def html(text: str) -> list[Section]:
     page = _Page()
     page.feed(text)
+    if page.rawdata.count("<") > _MOST_UNCLOSED:  # the parser would search the rest again for each of them
+        raise InputError(f"line {page.getpos()[0]}: a tag, quotation mark or comment is never closed")
     page.close()
     page.end_line()
     return list(sections(page.blocks))

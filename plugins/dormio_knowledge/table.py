@@ -20,7 +20,7 @@ _DECLARED = re.compile(r'\s*"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _SAMPLE = 200
 _LONG_ROW = 400
 _YEAR = re.compile(r"(?:19|20)\d\d")
-_VALUE = re.compile(r"[-+$€£(]?\d[\d\s.,:/%)-]*[€£]?|\S+@\S+|https?://\S+")
+_VALUE = re.compile(r"[-+$€£(]?\d[\d\s.,:/%)-]*[€£]?|[^\s@]+@\S+|https?://\S+")
 
 
 def table(text: str) -> list[Section]:

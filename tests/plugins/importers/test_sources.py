@@ -279,10 +279,16 @@ async def test_a_document_that_takes_anothers_place_is_named(memory):
     assert (first.replaced, second.replaced) == ([], ["notes.md"])
 
 
-def dormio(*arguments, cap=None):
+def dormio(*arguments, cap=None, piped=None):
     limit = f"import resource; resource.setrlimit(resource.RLIMIT_DATA, ({cap}, {cap})); " if cap else ""
     command = [sys.executable, "-c", f"{limit}from dormio.cli import main; main()", *arguments]
-    return subprocess.run(command, capture_output=True, text=True)
+    return subprocess.run(command, capture_output=True, text=True, input=piped)
+
+
+def test_a_chat_can_be_piped_with_its_order_of_dates(monkeypatch):
+    monkeypatch.setenv("DORMIO_EMBEDDER", "off")
+    chat = "01/02/2024, 09:00 - Bo: Hi\n01/02/2024, 09:01 - Al: Hello"
+    assert "Added 2 records (whatsapp)" in dormio("import", "-", "--day-first", piped=chat).stdout
 
 
 def test_a_damaged_file_in_a_folder_fails_the_command_after_the_rest_is_stored(monkeypatch):

@@ -55,6 +55,11 @@ async def test_an_embedded_picture_is_not_text(memory):
     assert await imported(memory, "README.md", text) == ["Serviced in May. ![label]([image])"]
 
 
+async def test_a_page_whose_comment_never_closes_is_refused(memory):
+    with pytest.raises(InputError, match=r"a\.html: line 2: .*never closed"):
+        await imported(memory, "a.html", "<p>Figs\n" + "<!--" * 40_000)
+
+
 ROWS = ["staff\nName: Zoë Lind | City: Oslo | Rate: 12,50", "staff\nName: Bo | Rate: 9,00"]
 
 
