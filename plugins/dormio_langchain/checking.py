@@ -23,7 +23,7 @@ PREVIEW = 240
 
 def as_dict(message: BaseMessage) -> dict[str, Any]:
     """OpenAI style, with the message's id and without its reasoning."""
-    role = role_of(message.type) or getattr(message, "role", message.type)
+    role = role_of(message.type) or str(getattr(message, "role", message.type))
     fields = {"role": role, "content": str(message.text), "id": message.id}
     if isinstance(message, ToolMessage):
         status = "error" if message.status == "error" else "ok"
