@@ -1,5 +1,6 @@
 """A sentence encoder that runs on the CPU."""
 
+import os
 import threading
 from collections.abc import Callable
 from functools import lru_cache, partial
@@ -17,6 +18,8 @@ MAX_TOKENS = 256
 # Small batches of texts of like length waste the least on padding, and stay in the processor's cache.
 _BATCH_TOKENS = 1024
 _loading = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release)
 
 
 class Encoder:
@@ -68,11 +71,14 @@ def _tokenizer(path: Path) -> Callable[[list[str]], list[Any]]:
     return partial(tokenizer.encode_batch)
 
 
-_shared = lru_cache(maxsize=4)(Encoder)
+@lru_cache(maxsize=4)
+def _shared(weights: Path, tokenizer: Path, threads: int, process: int) -> Encoder:
+    """A forked process loads its own, because a session's threads stay with the parent."""
+    return Encoder(weights, tokenizer, threads)
 
 
 def load(model: str, file: str, threads: int) -> Encoder:
     """The process's one copy of this model."""
     with _loading:
         weights, tokenizer = fetch(model, [file, "tokenizer.json"])
-        return _shared(weights, tokenizer, threads)
+        return _shared(weights, tokenizer, threads, os.getpid())

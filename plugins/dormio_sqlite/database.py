@@ -22,6 +22,7 @@ from typing import TypeVar
 from dormio import InputError, StoreError
 from dormio_sqlite import Settings
 from dormio_sqlite.filters import has_metadata
+from dormio_sqlite.forking import between_forks, open_files
 from dormio_sqlite.sql import SQL, script
 from dormio_sqlite.sweeping import Sweeper, can_sweep
 
@@ -62,6 +63,8 @@ class Database:
         self._writer = ThreadPoolExecutor(1, "dormio-sqlite-writer")
         # A database in memory belongs to one connection.
         self._readers = ThreadPoolExecutor(READERS, "dormio-sqlite-reader") if self._path else self._writer
+        if self._path:
+            open_files.add(self)
         try:
             await self._run(self._writer, self._prepare)
         except BaseException:
@@ -69,21 +72,29 @@ class Database:
             raise
 
     async def close(self) -> None:
-        threads = [pool for pool in (self._readers, self._writer) if pool]
-        writer, self._readers, self._writer = self._writer, None, None
+        readers, writer, self._readers, self._writer = self._readers, self._writer, None, None
 
         def finish() -> None:
-            if writer and self._sweeper and self._sweeper.has_written:
-                writer.submit(self._checkpoint, closing=True)
-            for pool in threads:
-                pool.shutdown()
+            if readers and readers is not writer:
+                readers.shutdown()
+            if writer:
+                writer.submit(between_forks, self.disconnect)
+                writer.shutdown()
+
+        await asyncio.shield(asyncio.to_thread(finish))
+
+    def disconnect(self) -> None:
+        """Let go of the file while no work is under way. The next piece of work connects again."""
+        try:
+            if self._sweeper and self._sweeper.has_written:
+                self._checkpoint(closing=True)
+        finally:
+            self._local = threading.local()
             while self._connections:
                 self._connections.pop().close()
             if sweeper := self._sweeper:
                 self._sweeper = None
                 sweeper.close()
-
-        await asyncio.shield(asyncio.to_thread(finish))
 
     async def schema(self) -> tuple[int, int]:
         with self._plain_errors():
@@ -113,15 +124,20 @@ class Database:
         if threads is None:
             raise StoreError("the store is not open; use it inside its `async with` block")
         with self._plain_errors():
-            return await asyncio.get_running_loop().run_in_executor(threads, work)
+            return await asyncio.get_running_loop().run_in_executor(threads, between_forks, work)
 
     def _write(self, work: Callable[[Connection], T]) -> T:
-        if self._sweeper:
-            self._sweeper.start()
+        if sweeper := self._connect_sweeper():
+            sweeper.start()
         result = self._transact("BEGIN IMMEDIATE", work)
-        if self._sweeper and self._sweeper.is_due():
+        if sweeper and sweeper.is_due():
             self._checkpoint()
         return result
+
+    def _connect_sweeper(self) -> Sweeper | None:
+        if self._path and not self._sweeper:
+            self._sweeper = Sweeper(self._path, partial(self._transact, "BEGIN IMMEDIATE"), self._connect())
+        return self._sweeper
 
     def _checkpoint(self, *, closing: bool = False) -> None:
         """The writes are safe in the log, so a failure here is left for a later try."""
@@ -174,10 +190,8 @@ class Database:
         self._patiently(lambda: self._connection().execute("PRAGMA journal_mode = WAL").fetchall())
         is_whole = self._transact("BEGIN", lambda db: db.execute(SQL["has_additions"]).fetchone())
         is_new = (version < len(MIGRATIONS) or not is_whole) and self._transact("BEGIN IMMEDIATE", self._migrate)
-        if self._path:
-            self._sweeper = Sweeper(self._path, partial(self._transact, "BEGIN IMMEDIATE"), self._connect())
-            if is_new:
-                self._sweeper.start(is_new=True)
+        if (sweeper := self._connect_sweeper()) and is_new:
+            sweeper.start(is_new=True)
         try:
             self._scrub()
         except StoreError as error:
