@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from dormio.text import Period, find_dates, query_terms
+from dormio.text import Period, query_terms
 
 from . import weights as w
 from .affixes import bare_forms, with_symbols
@@ -43,7 +43,7 @@ def read_question(
     if len(text) > MAX_LENGTH:
         # What someone wants from a long paste stands before it or after it.
         text = f"{text[: MAX_LENGTH // 2]} {text[-MAX_LENGTH // 2 :]}"
-    dates = find_dates(text, now)
+    dates = cues.dates(text, now)
     blanks = [date.span for date in dates]
     people = [each for each in mentions(text, names, is_used) if not any(a <= each.span[0] < b for a, b in blanks)]
     named = tuple(dict.fromkeys(each.speaker for each in people))

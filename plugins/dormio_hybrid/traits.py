@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dormio import Record
-from dormio.text import find_dates, find_names, passages_of, sentences, terms
+from dormio.text import find_names, passages_of, sentences, terms
 
 from .affixes import inner_terms
 from .cues import Cues
@@ -36,7 +36,7 @@ def traits_of(record: Record, cues: Cues, *, with_times: bool = True) -> list[Tr
     for passage in passages_of(record):
         text = record.text[passage.start : passage.end]
         spoken = record.kind == "message"
-        dates = find_dates(text, record.local_at) if with_times and record.source == "user" else []
+        dates = cues.dates(text, record.local_at) if with_times and record.source == "user" else []
         traits = Traits(
             passage.start,
             passage.end,

@@ -1,6 +1,6 @@
 import pytest
 
-from dormio import Agent, Memory, PluginError
+from dormio import Agent, Memory, PluginError, Query
 from dormio.testing import ScriptedModel, plugin
 from dormio.text import Language
 
@@ -38,6 +38,17 @@ async def test_recall_reads_a_plugins_wording_of_questions(parts, tables, detail
         await memory.remember("user:ana", "Abito a Torino")
         [hit] = await memory.recall("user:ana", "Dove abito?")
     assert ("detail" in [reason.signal for reason in hit.why]) == detailed
+
+
+async def test_a_plugins_words_for_dates_are_resolved_and_ranked_by(parts):
+    dates = {"yesterday": "ieri", "week": "settimana", "last_after_noun": "scorsa"}
+    said = {"role": "user", "content": "Ieri il dentista, la settimana scorsa il medico", "timestamp": "2024-03-06"}
+    async with Memory.open(**parts | {"plugins": [plugin(languages=[Language("it", {"dates": dates})])]}) as memory:
+        await memory.add_messages("user:ana", [said])
+        blocks = await memory.context("user:ana", "dentista"), await memory.briefing("user:ana", "dentista")
+        [hit] = await memory.recall("user:ana", "dentista ieri", as_of="2024-03-07", where=Query(kinds=("message",)))
+    assert all("[Ieri = 2024-03-05; settimana scorsa = 2024-02-26 to 03-03]" in block for block in blocks)
+    assert "date" in [reason.signal for reason in hit.why]
 
 
 def test_patterns_match_whole_words_unless_the_script_has_no_spaces():

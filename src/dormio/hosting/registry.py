@@ -66,6 +66,9 @@ class Registry:
     def __getitem__(self, kind: str) -> tuple[Any, ...]:
         return self._provided[kind]
 
+    def declares(self, hook: str) -> bool:
+        return hook in self._declared
+
     def collect(self, hook: str) -> tuple[Provided, ...]:
         """What a declared hook provides."""
         if hook not in self._declared:

@@ -13,7 +13,7 @@ from operator import attrgetter
 from dormio.contracts import vocabulary
 from dormio.contracts.protocols import Search
 from dormio.contracts.records import Briefing, Hit, Record
-from dormio.text import count_tokens, cut
+from dormio.text import Language, count_tokens, cut
 from dormio.text.briefing import body, heading, inert
 
 STANDING = "<memory always>\nThe user's own word, for every answer. Follow it unless the operator forbids it."
@@ -34,15 +34,18 @@ class _Entry:
     label_tokens: int
 
 
-def lay_out(hits: Sequence[Hit], search: Search, recalled_tokens: int | None) -> Briefing:
+def lay_out(
+    hits: Sequence[Hit], search: Search, recalled_tokens: int | None, languages: Sequence[Language]
+) -> Briefing:
     """`hits` come in the order that they deserve room. Among the standing ones, the highest score goes first."""
     budget, by_id = search.max_tokens or 0, {hit.record.id: hit for hit in hits}
-    standing = _Block(STANDING, search.standing_tokens or 0, search.scope)
+    standing = _Block(STANDING, search.standing_tokens or 0, search.scope, languages)
     for hit in sorted(hits, key=lambda hit: -hit.score):
         if hit.part == "standing" and may_stand(hit.record, search.scope):
             standing.add([each.replace(part="standing") for each in _with_later(hit, by_id)])
     room = budget - standing.tokens
-    recalled = _Block(RECALLED, room if recalled_tokens is None else min(room, recalled_tokens), search.scope)
+    room = room if recalled_tokens is None else min(room, recalled_tokens)
+    recalled = _Block(RECALLED, room, search.scope, languages)
     for hit in hits:
         group = [each for each in _with_later(hit, by_id) if not _is_shown(each.record, standing, search)]
         if group and group[0] is hit:
@@ -76,8 +79,8 @@ def _with_later(hit: Hit, by_id: Mapping[str, Hit]) -> list[Hit]:
 
 
 class _Block:
-    def __init__(self, opening: str, budget: int, scope: str) -> None:
-        self._opening, self._budget, self._scope = opening, budget, scope
+    def __init__(self, opening: str, budget: int, scope: str, languages: Sequence[Language]) -> None:
+        self._opening, self._budget, self._scope, self._languages = opening, budget, scope, languages
         self._frame = count_tokens(f"{opening}\n{_CLOSE}\n")
         self._entries: dict[tuple[str, str], _Entry] = {}
         self.tokens = 0
@@ -113,9 +116,9 @@ class _Block:
 
     def _entry(self, hit: Hit) -> _Entry:
         record, room = hit.record, self._budget - max(self.tokens, self._frame)
-        text = body(record, hit.spans)
+        text = body(record, hit.spans, self._languages)
         if hit.spans[1:] and count_tokens(text) > room // 2:
-            text = body(record, hit.spans[:1])
+            text = body(record, hit.spans[:1], self._languages)
         day = record.local_at.date().isoformat()
         if self._is_plainly_the_users(hit):
             key = f"[{record.key}] " if record.key and hit.part != "background" else ""

@@ -20,7 +20,7 @@ from dormio.memory.briefing import lay_out
 from dormio.memory.commit import release
 from dormio.memory.plan import slot
 from dormio.memory.zones import Zones
-from dormio.text import brief
+from dormio.text import Language, brief
 
 MAX_HITS = 1000
 STANDING_SHARE = 0.45
@@ -60,7 +60,8 @@ class Reader:
         """The block for a prompt, and the hits in it."""
         search = self._for_prompt(scope, text, max_tokens, self._conditions(scope, as_of, where), turn)
         hits = await self._search(search)
-        return brief([hit for hit in hits if hit.record.id not in search.without], max_tokens, scope)
+        unseen = [hit for hit in hits if hit.record.id not in search.without]
+        return brief(unseen, max_tokens, scope, self._languages())
 
     async def briefing(
         self,
@@ -74,7 +75,11 @@ class Reader:
         search = self._for_prompt(scope, text, max_tokens, self._conditions(scope, None, None), turn)
         standing_tokens = int(max_tokens * STANDING_SHARE)
         search = replace(search, standing_tokens=standing_tokens, earlier=tuple(earlier[-EARLIER_MESSAGES:]))
-        return lay_out(await self._search(search), search, recalled_tokens)
+        return lay_out(await self._search(search), search, recalled_tokens, self._languages())
+
+    def _languages(self) -> list[Language]:
+        registry = self._runtime.registry
+        return [each.item for each in registry.collect("languages")] if registry.declares("languages") else []
 
     def _for_prompt(self, scope: Scope, text: str, max_tokens: int, query: Query, turn: Turn | None) -> Search:
         if max_tokens < 1:

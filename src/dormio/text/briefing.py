@@ -10,6 +10,7 @@ from dormio.contracts import vocabulary
 from dormio.contracts.records import Hit, Record
 from dormio.contracts.times import with_offset
 from dormio.text.dates import Period, find_dates
+from dormio.text.language import Language
 from dormio.text.spans import passages
 from dormio.text.tokens import count_tokens, cut
 
@@ -20,7 +21,9 @@ _LEAST_EXCERPT = 300
 _LEAST_LINE_TOKENS = 8
 
 
-def brief(hits: Sequence[Hit], max_tokens: int, scope: str | None = None) -> tuple[str, list[Hit]]:
+def brief(
+    hits: Sequence[Hit], max_tokens: int, scope: str | None = None, languages: Sequence[Language] = ()
+) -> tuple[str, list[Hit]]:
     """The best hits that fit, fenced as data under their dates, and which hits those are.
 
     Each hit is one line that starts with who said it, so no stored text can pose as a date or another speaker.
@@ -34,9 +37,9 @@ def brief(hits: Sequence[Hit], max_tokens: int, scope: str | None = None) -> tup
         start, end = hit.spans[0] if hit.spans else (0, 0)
         if room < _LEAST_LINE_TOKENS or (chosen and end - start > 5 * room):
             continue
-        line = _line(hit, hit.spans, scope)
+        line = _line(hit, hit.spans, scope, languages)
         if hit.spans[1:] and count_tokens(line) > room // 2:
-            line = _line(hit, hit.spans[:1], scope)
+            line = _line(hit, hit.spans[:1], scope, languages)
         if not chosen:
             line = cut(line, room)
         if (cost := count_tokens(line)) <= room:
@@ -54,14 +57,14 @@ def _day(hit: Hit) -> str:
     return hit.record.local_at.date().isoformat()
 
 
-def _line(hit: Hit, spans: Sequence[tuple[int, int]], scope: str | None) -> str:
-    return f"{heading(hit, scope)}: {body(hit.record, spans)}"
+def _line(hit: Hit, spans: Sequence[tuple[int, int]], scope: str | None, languages: Sequence[Language]) -> str:
+    return f"{heading(hit, scope)}: {body(hit.record, spans, languages)}"
 
 
-def body(record: Record, spans: Sequence[tuple[int, int]]) -> str:
+def body(record: Record, spans: Sequence[tuple[int, int]], languages: Sequence[Language] = ()) -> str:
     """The record's text on one line, with what its relative dates meant."""
     text = _excerpt(record.text, spans)
-    return inert(text + _resolved_dates(text, record))
+    return inert(text + _resolved_dates(text, record, languages))
 
 
 def inert(text: str) -> str:
@@ -121,10 +124,12 @@ def _excerpt(text: str, spans: Sequence[tuple[int, int]]) -> str:
     return excerpt + (" …" if text[reached:].strip() else "")
 
 
-def _resolved_dates(text: str, record: Record) -> str:
+def _resolved_dates(text: str, record: Record, languages: Sequence[Language]) -> str:
     """What the relative dates in a text meant when it was said. A document's were not written when it was stored."""
+    if record.source == "document":
+        return ""
     notes = {}
-    for period in find_dates(text, record.local_at, sure=True) if record.source != "document" else ():
+    for period in find_dates(text, record.local_at, sure=True, languages=languages):
         words = text[period.span[0] : period.span[1]]
         if not re.search(r"\d{4}", words) and not period.start <= record.at < period.end:
             notes[words] = _name(period)

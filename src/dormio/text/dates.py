@@ -12,12 +12,13 @@ Each word becomes a one-letter symbol (dates.txt), and one grammar over the symb
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
-from functools import cache
+from functools import lru_cache
 from importlib.resources import files
 from typing import NamedTuple
 
+from dormio.text.language import Language
 from dormio.text.tense import Direction, Recurrence, direction, sentence_around
 
 
@@ -45,6 +46,25 @@ _TOKEN = re.compile(
 _DIGITS = re.compile(r"(?P<Y>(?:19|20)\d\d)|(?P<n>\d{1,3})|(?P<O>\d\d?)(?:st|nd|rd|th|er)|(?P<Z>\d+[-/.]\d+[-/.]\d+)")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _ANCHORS = "RhKMmWSUycd"
+_MONTHS = "january february march april may june july august september october november december"
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
+# The lists of a language's `dates` table, each with its symbol and value.
+_MEANINGS = {
+    "yesterday": "R day -1",
+    "today": "R day 0",
+    "tomorrow": "R day 1",
+    "last": "D -1",
+    "this": "D 0",
+    "next": "D 1",
+    "last_after_noun": "E -1",
+    "next_after_noun": "E 1",
+    "ago": "G -1",
+    "ago_before_amount": "H -1",
+    "prepositions": "I",
+    **{unit: f"U {unit}" for unit in ("day", "week", "weekend", "month", "year")},
+    **{month: f"M {number}" for number, month in enumerate(_MONTHS.split(), 1)},
+    **{weekday: f"W {number}" for number, weekday in enumerate(_WEEKDAYS.split())},
+}
 _MOST_READ = 12
 """Reading a sentence takes up to a millisecond, so only this many of a text's dates get theirs read."""
 # Words that tie a date to some other day, or make it one of many: "the Friday before Easter", "my last week".
@@ -64,15 +84,17 @@ _TIED_AFTER = re.compile(
 )
 
 
-def find_dates(text: str, now: datetime, *, sure: bool = False) -> list[Period]:
+def find_dates(text: str, now: datetime, *, sure: bool = False, languages: Sequence[Language] = ()) -> list[Period]:
     """The periods that a text names, in order. Days begin at midnight in the time zone of `now`.
 
     Which "Friday" or "June" is meant follows from the tense and sense of its sentence. Where they do not show it, it
     is taken for the latest one; or with `sure` it is left out, as are habits and phrases that people mean in two ways.
+    The `dates` tables of `languages` add to the built-in words.
     """
-    if _lexicon().anchors.isdisjoint(_TOKEN.findall(text.lower())) and not _YEAR.search(text):
+    lexicon = _lexicon(tuple(language for language in languages if "dates" in language.tables))
+    if lexicon.anchors.isdisjoint(_TOKEN.findall(text.lower())) and not _YEAR.search(text):
         return []
-    words = list(_words(text))
+    words = list(_words(text, lexicon))
     symbols = "".join(word.symbol for word in words)
     symbols = symbols.replace("h", "R" if "F" in symbols else "x")
     periods = []
@@ -99,13 +121,17 @@ class _Lexicon(NamedTuple):
     """A text with none of these tokens, and no year, holds no date."""
 
 
-@cache
-def _lexicon() -> _Lexicon:
+@lru_cache(maxsize=8)
+def _lexicon(languages: tuple[Language, ...]) -> _Lexicon:
     entries = []
     for line in files("dormio.text").joinpath("dates.txt").read_text("utf-8").splitlines():
         if not line.startswith("#"):
             meaning, _, listed = line.partition(": ")
             entries += [(_TOKEN.findall(phrase), meaning[0], meaning[2:]) for phrase in listed.split(", ")]
+    for language in languages:
+        for name, added in language.lists("dates", _MEANINGS).items():
+            tokens = filter(None, (_TOKEN.findall(phrase.lower()) for phrase in added))
+            entries += [(each, _MEANINGS[name][0], _MEANINGS[name][2:]) for each in tokens]
     phrases: dict[str, list[tuple[list[str], str, str]]] = {}
     for entry in sorted(entries, key=lambda entry: -len(entry[0])):
         phrases.setdefault(entry[0][0], []).append(entry)
@@ -113,16 +139,15 @@ def _lexicon() -> _Lexicon:
     return _Lexicon(phrases, anchors)
 
 
-def _words(text: str) -> Iterator[_Word]:
+def _words(text: str, lexicon: _Lexicon) -> Iterator[_Word]:
     matches = list(_TOKEN.finditer(text))
     tokens = [match[0].lower() for match in matches]
-    phrases = _lexicon().phrases
     taken = 0
     for index, token in enumerate(tokens):
         if index < taken:
             continue
         symbol, value, taken = "x", "", index + 1
-        for phrase, meaning, given in phrases.get(token, ()):
+        for phrase, meaning, given in lexicon.phrases.get(token, ()):
             if tokens[index : index + len(phrase)] == phrase:
                 symbol, value, taken = meaning, given, index + len(phrase)
                 break
