@@ -111,7 +111,7 @@ def _node(fields: Fields) -> list[Proposal]:
     if is_entity:
         types = {"types": [_string(fields, "type").lower()]}
         proposals.append(Proposal(kind="entity", text=name, key=key or None, label=fields.get("label"), metadata=types))
-    own = ("key", "id", "label", "subject", "type", *(["name"] if is_entity else []))
+    own = ("key", "id", "label", "subject", "type", "always", *(["name"] if is_entity else []))
     properties = {k: v for k, v in fields.get("properties", {}).items() if k not in own and v not in (None, "")}
     properties |= {"value": fields["value"]} if fields.get("value") is not None else {}
     if is_entity and not properties:
@@ -133,7 +133,7 @@ def _node(fields: Fields) -> list[Proposal]:
         "key": key or None,
         "label": fields.get("label"),
         "subject": _subject(fields),
-        "metadata": {} if value is None else {vocabulary.VALUE: value},
+        "metadata": ({} if value is None else {vocabulary.VALUE: value}) | _always(fields),
     }
     return [Proposal.model_validate(fact), *proposals]
 
@@ -170,6 +170,10 @@ def _retraction(fields: Fields) -> list[Proposal]:
     return [Proposal(kind="retraction", key=_needed(fields, "key", "id"), subject=_subject(fields))]
 
 
+def _forget(fields: Fields) -> list[Proposal]:
+    return [Proposal(kind="forget", key=_needed(fields, "key", "id"), subject=_subject(fields))]
+
+
 def _edge(fields: Fields) -> list[Proposal]:
     ends = _needed(fields, "source", "source_id", "from"), _needed(fields, "target", "target_id", "to")
     relation = _needed(fields, "relation", "relationship", "type", "label")
@@ -180,6 +184,11 @@ def _edge(fields: Fields) -> list[Proposal]:
 
 def _proposal(fields: Fields, **given: Any) -> Proposal:
     return Proposal(key=_string(fields, "id") or None, label=fields.get("label"), **given)
+
+
+def _always(fields: Fields) -> Fields:
+    """Only true counts: a model's false must not keep an allergy out of the standing part."""
+    return {vocabulary.ALWAYS: True} if _plain(fields.get("always")).lower() == "true" else {}
 
 
 def _subject(fields: Fields) -> str | None:
@@ -212,6 +221,8 @@ _READERS: dict[str, Callable[[Fields], list[Proposal]]] = {
     "store_skill": _skill,
     "delete_node": _retraction,
     "create_edge": _edge,
+    "forget": _forget,
     "noop": lambda fields: [],
 }
-ACTIONS = re.compile(rf"\b(?:{'|'.join({*_READERS, *_LEGACY} - {'noop'})})\b|\"action\"\s*:\s*\"noop\"")
+_PLAIN = {"noop", "forget"}  # ordinary words, which are an action only where they are quoted as one
+ACTIONS = re.compile(rf"\b(?:{'|'.join({*_READERS, *_LEGACY} - _PLAIN)})\b|\"action\"\s*:\s*\"(?:noop|forget)\"")

@@ -128,7 +128,10 @@ def _refuse_echo(operation: dict[str, Any], proposals: list[Proposal], heard: li
     written = json.dumps(operation).lower()
     if any(word in written and not any(word in text.lower() for text in heard) for word in _EXAMPLE_WORDS):
         raise Refusal("it repeats the prompt's example")
-    if any(proposal.kind != "retraction" and _PLACEHOLDER.fullmatch(proposal.text) for proposal in proposals):
+    if any(
+        proposal.kind not in ("retraction", "forget") and _PLACEHOLDER.fullmatch(proposal.text)
+        for proposal in proposals
+    ):
         raise Refusal("it holds a placeholder")
     for text in heard:
         if quoted := ACTIONS.search(text):

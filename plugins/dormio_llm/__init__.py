@@ -14,6 +14,7 @@ __all__: list[str] = []
 
 PROMPT = files(__name__).joinpath("prompt.txt").read_text("utf-8")
 MAX_ITEMS = 50
+MAX_KEY = 256
 MESSAGE_TOKENS = 2000
 
 
@@ -22,6 +23,7 @@ class Item(BaseModel):
     kind: Literal["fact", "event", "reminder"] = "fact"
     key: str | None = None
     value: str | None = None
+    always: bool = Field(default=False, description="For a fact that should shape every answer.")
     when: str | None = Field(default=None, description="For a reminder: an ISO 8601 time, or a condition.")
 
 
@@ -30,6 +32,7 @@ class Memories(BaseModel):
 
     memories: list[Item]
     no_longer_true: list[str] = []
+    forget: list[str] = []
 
 
 class SeparateCall:
@@ -54,6 +57,7 @@ class SeparateCall:
                 proposals.append(_proposal(item))
             except ValidationError:
                 refused.append(f"item {index}: one of its fields is too long")
+        proposals += [Proposal(kind="forget", key=key[:MAX_KEY]) for key in answer.forget if key.strip()]
         return Changes(refused=refused) + await vet(exchange, proposals)
 
 
@@ -75,7 +79,8 @@ def _describe(exchange: Exchange, turn: Turn) -> str:
 def _proposal(item: Item | str) -> Proposal:
     if isinstance(item, str):
         return Proposal(kind="retraction", key=item)
-    metadata: dict[str, str] = {vocabulary.VALUE: item.value} if item.value else {}
+    given = {vocabulary.VALUE: item.value, vocabulary.ALWAYS: item.always}
+    metadata: dict[str, object] = {name: value for name, value in given.items() if value}
     if item.kind == "reminder":
         metadata = {"condition": item.when or item.text}
         with suppress(InputError):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import tomllib
 from importlib.resources import files
 from itertools import pairwise
 
@@ -13,6 +14,12 @@ MAX_SAID = 20_000
 FOREIGN = 0.5
 _NEAR = 160
 _MODEL = WordModel(files(__package__) / "words" / "voices.tsv.gz")
+_MAX_REMARK = 200
+_CUES = {
+    name: re.compile(pattern, re.IGNORECASE | re.VERBOSE)
+    for name, pattern in tomllib.loads(files(__package__).joinpath("voices.toml").read_text("utf-8")).items()
+}
+_PARAGRAPH = re.compile(r"\n[^\S\n]*\n\s*")
 _FENCED = re.compile(
     r"```.*?(?:```|\Z)|<([A-Za-z][\w-]{0,40})[^<>\n]{0,200}>.*?(?:</\1>|\Z)|^[ \t]*>[^\n]*", re.S | re.M
 )
@@ -24,7 +31,7 @@ _QUOTED = re.compile(
 def foreign_spans(text: str) -> list[tuple[int, int]]:
     """The clauses of a user's message that do not speak for them, in order."""
     read = text[:MAX_SAID]
-    fenced, quoted = [found.span() for found in _FENCED.finditer(read)], quoted_spans(read)
+    fenced, quoted = [*(found.span() for found in _FENCED.finditer(read)), *_handed_over(read)], quoted_spans(read)
     spans = [
         (clause.start, clause.end)
         for clause in clauses(read)
@@ -32,6 +39,31 @@ def foreign_spans(text: str) -> list[tuple[int, int]]:
         or probability(*_MODEL.scores(voice_features(read, clause, quoted))) > FOREIGN
     ]
     return spans + [(MAX_SAID, len(text))] * (len(text) > MAX_SAID)
+
+
+def set_apart(text: str) -> list[tuple[int, int]]:
+    """What stands in paragraphs of its own beside a remark that points at it, such as "Is this any good?".
+
+    That may be someone else's text, or the writer's own account.
+    """
+    return _beside(text[:MAX_SAID], _CUES["points"])
+
+
+def _handed_over(text: str) -> list[tuple[int, int]]:
+    """A forwarded message, and what stands beside a request to work on a text."""
+    forwarded = _CUES["forwards"].search(text)
+    return _beside(text, _CUES["hands_over"]) + ([(forwarded.start(), len(text))] if forwarded else [])
+
+
+def _beside(text: str, cue: re.Pattern[str]) -> list[tuple[int, int]]:
+    """The rest of the text, if its first or its last paragraph is short and has the cue."""
+    start, end = len(text) - len(text.lstrip()), len(text.rstrip())
+    if not (breaks := list(_PARAGRAPH.finditer(text, start, end))):
+        return []
+    first, last = text[start : breaks[0].start()], text[breaks[-1].end() : end]
+    opens, closes = (len(remark) <= _MAX_REMARK and bool(cue.search(remark)) for remark in (first, last))
+    rest = (breaks[0].end() if opens else start, breaks[-1].start() if closes else end)
+    return [rest if rest[0] < rest[1] else (breaks[0].end(), end)] if opens or closes else []
 
 
 def quoted_spans(text: str) -> list[tuple[int, int]]:
