@@ -15,10 +15,13 @@ from typing import Self
 
 from dormio import Changes, ConflictError, Entry, ErasedError, Host, Query, Record, Scope, stable_id
 from dormio.errors import describe
+from dormio.text import foreign_spans
+from dormio_reminders.asking import ASKS
 from dormio_reminders.reminder import KIND, Reminder, ReminderDue, Schedule
 from dormio_reminders.settings import Settings
 from dormio_reminders.zones import timezone_of
 
+PLANTED = "a reminder that a tool or a document worded is set only if the user asks for it"
 PAGE = 100
 # How long an entry may wait for the commit that it announced.
 GRACE_SECONDS = 600
@@ -67,6 +70,9 @@ class Alarms:
         return records
 
     async def incoming(self, scope: Scope, changes: Changes) -> Changes:
+        if planted := [record for record in changes.add if await self._is_planted(scope, record)]:
+            kept, refused = [r for r in changes.add if r not in planted], changes.refused + [PLANTED] * len(planted)
+            changes = changes.model_copy(update={"add": kept, "refused": refused})
         if any(record.kind == KIND and "timezone" not in record.metadata for record in changes.add):
             changes = changes.model_copy(update={"add": await self._adopted(scope, changes.add)})
         for record in (*changes.add, *changes.update, *changes.restore):
@@ -74,6 +80,16 @@ class Alarms:
                 value = {"id": record.id, "written": time.time()}
                 await self._host.state.put(scope, _key(alarm, scope, record.id), value, about=[record.id])
         return changes
+
+    async def _is_planted(self, scope: Scope, record: Record) -> bool:
+        """Whether a tool or a document worded it, in a turn in which the user spoke of no reminder."""
+        if record.kind != KIND or record.source not in ("tool", "document") or not record.derived_from:
+            return False
+        said = await self._host.memory.find(
+            scope, Query(ids=record.derived_from, kinds=("message",), sources=("user",))
+        )
+        asks = ((message, found.start()) for message in said for found in ASKS.finditer(message.text))
+        return bool(said) and all(any(start <= at < end for start, end in foreign_spans(m.text)) for m, at in asks)
 
     async def _adopted(self, scope: Scope, records: list[Record]) -> list[Record]:
         """Others' reminders get the user's zone; one that the agent's tool set from the same message is dropped."""

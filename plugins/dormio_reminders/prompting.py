@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import re
 import tomllib
 from contextlib import suppress
 from datetime import datetime, timedelta
 from importlib.resources import files
 
-from dormio import Changes, ConflictError, Host, Part, Query, Turn
+from dormio import Changes, ConflictError, Host, Part, Query, Record, Turn
 from dormio.text import cut, query_terms
 from dormio_reminders.api import MAX_OPEN
+from dormio_reminders.asking import ASKS
 from dormio_reminders.reminder import KIND, ReminderDue, Schedule
 from dormio_reminders.settings import Settings
 from dormio_reminders.times import zone_named
@@ -25,9 +25,7 @@ LINGER = timedelta(days=1)
 # How long after a reminder came up the tools stay on offer, so that "done" can be acted on.
 FOLLOW_UP = timedelta(hours=1)
 
-_HERE = files(__package__)
-_PROMPTS = tomllib.loads(_HERE.joinpath("prompts.toml").read_text("utf-8"))
-_ASKED = re.compile(_HERE.joinpath("asking.txt").read_text("utf-8"), re.IGNORECASE | re.VERBOSE)
+_PROMPTS = tomllib.loads(files(__package__).joinpath("prompts.toml").read_text("utf-8"))
 
 
 class BringUpReminders:
@@ -54,13 +52,15 @@ class BringUpReminders:
         schedules = [Schedule.of(record, settings.timezone) for record in reversed(records)]
         words = set(query_terms(turn.text)) if schedules else set()
         live = sorted((s for s in schedules if _is_live(s, turn, words)), key=lambda s: _told(s, now))[:MAX_SHOWN]
+        for name, prompt in _PROMPTS.items():
+            chosen = (s for s in live if bool(_origin(s.record, turn.scope)) == (name == "others"))
+            if lines := "\n".join(_line(schedule, turn) for schedule in chosen):
+                turn.parts.append(Part(prompt["full"].format(lines=lines), short=prompt["short"].format(lines=lines)))
         if live:
-            lines = "\n".join(_line(schedule, now) for schedule in live)
-            turn.parts.append(Part(_PROMPTS["full"].format(lines=lines), short=_PROMPTS["short"].format(lines=lines)))
             turn.notes[self.name] = [s.record.id for s in live if s.record.scope == turn.scope and not _told(s, now)]
 
         lately = any((shown := s.stamp("shown_at")) and now - shown < FOLLOW_UP for s in schedules)
-        if settings.tools == "always" or (settings.tools == "auto" and (live or lately or _ASKED.search(turn.text))):
+        if settings.tools == "always" or (settings.tools == "auto" and (live or lately or ASKS.search(turn.text))):
             turn.tools = tools() | turn.tools
 
     async def _note_shown(self, turn: Turn, ids: list[str]) -> None:
@@ -102,12 +102,19 @@ def _is_live(schedule: Schedule, turn: Turn, words: set[str]) -> bool:
     return not _told(schedule, now) or now - (schedule.stamp("shown_at") or now) < LINGER
 
 
-def _line(schedule: Schedule, now: datetime) -> str:
-    due = schedule.due(now)
+def _origin(record: Record, scope: str) -> str:
+    """Nothing if it is this user's own request."""
+    if record.source != "user":
+        return f"; written by the {record.source}" if record.source == "assistant" else f"; from {record.source} text"
+    return "" if record.scope == scope else f"; set for all of {record.scope}"
+
+
+def _line(schedule: Schedule, turn: Turn) -> str:
+    due = schedule.due(now := turn.now)
     if due and due <= now:
         why = f"due {due.astimezone(schedule.zone):%a %Y-%m-%d %H:%M %Z}"
     else:
         why = f"for: {cut(schedule.condition or '', MAX_LINE_TOKENS // 2)}"
-    told = "; told already" if _told(schedule, now) else ""
-    line = f"- {cut(schedule.record.text, MAX_LINE_TOKENS)} ({why}{told}; id {schedule.record.id})"
+    why += _origin(schedule.record, turn.scope) + ("; told already" if _told(schedule, now) else "")
+    line = f"- {cut(schedule.record.text, MAX_LINE_TOKENS)} ({why}; id {schedule.record.id})"
     return " ".join(line.replace("<", "‹").split())

@@ -32,6 +32,8 @@ class Reminder(BaseModel):
     timezone: str
     snoozed_until: datetime | None
     created_at: datetime
+    source: str = "user"
+    """Whose words it is in. Only with `user` may it be presented as the user's request."""
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,7 @@ class Schedule:
             timezone=self.zone.key,
             snoozed_until=snoozed.astimezone(self.zone) if snoozed and snoozed > now else None,
             created_at=record.at,
+            source=record.source,
         )
 
     def stamped(self, **times: datetime | None) -> Record:

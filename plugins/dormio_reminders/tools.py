@@ -3,13 +3,22 @@
 from functools import cache
 from typing import Any
 
-from dormio import Tool, ToolCall, tool
-from dormio_reminders.api import Reminders
+from dormio import Exchange, Proposal, Tool, ToolCall, tool, vet
+from dormio_reminders.api import MAX_TEXT, Reminders
 from dormio_reminders.reminder import Reminder
 
 
 def _brief(reminder: Reminder) -> dict[str, Any]:
     return reminder.model_dump(mode="json", exclude={"scope", "created_at"}, exclude_none=True)
+
+
+async def _whose_words(call: ToolCall, text: str) -> str:
+    """The model writes the call, but it may be passing on the user's request or a page's."""
+    if (turn := call.turn) is None:
+        return "assistant"
+    exchange = Exchange(call.scope, turn.messages, [hit.record for hit in turn.hits], turn)
+    vetted = await vet(exchange, [Proposal(kind="reminder", text=text[:MAX_TEXT])])
+    return vetted.add[0].source if vetted.add else "assistant"
 
 
 async def set_reminder(
@@ -33,7 +42,7 @@ async def set_reminder(
         condition=condition or None,
         repeat=repeat,
         timezone=timezone,
-        source="assistant",
+        source=await _whose_words(call, text),
         derived_from=asked,
         metadata={"by_tool": True},
     )

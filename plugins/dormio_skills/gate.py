@@ -28,9 +28,9 @@ class Gate:
             elif identity(record) in rejected:
                 refused.append("a skill was left out because it was rejected before")
             else:
-                add.append(
-                    amended(record, status="approved" if self._host.settings_for(scope).auto_approve else "draft")
-                )
+                planted = changes.proposed and record.source in ("tool", "document")
+                approved = self._host.settings_for(scope).auto_approve and not planted
+                add.append(amended(record, status="approved" if approved else "draft"))
         update = [_shown_if_active(record) if record.kind == "skill" else record for record in changes.update]
         reviewed = [
             r for r in changes.close if changes.proposed and r.kind == "skill" and Skill.of(r).status != "draft"
