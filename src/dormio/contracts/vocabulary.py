@@ -52,6 +52,8 @@ DIRECT = Key[bool]("direct")
 """It was also stated outside any message, and so outlives the messages that repeat it."""
 EDITED_AT = Key[str]("edited_at")
 """When a person last rewrote the text."""
+EARLIER_VALUE_OF = Key[str]("earlier_value_of")
+"""On the closed copy that a person's edit leaves: the id of the edited record."""
 VITAL = Key[bool]("vital")
 ALWAYS = Key[bool]("always")
 """True puts it in every briefing's standing part, and False keeps it out. Without it, its wording decides."""
@@ -70,7 +72,7 @@ SKILL_ENABLED = Key[bool]("enabled")
 SKILL_STEPS = Key[list[str]]("steps")
 SKILL_REQUESTS = Key[list[str]]("requests")
 
-VOUCHED = frozenset({FLAGGED, CHECKED, CUT, QUOTE_SPAN, DIRECT, EDITED_AT})
+VOUCHED = frozenset({FLAGGED, CHECKED, CUT, QUOTE_SPAN, DIRECT, EDITED_AT, EARLIER_VALUE_OF})
 """The keys that say how far a record may be trusted. A model's proposal cannot set them."""
 
 # Relations.

@@ -8,7 +8,6 @@ from datetime import datetime
 from typing import Any, Self
 from zoneinfo import ZoneInfo
 
-from dormio.contracts import vocabulary
 from dormio.contracts.limits import clean_name, clean_text
 from dormio.contracts.records import (
     LAYERS,
@@ -33,7 +32,7 @@ from dormio.hosting.host import Host
 from dormio.hosting.registry import Registry
 from dormio.hosting.retrying import retry_conflicts
 from dormio.hosting.runtime import Runtime
-from dormio.memory import learning
+from dormio.memory import editing, learning
 from dormio.memory.commit import commit, release
 from dormio.memory.forgetting.asking import forget_about
 from dormio.memory.messages import to_records
@@ -45,7 +44,6 @@ from dormio.memory.zones import Zones
 EXPORT_VERSION = 1
 PAGE = 500
 _KINDS = dict(zip(LAYERS, ("fact", "event", "note", "reminder", "skill"), strict=True))
-_EDITABLE = ("text", "label", "importance", "confidence", "pinned", "archived", "until", "expires_at", "metadata")
 
 
 class Memory:
@@ -111,11 +109,12 @@ class Memory:
         record = Record(text=clean_text(text)).replace(**fields, **({} if at is None else {"at": as_time(at)}))
         if at is not None and (offset := offset_of(at)):
             record = record.replace(metadata=offset | record.metadata)
-        record = _standing(record, always)
+        record = record if always is None else editing.with_always(record, always)
         if layer not in self.settings.for_scope(scope).layers:
             raise ConfigError(f'the {layer} layer is switched off by the "layers" setting')
         if record.kind == "fact" and not record.key and text.strip():
-            record = await learning.keyed(self._runtime, scope, record)
+            read = await learning.read_whole(self._runtime, scope, record)
+            record = record.replace(key=read.key) if read else record
         result = await self.commit(scope, Changes(add=[record], reason="remember"))
         if not (kept := result.known or [r for r in result.added if r.id == record.id] or result.added):
             raise InputError(f"the record was not stored: {'; '.join(result.refused) or 'a filter dropped it'}")
@@ -221,17 +220,15 @@ class Memory:
         return [r for r in found if subject is None or (r.subject or "").casefold() == subject.casefold()]
 
     async def update(self, scope: Scope | str, id: str, **fields: Any) -> Record:
-        """A person's edit of a record. A new text is the user's own word, and is marked `metadata["edited_at"]`."""
-        if unknown := [name for name in fields if name not in _EDITABLE]:
-            raise InputError(f'"{unknown[0]}" cannot be edited; these can: {", ".join(_EDITABLE)}')
+        """A person's edit of a record, or of whether it stands (`always`). The record keeps its id.
+
+        A new text is the user's own word. A fact's key and value follow it, and the old wording stays in the history.
+        """
 
         async def attempt() -> Record:
-            record = (old := await self._own(scope, id)).replace(**fields)
-            if record.text != old.text and record.kind != "message":
-                edited = {vocabulary.EDITED_AT: self._runtime.clock().isoformat()}
-                record = record.replace(source="user", metadata=record.metadata | edited)
-            result = await self.commit(scope, Changes(update=[record], reason="update"))
-            return result.updated[0][1] if result.updated else old
+            old = await self._own(scope, id)
+            result = await self.commit(scope, await editing.edit(self._runtime, old, fields))
+            return next((after for _, after in result.updated if after.id == old.id), old)
 
         return await retry_conflicts(attempt, "this record")
 
@@ -328,9 +325,3 @@ class Memory:
         if record.scope != scope:
             raise ScopeError(f'that record belongs to "{record.scope}", and only that scope can change it')
         return record
-
-
-def _standing(record: Record, always: bool | None) -> Record:
-    if not isinstance(always, bool | None):
-        raise InputError("always is True, False or None")
-    return record if always is None else record.replace(metadata=record.metadata | {vocabulary.ALWAYS: always})

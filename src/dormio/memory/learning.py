@@ -71,9 +71,9 @@ def _with_offsets(changes: Changes, exchange: Exchange) -> Changes:
     return changes.model_copy(update={"add": placed})
 
 
-async def keyed(runtime: Runtime, scope: Scope, fact: Record) -> Record:
-    """The fact under the key that an extractor reads in it, if that is all that it says."""
+async def read_whole(runtime: Runtime, scope: Scope, fact: Record) -> Record | None:
+    """The keyed fact that an extractor reads in this one's text, if that is all that it says."""
     said = fact.model_copy(update={"kind": "message", "layer": "episodic", "scope": scope})
-    found = (await learn(runtime, scope, [said])).add
+    found = [record for record in (await learn(runtime, scope, [said])).add if record.kind == "fact"]
     start, end = (len(found) == 1 and vocabulary.QUOTE_SPAN.of(found[0])) or (0, 0)
-    return fact.replace(key=found[0].key) if end - start >= WHOLE_SHARE * len(fact.text.strip()) else fact
+    return found[0] if found and end - start >= WHOLE_SHARE * len(fact.text.strip()) else None
