@@ -196,7 +196,7 @@ async def test_an_edit_to_the_profile_wins_over_extraction_until_a_person_change
         await extracted(memory, "Is called Alex", key="name")
         await sleep(memory, nap=True)
         assert await texts(memory, "fact") == ["Is called Alexandra"]
-    assert len(await memory.history(ANA, "name")) == 5
+    assert len(await memory.history(ANA, "name")) == 6
     clock.advance(hours=1)
     await memory.remember(ANA, "Is called Sasha", key="name", label="PROFILE")
     await sleep(memory)

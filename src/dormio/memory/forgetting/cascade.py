@@ -50,6 +50,7 @@ class Cascade:
         for excerpt in changes.cut:
             self._cut_excerpt(excerpt)
         await self._follow_dependants()
+        await self._take_earlier_values()
         for message in (record for record in named if record.kind == "message" and record.source == "user"):
             await self._take_back_message(message)
         while self._trails or self._quotes:
@@ -100,6 +101,15 @@ class Cascade:
             self._quote(excerpt.text)
             for start, end in sentences(excerpt.text):
                 self._trail(Claim.of_sentence(excerpt.text[start:end], record), [record.id], echoes_only=True)
+
+    async def _take_earlier_values(self) -> None:
+        """What an edited fact said before goes with it, but not from where it was said again."""
+        for id in [id for id, record in self._gone.items() if vocabulary.EDITED_AT.of(record)]:
+            for earlier in await self._plan.find(metadata={vocabulary.EARLIER_VALUE_OF: id}):
+                self._delete(earlier)
+                if id not in self._lapsed:
+                    await self._cut_from_sources(earlier)
+        await self._follow_dependants()
 
     async def _take_back(self, record: Record) -> None:
         """Cut what a record stated from the messages that it came from, and look for its copies."""
