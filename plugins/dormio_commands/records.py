@@ -10,6 +10,7 @@ import typer
 from dormio import LAYERS, Changes, InputError, Layer, Memory, NotFoundError, Query, Record, Scope, as_time, vocabulary
 from dormio.cli import LOCAL_SCOPE, JsonOption, ScopeOption, StoreOption, plain, print_json
 from dormio_commands.showing import counted, say, show, warn_if_empty
+from dormio_commands.topics import forget_topic, show_group
 
 Layers = Annotated[list[str] | None, typer.Option("--layer", help=f"Only this layer: {', '.join(LAYERS)}.")]
 Kinds = Annotated[list[str] | None, typer.Option("--kind", help="Only this kind, such as fact, message or passage.")]
@@ -121,14 +122,19 @@ async def forget(
     ids: Annotated[list[str] | None, typer.Argument(help="Record ids, as recall and list print them.")] = None,
     key: Annotated[str | None, typer.Option(help="Forget every value that this key has had.")] = None,
     document: Annotated[str | None, typer.Option(help="Forget an imported document, such as handbook.md.")] = None,
+    about: Annotated[
+        str | None, typer.Option(help='Preview a topic, such as "my divorce". With ids from the preview, forget those.')
+    ] = None,
     scope: ScopeOption = LOCAL_SCOPE,
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Delete records for good, with what was derived from them alone."""
-    if sum(map(bool, (ids, key, document))) != 1:
-        raise InputError("say what to forget: record ids, --key or --document, and only one of these")
+    if sum(map(bool, (ids or about, key, document))) != 1:
+        raise InputError("say what to forget: record ids, --about, --key or --document, and only one of these")
     async with Memory.open(store) as memory:
+        if about:
+            return await forget_topic(memory, scope, about, [id.strip("[]") for id in ids or ()], as_json)
         if ids:
             records = [await memory.get(scope, id.strip("[]")) for id in ids]
         else:
@@ -138,13 +144,17 @@ async def forget(
             records = await memory.find(scope, query.replace(history=True, hidden=True), inherited=False)
         if not records:
             raise NotFoundError(f'"{scope}" holds no such {"key" if key else "document"}')
-        forgotten = (await memory.commit(scope, Changes(forget=records, reason="forget"))).forgotten
+        result = await memory.commit(scope, Changes(forget=records, reason="forget"))
+    forgotten = result.forgotten
     if as_json:
-        print_json({"forgotten": forgotten})
+        doubtful = {"doubtful": [record.id for record in result.doubtful]} if result.doubtful else {}
+        print_json({"forgotten": forgotten} | doubtful)
     else:
         related = len(forgotten) - len({record.id for record in records})
         also = f", and its traces in {counted(related, 'other')}" if related else ""
         say(f"Forgot {counted(len(forgotten) - related, 'record')}{also}.")
+        show_group("These hold the same value, but may be about someone or something else. They stay:", result.doubtful)
+    return None
 
 
 async def erase(

@@ -20,6 +20,19 @@ class Removed(BaseModel):
     removed: str
 
 
+class Match(BaseModel):
+    id: str
+    kind: str
+    text: str
+
+
+class Matches(BaseModel):
+    sure: list[Match]
+    doubtful: list[Match]
+    removed: int
+    """How many records were deleted or cut; none in a preview."""
+
+
 class Passage(BaseModel):
     id: str
     text: str
@@ -60,6 +73,20 @@ async def forget(call: McpCall, id: Annotated[str, Field(description="From remem
     return Removed(removed=id)
 
 
+async def forget_about(
+    call: McpCall,
+    topic: Annotated[str, Field(description="In a few words, such as: my divorce.")],
+    ids: Annotated[list[str] | None, Field(description="The ids from the preview that the user confirmed.")] = None,
+) -> Matches:
+    """Without ids, preview what is stored about a topic. Show that to the user, then call again to forget for good."""
+    found = await call.memory.forget_about(call.scope, topic, dry_run=ids is None, ids=ids)
+    sure, doubtful = (
+        [Match(id=record.id, kind=record.kind, text=record.text[:MAX_PASSAGE]) for record in records]
+        for records in (found.sure if ids is None else [], found.doubtful)  # what has gone is not repeated
+    )
+    return Matches(sure=sure, doubtful=doubtful, removed=len(found.forgotten))
+
+
 async def search_memories(call: McpCall, query: str, limit: Annotated[int, Field(ge=1, le=100)] = 10) -> Passages:
     """Search facts, past conversations and documents."""
     passages = []
@@ -75,6 +102,7 @@ OWN = (
     McpTool(get_briefing, read_only=True),
     McpTool(remember, idempotent=True),
     McpTool(forget, destructive=True, idempotent=True),
+    McpTool(forget_about, destructive=True, idempotent=True),
 )
 PLAIN_SEARCH = McpTool(search_memories, read_only=True)
 """Offered unless a plugin brings a search of that name, as `active_memory` does."""

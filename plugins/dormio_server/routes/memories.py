@@ -7,7 +7,7 @@ from fastapi import Query as Parameter
 from pydantic import BaseModel, Field, StrictFloat
 from starlette.convertors import StringConvertor, register_url_convertor
 
-from dormio import LAYERS, ConfigError, Hit, InputError, Layer, Query, Record, as_time, vocabulary
+from dormio import LAYERS, ConfigError, Forgotten, Hit, InputError, Layer, Query, Record, as_time, vocabulary
 from dormio_server.call import Admitted
 from dormio_server.paging import Body, Page, Paged
 
@@ -53,6 +53,15 @@ class Edit(Body):
     pinned: bool = False
     archived: bool = False
     metadata: dict[str, Any] = Field(default_factory=dict)
+
+
+class Topic(Body):
+    topic: str = Field(examples=["my divorce"])
+
+
+class Confirmation(Topic):
+    ids: list[str] = Field(max_length=MAX_COUNT)
+    """Of the preview's `sure` and `doubtful` records, those to forget."""
 
 
 class LayerStatus(BaseModel):
@@ -157,6 +166,18 @@ async def edit_memory(call: Admitted, id: str, body: Edit) -> Record:
 async def forget_memory(call: Admitted, id: str) -> None:
     """Forget it for good."""
     await call.memory.forget(call.scope, id)
+
+
+@router.post("/memories/forget/preview")
+async def preview_forgetting(call: Admitted, body: Topic) -> Forgotten:
+    """What is stored about a topic. Nothing is removed."""
+    return await call.memory.forget_about(call.scope, body.topic, dry_run=True)
+
+
+@router.post("/memories/forget/confirm")
+async def confirm_forgetting(call: Admitted, body: Confirmation) -> Forgotten:
+    """Forget these records of a preview for good, with what goes with them."""
+    return await call.memory.forget_about(call.scope, body.topic, ids=body.ids)
 
 
 @router.get("/memories/{id}/history")

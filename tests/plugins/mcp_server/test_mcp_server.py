@@ -54,6 +54,7 @@ async def test_the_tools_carry_hints_and_take_no_scope():
         "get_briefing": (True, False),
         "remember": (False, False),
         "forget": (False, True),
+        "forget_about": (False, True),
         "search_memories": (True, False),
         "get_active_memories": (True, False),
         "create_active_memory": (False, False),
@@ -233,3 +234,13 @@ def test_http_does_not_start_without_a_good_secret(secret, monkeypatch):
     result = dormio("mcp", "--http", "--port", "0")
     assert (result.code, len(result.err.splitlines())) == (2, 1)
     assert "secret" in result.err.lower()
+
+
+async def test_a_topic_is_previewed_before_the_confirmed_ids_go(store):
+    async with launched("--store", store, "--scope", ANA) as client:
+        own = await call(client, "remember", text="Divorce hearing is in May")
+        await call(client, "remember", text="Sister's divorce was hard")
+        preview = await call(client, "forget_about", topic="my divorce")
+        assert ([match["id"] for match in preview["sure"]], preview["removed"]) == ([own["id"]], 0)
+        assert (await call(client, "forget_about", topic="my divorce", ids=[own["id"]]))["removed"] == 1
+        assert await found(client, "divorce") == ["Sister's divorce was hard"]

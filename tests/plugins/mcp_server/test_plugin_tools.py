@@ -63,6 +63,7 @@ async def test_without_active_memories_a_client_still_remembers_and_searches():
             "get_briefing",
             "remember",
             "forget",
+            "forget_about",
             "search_memories",
         ]
         assert "active memory" not in client.instructions

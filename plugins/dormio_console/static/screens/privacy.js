@@ -3,6 +3,7 @@ import { useAction, useSession } from "../lib/hooks.js";
 import { html, useState } from "../lib/preact.js";
 import { Button, Notice, Page, Problem } from "../parts/basics.js";
 import { TypedConfirmation } from "../parts/dialog.js";
+import { ForgetTopic } from "./forget-topic.js";
 
 const DOWNLOAD_MS = 60_000;
 
@@ -21,7 +22,7 @@ export function Privacy() {
   const outcome = ({ records, edges, scopes }) =>
     `Erased ${count(records, "record")} and ${count(edges, "link")} in ${count(scopes, "scope")}.`;
   return html`
-    <${Page} title="Export and erase" about=${html`Both cover <code>${me.scope}</code> and every scope below it.`}>
+    <${Page} title="Export and erase" about=${html`Export and erase cover <code>${me.scope}</code> and every scope below it.`}>
       <section class="card padded stack">
         <h2>Export</h2>
         <p class="muted">
@@ -32,6 +33,7 @@ export function Privacy() {
           <${Button} icon="download" busy=${exporting.busy} onClick=${() => exporting.run(download)}>Download<//>
         </div>
       </section>
+      <${ForgetTopic} />
       <section class="card padded stack perilous">
         <h2>Erase</h2>
         <p class="muted">

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import NamedTuple
 
 from dormio.contracts import vocabulary
 from dormio.contracts.records import Changes, Excerpt, Record
@@ -56,34 +58,50 @@ class Topic:
         """Whether the sentence is surely about it: "my divorce", and not a sister's, or the divorce rate in Spain."""
         if not self.is_in(sentence):
             return False
-        words = words_of(sentence)
-        places = [index for index, word in enumerate(words) if shared(self.terms, [word.term])]
-        pronouns = WORDS["second" if record.source == "assistant" else "first"]
-        party = party_of(sentence, words, places[-1], Holder(pronouns, self.terms & PEOPLE, self.terms))
-        if self.is_name or (party is None and len(self.terms) > 1 and self.terms & PEOPLE):
+        if self.is_name:
             return True
+        words, whose = words_of(sentence), self.terms & PEOPLE if self.terms - PEOPLE else frozenset[str]()
+        places = [index for index, word in enumerate(words) if shared(self.terms - whose, [word.term])]
+        pronouns = frozenset() if whose else WORDS["second" if record.source == "assistant" else "first"]
+        party = party_of(sentence, words, places[-1], Holder(pronouns, whose, self.terms))
+        if whose:
+            return party == "holder"
         if record.kind in FACTS:
             return party in (None, "holder") and record.subject in (None, record.speaker)
-        return party != "person" and _is_own(words, places[0], places[-1], pronouns, record, party == "holder")
+        phrase = _Phrase.around(words, places[0], places[-1])
+        if phrase.opener in WORDS["possessive"]:
+            return phrase.opener in pronouns
+        if record.source != "user" or party == "person" or phrase.belongs_to_a_noun:
+            return False
+        if phrase.opener == "the" or phrase.is_modifier:
+            is_definite = phrase.opener == "the" and not (phrase.modified or phrase.is_modifier)
+            return is_definite and (party == "holder" or places[0] == 1)
+        # "I have gambling debt" is the speaker's own, and "we pay down technical debt" is another thing.
+        return party == "holder" and (not phrase.modified or phrase.is_had)
 
 
-def _is_own(
-    words: Sequence[Word], first: int, last: int, pronouns: Collection[str], record: Record, held: bool
-) -> bool:
-    before = [word.text for word in reversed(words[max(0, first - 4) : first])]
-    modifiers = next((count for count, word in enumerate(reversed(words[:first])) if not word.term), first)
-    ahead = before[modifiers : modifiers + 1]
-    if set(ahead) <= WORDS["possessive"] and ahead:
-        return ahead[0] in pronouns
-    after = words[last + 1 : last + 2]
-    is_modifier = bool(after and after[0].start == words[last].end + 1 and (after[0].term or after[0].text == "of"))
-    if record.source != "user" or before[:1] in (["about"], ["on"]) or (is_modifier and before[:1] in (["the"], ["a"])):
-        return False
-    if before[:1] == ["the"]:
-        return held or first == 1
-    if sum(bool(word.term) for word in words[first : last + 1]) > 1:
-        return held
-    return held and (not modifiers or ("we" not in before and not WORDS["having"].isdisjoint(before[: modifiers + 1])))
+class _Phrase(NamedTuple):
+    """The noun phrase around a topic's words."""
+
+    opener: str
+    modified: bool
+    """Other words stand before them: "national debt"."""
+    is_modifier: bool
+    """They describe another noun: "divorce rate"."""
+    is_had: bool
+    belongs_to_a_noun: bool
+    """As in "a film about divorce"."""
+
+    @classmethod
+    def around(cls, words: Sequence[Word], first: int, last: int) -> _Phrase:
+        before = list(reversed(words[:first]))
+        modifiers = [word.text for word in takewhile(lambda word: word.term, before)]
+        rest = [word.text for word in before[len(modifiers) :]] + [""] * 3
+        after = words[last + 1] if words[last + 1 :] and words[last + 1].start == words[last].end + 1 else None
+        is_noun = rest[0] in ("a", "an", "the") and after is not None and (bool(after.term) or after.text == "of")
+        is_had = not WORDS["having"].isdisjoint([*modifiers, *rest[:2]]) and "we" not in rest[:3]
+        belongs = rest[0] in ("about", "on", "for") and rest[2] in ("a", "an", "the")
+        return cls(rest[0], bool(modifiers) and rest[0] not in WORDS["first"], is_noun, is_had, belongs)
 
 
 @dataclass

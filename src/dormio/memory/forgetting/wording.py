@@ -27,6 +27,7 @@ _WORD = re.compile(
 _NEW_CLAUSE = re.compile(
     r"(?i)(?:[;,]\s+(?:(?:and|but|so)\s+)?|\s+(?:and|but)\s+)(?=(?:I|we|my|our|you|your|he|she|they|the|what|how|can)\b)"
 )
+_PAIR = re.compile(r"(?i)(?:(?:my|your|our) )?\w+ and ")  # as in "My wife and I"
 # An apostrophe's tail, as in "Ana's" and "you're", says nothing.
 _TAILS = frozenset({"s", "t", "m", "d", "re", "ve", "ll"})
 
@@ -77,7 +78,10 @@ def fragment_of(word: str) -> str:
 
 def clauses(text: str, start: int, end: int) -> list[Span]:
     """A sentence, parted where a new subject begins."""
-    edges = [start, *(edge for match in _NEW_CLAUSE.finditer(text, start, end) for edge in match.span()), end]
+    joints = (
+        match for match in _NEW_CLAUSE.finditer(text, start, end) if not _PAIR.fullmatch(text, start, match.end())
+    )
+    edges = [start, *(edge for match in joints for edge in match.span()), end]
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
