@@ -28,6 +28,7 @@ class Memory(Blocking[Async], of=Async):
     context = derived(Async.context)
     relevant = derived(Async.relevant)
     briefing = derived(Async.briefing)
+    check = derived(Async.check)
     find = derived(Async.find)
     get = derived(Async.get)
     history = derived(Async.history)

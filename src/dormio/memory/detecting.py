@@ -72,7 +72,7 @@ async def judge(runtime: Runtime, active: Policies, draft: Draft, may: Remedy) -
     return Verdict("observed" if not objecting else "revised" if may_revise else "refused", reports, passed, refusal)
 
 
-async def check(
+def draft_of(
     memory: Memory,
     runtime: Runtime,
     scope: Scope,
@@ -80,11 +80,9 @@ async def check(
     messages: Iterable[Any],
     tools: Iterable[Mapping[str, Any]],
     briefing: str,
-    may: Remedy,
-    modes: Mapping[str, Mode],
-) -> Findings:
-    """Judge a reply of an agent that is not Dormio's, within a turn that detectors can read as they read its own."""
-    _require_known(runtime, may, modes)
+    final: bool,
+) -> Draft:
+    """A reply of an agent that is not Dormio's, within a turn that detectors can read as they read its own."""
     reply, said = clean_text(reply, "a reply"), read_messages(messages, strict=False)
     offered = read_transcript({"messages": [], "tools": list(tools)}).tools
     records = to_records(said, None, runtime.clock())
@@ -94,10 +92,14 @@ async def check(
     turn.history, turn.messages = records[: asked or 0], records[asked or 0 :]
     turn.hits = list(briefing.hits) if isinstance(briefing, Briefing) else []
     turn.listeners.append(runtime.observers.emit)
-    if not reply.strip():
-        return Findings()
     told = [{"role": "system", "content": without_own_word(turn, briefing)}] if briefing else []
-    draft = Draft(reply, [*told, *said], offered, identifier_keys(runtime), turn)
+    return Draft(reply, [*told, *said], offered, identifier_keys(runtime), turn)
+
+
+async def check_draft(runtime: Runtime, draft: Draft, may: Remedy, modes: Mapping[str, Mode]) -> Findings:
+    _require_known(runtime, may, modes)
+    if not draft.text.strip() or not (turn := draft.turn):
+        return Findings()
     verdict = await judge(runtime, policies(runtime, turn, modes), draft, may)
     refusal = verdict.refusal if verdict.action == "refused" else ""
     verdict.announce(turn, refusal or None)

@@ -26,7 +26,7 @@ from dormio.contracts.settings import Settings, load
 from dormio.contracts.sleep import SleepReport
 from dormio.contracts.times import When, as_time, offset_of, utcnow
 from dormio.errors import ConfigError, InputError, NotFoundError, ScopeError
-from dormio.events import Erased, Exported, Recalled
+from dormio.events import Erased, Exported, Findings, Recalled
 from dormio.hosting.embedding import BATCH
 from dormio.hosting.host import Host
 from dormio.hosting.registry import Registry
@@ -34,6 +34,7 @@ from dormio.hosting.retrying import retry_conflicts
 from dormio.hosting.runtime import Runtime
 from dormio.memory import editing, learning
 from dormio.memory.commit import commit, release
+from dormio.memory.detecting import Mode, Remedy, check_draft, draft_of
 from dormio.memory.forgetting.asking import forget_about
 from dormio.memory.messages import to_records
 from dormio.memory.plan import EVERYTHING
@@ -203,6 +204,26 @@ class Memory:
         briefing = await self._reader.briefing(scope, message, earlier[::-1], max_tokens)
         self._runtime.observers.emit(Recalled(briefing.hits, scope=scope))
         return briefing
+
+    async def check(
+        self,
+        scope: Scope | str,
+        reply: str,
+        messages: Iterable[Any],
+        *,
+        tools: Iterable[Mapping[str, Any]] = (),
+        briefing: str = "",
+        final: bool = True,
+        may: Remedy = "observe",
+        modes: Mapping[str, Mode] | None = None,
+    ) -> Findings:
+        """What the enabled detectors flag in a reply, given the messages before it and the briefing that it had.
+
+        `final` is False when tool calls come with the reply. `may` is the most that the caller can do about a finding,
+        and `modes` overrides detectors' own, by name.
+        """
+        draft = draft_of(self, self._runtime, Scope(scope), reply, messages, tools, briefing, final)
+        return await check_draft(self._runtime, draft, may, modes or {})
 
     async def find(self, scope: Scope | str, query: Query | None = None, *, inherited: bool = True) -> list[Record]:
         """List records: by default the current ones, those of ancestors included unless a nearer key shadows them."""
