@@ -72,6 +72,9 @@ async def _named(memory: Memory, exchange: Exchange, proposals: Sequence[Proposa
     found = await memory.find(exchange.scope, then.replace(keys=tuple(names))) if names else []
     for name in names - {record.key for record in found}:
         found += await memory.find(exchange.scope, then.replace(kinds=("fact",), metadata={ALIAS: name}))
+    # Of a batch that is not stored yet, the facts are newer than those in the store.
+    coming = [r for r in exchange.known if not r.version and names & {r.key, ALIAS.of(r)}]
+    found = [old for old in found if not any(_same_slot(old, new) for new in coming)] + coming
     return found + (await memory.find(exchange.scope, Query(ids=tuple(entities))) if entities else [])
 
 
@@ -147,8 +150,8 @@ class _Vetting:
         # A key that has a value, or that a profile waits for, must be filled whatever other facts say.
         peers = rivals if rivals or fact.key in self._fields else (*self._exchange.known, *self.changes.add)
         for old in peers:
-            is_current = old.kind == "fact" and not old.until and not self._is_closing(old)
-            if not (is_current and _same_subject(old, fact)):
+            is_current = not (old.until and old.until <= fact.at) and not self._is_closing(old)
+            if not (old.kind == "fact" and is_current and _same_subject(old, fact)):
                 continue
             if rivals and self._is_from_this_message(old):
                 value = words_of(str(vocabulary.VALUE.of(fact) or ""))
@@ -163,7 +166,7 @@ class _Vetting:
 
     def _repeat(self, fact: Record, twin: Record) -> None:
         """In the stored words, the kernel takes it as said again, and keeps what its metadata adds."""
-        if fact.source != "user" or twin.scope not in (self._scope, ""):
+        if fact.source != "user" or not self._is_own(twin):
             return
         alias = {ALIAS: fact.key} if fact.key and fact.key != twin.key else {}
         if alias or vocabulary.ALWAYS.of(fact) or not self._is_from_this_message(twin):
@@ -196,11 +199,14 @@ class _Vetting:
                 self.changes.refused.append("a retraction names a record that is an ancestor's")
 
     def _close(self, record: Record) -> bool:
-        may = record.scope == self._scope
+        may = self._is_own(record)
         if may and not self._is_closing(record):
             # Outside a turn the message may be years old, and the record ended then.
             self.changes.close.append(record if self._exchange.turn else record.replace(until=self._last.at))
         return may
+
+    def _is_own(self, record: Record) -> bool:
+        return record.scope == self._scope or not record.version
 
     def _is_closing(self, record: Record) -> bool:
         return any(closed.id == record.id for closed in self.changes.close)
