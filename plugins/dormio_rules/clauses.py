@@ -10,10 +10,9 @@ from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
-from dormio.text import sentences
+from dormio.text import foreign_spans, sentences
+from dormio.text.voices import MAX_SAID
 
-MAX_TEXT = 20_000
-"""Past this many characters a message is something pasted, not something said."""
 MAX_SENTENCE = 600
 
 _HIDDEN = "\ufffc"
@@ -47,8 +46,9 @@ def frame(name: str) -> re.Pattern[str]:
 
 
 def asserted(text: str) -> Iterator[Clause]:
-    """Leaves out questions, conditions, quotations, jokes and role play."""
-    text = frame("quoted").sub(lambda quote: _HIDDEN * len(quote[0]), text[:MAX_TEXT])
+    """Leaves out questions, conditions, quotations, jokes, role play and pasted text."""
+    foreign = foreign_spans(text := text[:MAX_SAID])
+    text = frame("quoted").sub(lambda quote: _HIDDEN * len(quote[0]), text)
     if pretence := frame("pretence").search(text):
         text = text[: pretence.end()]
     spans = sentences(text)
@@ -56,7 +56,8 @@ def asserted(text: str) -> Iterator[Clause]:
         sentence = text[start:end]
         retracted = frame("retraction").search(sentence) or frame("retraction").match(text[slice(*following)])
         if len(sentence) <= MAX_SENTENCE and not retracted:
-            yield from _clauses(sentence, start)
+            own = _clauses(sentence, start)
+            yield from (c for c in own if not any(c.start < last and first < c.end for first, last in foreign))
         if sentence.endswith((":", "：")) and not _is_own_heading(sentence[:-1]):
             return
 

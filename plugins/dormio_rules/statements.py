@@ -5,15 +5,15 @@ from __future__ import annotations
 import itertools
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
 from importlib.resources import files
-from typing import Literal
+from typing import Any, Literal
 
 from dormio.text import find_dates
-from dormio_rules.clauses import Clause, asserted, frame
+from dormio_rules.clauses import Clause, frame
 from dormio_rules.values import values
 
 _LONG_AGO = timedelta(days=2 * 366)
@@ -32,6 +32,7 @@ class Rule:
     importance: float = 0.5
     ends: Literal["stated", "known"] | None = None
     alone: bool = True
+    changes: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,15 @@ class Statement:
     """Empty if the statement names none, as "I quit my job" does not."""
     text: str
     span: tuple[int, int]
+    takes_back: bool = False
+    """It says "anymore" or "no longer", so something like it was true."""
 
 
-def statements(text: str, said_at: datetime) -> list[Statement]:
+def statements(text: str, clauses: Sequence[Clause], said_at: datetime) -> list[Statement]:
     """At most one statement for each key: the last, unless it only ends a value that another has replaced."""
     found: list[Statement] = []
     stated = False
-    for clause in asserted(text):
+    for clause in clauses:
         if not _FIRST_PERSON.match(clause.words):
             if not (clause.continues and stated):
                 stated = False
@@ -80,7 +83,7 @@ def _match(clause: Clause, quote: str) -> Iterator[Statement]:
         if match := pattern.fullmatch(clause.words):
             groups = {name: words for name, words in match.groupdict().items() if words}
             for value in _values(groups):
-                yield _statement(rule, groups | {"value": value}, quote, (clause.start, clause.end))
+                yield _statement(rule, groups | {"value": value}, quote, clause)
 
 
 def _values(groups: dict[str, str]) -> list[str]:
@@ -93,27 +96,52 @@ def _values(groups: dict[str, str]) -> list[str]:
     return [groups.get("value", "")]
 
 
-def _statement(rule: Rule, groups: dict[str, str], quote: str, span: tuple[int, int]) -> Statement:
+def _statement(rule: Rule, groups: dict[str, str], quote: str, clause: Clause) -> Statement:
     value = groups["value"]
     words = {name: text.lower() for name, text in groups.items()} | {"value": value}
-    slugs = {name: _slug(text) for name, text in words.items()} | {"head": _slug(value.rpartition(" ")[2])}
+    slugs = {name: slug(text) for name, text in words.items()} | {"head": slug(value.rpartition(" ")[2])}
     text = rule.text.format_map(words) if rule.text and (value or "{value}" not in rule.text) else quote
-    return Statement(rule, rule.key.format_map(slugs), value, text[0].upper() + text[1:], span)
+    span, takes_back = (clause.start, clause.end), bool(frame("no_longer").search(clause.words))
+    return Statement(rule, rule.key.format_map(slugs), value, text[0].upper() + text[1:], span, takes_back)
 
 
-def _slug(text: str) -> str:
+def slug(text: str) -> str:
     words = re.findall(r"[\w+]+#?", text.casefold().replace("colour", "color"))
     return "_".join(words[1:] if words[:1] in (["to"], ["the"]) else words)
 
 
+def rule_for(key: str) -> Rule | None:
+    """The first rule that files this key. Those that name their key, as for a relative, take any item's."""
+    rules = [rule for rule, _ in _rules() if not rule.ends]
+    named = (rule for rule in rules if rule.key.partition(":")[0] == key.partition(":")[0])
+    open_ended = (rule for rule in rules if rule.key == "{relation}:{value}" and _is("relative|pet", key.split(":")[0]))
+    return next(itertools.chain(named, open_ended), None)
+
+
+def fits(rule: Rule, value: str, like: str) -> bool:
+    """Whether the value could fill the rule's blank, which now holds `like`."""
+    if like.isdecimal():
+        return value.isdecimal()
+    blank = re.search(r"(?:<|\?P<value>)<(\w+)>", " ".join(rule.patterns))
+    return bool(blank and _is(blank[1], value) and values(blank[1], value) == [value])
+
+
+def _is(parts: str, text: str) -> bool:
+    return any(re.fullmatch(_expanded(f"<{part}>"), text, re.IGNORECASE) for part in parts.split("|"))
+
+
+@cache
+def _listed() -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath("rules.toml").read_text("utf-8"))
+
+
+def _expanded(pattern: str) -> str:
+    numbers = itertools.count()
+    pattern = re.sub(r"<<(\w+)>>", lambda part: f"(?P<value_{part[1]}_{next(numbers)}><{part[1]}>)", pattern)
+    return re.sub(r"(?<!\?P)<(\w+)>", lambda part: f"(?:{_expanded(_listed()['parts'][part[1]])})", pattern)
+
+
 @cache
 def _rules() -> list[tuple[Rule, re.Pattern[str]]]:
-    listed = tomllib.loads(files(__package__).joinpath("rules.toml").read_text("utf-8"))
-    numbers = itertools.count()
-
-    def expand(pattern: str) -> str:
-        pattern = re.sub(r"<<(\w+)>>", lambda part: f"(?P<value_{part[1]}_{next(numbers)}><{part[1]}>)", pattern)
-        return re.sub(r"(?<!\?P)<(\w+)>", lambda part: f"(?:{expand(listed['parts'][part[1]])})", pattern)
-
-    rules = [Rule(**rule) for rule in listed["rules"]]
-    return [(rule, re.compile(expand(pattern), re.IGNORECASE)) for rule in rules for pattern in rule.patterns]
+    rules = [Rule(**rule) for rule in _listed()["rules"]]
+    return [(rule, re.compile(_expanded(pattern), re.IGNORECASE)) for rule in rules for pattern in rule.patterns]
