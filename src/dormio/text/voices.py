@@ -15,6 +15,7 @@ FOREIGN = 0.5
 _NEAR = 160
 _MODEL = WordModel(files(__package__) / "words" / "voices.tsv.gz")
 _MAX_REMARK = 200
+_WHOLE_QUESTION = 5
 _CUES = {
     name: re.compile(pattern, re.IGNORECASE | re.VERBOSE)
     for name, pattern in tomllib.loads(files(__package__).joinpath("voices.toml").read_text("utf-8")).items()
@@ -32,11 +33,12 @@ def foreign_spans(text: str) -> list[tuple[int, int]]:
     """The clauses of a user's message that do not speak for them, in order."""
     read = text[:MAX_SAID]
     fenced, quoted = [*(found.span() for found in _FENCED.finditer(read)), *_handed_over(read)], quoted_spans(read)
+    is_plain = not quoted and _introduces_a_question(read)
     spans = [
         (clause.start, clause.end)
         for clause in clauses(read)
         if clause.share_within(fenced) > 0.5
-        or probability(*_MODEL.scores(voice_features(read, clause, quoted))) > FOREIGN
+        or (not is_plain and probability(*_MODEL.scores(voice_features(read, clause, quoted))) > FOREIGN)
     ]
     return spans + [(MAX_SAID, len(text))] * (len(text) > MAX_SAID)
 
@@ -47,6 +49,13 @@ def set_apart(text: str) -> list[tuple[int, int]]:
     That may be someone else's text, or the writer's own account.
     """
     return _beside(text[:MAX_SAID], _CUES["points"])
+
+
+def _introduces_a_question(text: str) -> bool:
+    """A paragraph, and then a whole question that does not point at it. The model takes that layout for a paste."""
+    *told, question = _PARAGRAPH.split(text.strip())
+    asks = question.endswith("?") and len(question.split()) >= _WHOLE_QUESTION
+    return len(told) == 1 and asks and ":" not in text and not _CUES["points"].search(question)
 
 
 def _handed_over(text: str) -> list[tuple[int, int]]:
