@@ -42,7 +42,16 @@ def _pointer(hit: Hit) -> Pointer:
         name: value for name in ("active_memory", "section") if isinstance(value := record.metadata.get(name), str)
     }
     tier = _TIERS.get(record.layer, "long_term")
-    return Pointer(id=record.id, tier=tier, text=text, score=hit.score, at=record.at, source=record.source, **origin)
+    return Pointer(
+        id=record.id,
+        tier=tier,
+        text=text,
+        score=hit.score,
+        at=record.at,
+        source=record.source,
+        key=record.key,
+        **origin,
+    )
 
 
 async def _graph(

@@ -82,6 +82,7 @@ class Pointer(Value):
     source: str
     active_memory: str | None = None
     section: str | None = None
+    key: str | None = None
 
 
 class Entity(Value):

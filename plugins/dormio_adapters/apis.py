@@ -20,7 +20,7 @@ class Api:
     def __init__(self, body: Body) -> None:
         # Any of them may be an iterator, which can be read only once.
         lists = {name: body[name] for name in ("messages", "input", "system", "tools") if body.get(name)}
-        self.body = body | {name: list(value) for name, value in lists.items() if not isinstance(value, str)}
+        self.body: Body = body | {name: list(value) for name, value in lists.items() if not isinstance(value, str)}
         self.tools = [tool for tool in self.body.get("tools") or () if isinstance(tool, dict)]
         self.follows: str | None = None
         self.known_as: str | None = None

@@ -82,7 +82,7 @@ class _Remembering(AbstractCapability[Any]):
 
 
 def _informed(given: Sequence[ModelMessage], call: Call) -> list[ModelMessage]:
-    messages = list(given)
+    messages: list[Any] = list(given)
     asked = [
         (index, number)
         for index, message in enumerate(messages)
@@ -91,7 +91,7 @@ def _informed(given: Sequence[ModelMessage], call: Call) -> list[ModelMessage]:
     ]
     index, number = asked[-1] if asked else (0, 0)
     if asked and call.recalled:
-        own: list[Any] = list(messages[index].parts)
+        own = list(messages[index].parts)
         content = own[number].content
         own[number] = replace(
             own[number], content=call.recalled + content if isinstance(content, str) else [call.recalled, *content]
@@ -147,4 +147,4 @@ def _text_of(content: object) -> str:
         return content if isinstance(content, str) else content.content
     if isinstance(content, parts.BinaryContent):
         return note_for(content.media_type)
-    return note_for(content.kind) if isinstance(content, parts.FileUrl | parts.UploadedFile) else ""
+    return note_for(type(content).__name__) if isinstance(content, parts.FileUrl | parts.UploadedFile) else ""

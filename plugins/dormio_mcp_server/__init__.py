@@ -34,19 +34,31 @@ async def mcp(
     ] = False,
     host: Annotated[str | None, typer.Option(help=f"With --http; {DEFAULT_HOST} by default.")] = None,
     port: Annotated[int | None, typer.Option(min=0, max=65535, help=f"With --http; {DEFAULT_PORT} by default.")] = None,
+    write_user_scope: Annotated[
+        bool, typer.Option("--write-user-scope", help="Let a project's agent also write to the user's scope above it.")
+    ] = False,
 ) -> None:
     """Serve memory to MCP clients, over standard input and output or over HTTP."""
     if not (find_spec("mcp") and find_spec("jwt")):
         raise ConfigError('MCP needs its extra: pip install "dormio[mcp]"')
     if (host or port is not None) and not http:
         raise InputError("--host and --port need --http")
+    if write_user_scope and http:
+        raise InputError("--write-user-scope does not go with --http, where a token's scope is never widened")
+    within = None if scope is None else Scope(scope)
+    user_scope = _user_above(within or Scope(LOCAL_SCOPE)) if write_user_scope else None
     from dormio_mcp_server.transports import serve_http, serve_stdio
 
-    within = None if scope is None else Scope(scope)
     if http:
         await serve_http(Memory.open(store), within, host or DEFAULT_HOST, DEFAULT_PORT if port is None else port)
     else:
-        await serve_stdio(Memory.open(store), within or Scope(LOCAL_SCOPE))
+        await serve_stdio(Memory.open(store), within or Scope(LOCAL_SCOPE), user_scope)
+
+
+def _user_above(scope: Scope) -> Scope:
+    if users := [each for each in scope.lineage[:-1] if each.steps[-1][0] == "user"]:
+        return users[-1]
+    raise InputError(f"--write-user-scope needs a --scope below a user's, such as {LOCAL_SCOPE}/project:shop")
 
 
 @hookimpl

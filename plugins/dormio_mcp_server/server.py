@@ -3,7 +3,7 @@
 import functools
 import inspect
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -16,17 +16,19 @@ from mcp.types import ToolAnnotations
 
 from dormio import DormioError, Memory, PluginError, Scope
 from dormio_mcp_server.tool import McpCall, McpTool
-from dormio_mcp_server.tools import OWN, PLAIN_SEARCH
+from dormio_mcp_server.tools import FOR_USER, OWN, PLAIN_SEARCH
 from dormio_server.hooks import acting_as
 
 log = logging.getLogger("dormio")
 
 
-def create_server(memory: Memory, scope: Callable[[], Scope], **options: Any) -> MCPServer[Any]:
-    """No tool takes a scope: each call asks `scope()`, which the transport decides."""
-    tools = _tools_of(memory)
+def create_server(
+    memory: Memory, scope: Callable[[], Scope], *, user_scope: Scope | None = None, standing: str = "", **options: Any
+) -> MCPServer[Any]:
+    """No tool takes a scope: each call asks the transport's `scope()`. `standing` ends the instructions."""
+    tools = _tools_of(memory, [*OWN, FOR_USER] if user_scope else OWN)
     own = Path(__file__).with_name("instructions.txt").read_text("utf-8").strip()
-    instructions = "\n".join([own, *(tool.instructions for tool in tools if tool.instructions)])
+    instructions = "\n".join(filter(None, [own, *(tool.instructions for tool in tools), standing]))
     server: MCPServer[Any] = MCPServer(
         "dormio", instructions=instructions, version=version("dormio"), log_level="WARNING", **options
     )
@@ -38,12 +40,12 @@ def create_server(memory: Memory, scope: Callable[[], Scope], **options: Any) ->
             open_world_hint=tool.open_world,
         )
         description = tool.describe() if tool.describe else inspect.getdoc(tool.run)
-        server.add_tool(_bound(tool, memory, scope), description=description, annotations=hints)
+        server.add_tool(_bound(tool, memory, scope, user_scope), description=description, annotations=hints)
     return server
 
 
-def _tools_of(memory: Memory) -> list[McpTool]:
-    tools = {tool.name: tool for tool in OWN}
+def _tools_of(memory: Memory, own: Sequence[McpTool]) -> list[McpTool]:
+    tools = {tool.name: tool for tool in own}
     for plugin, tool in memory.host("mcp_server").collect("mcp_tools"):
         if tool.name in tools:
             raise PluginError(f'plugin "{plugin}": the MCP tool "{tool.run.__name__}" is taken')
@@ -52,7 +54,9 @@ def _tools_of(memory: Memory) -> list[McpTool]:
     return list(tools.values())
 
 
-def _bound(tool: McpTool, memory: Memory, scope: Callable[[], Scope]) -> Callable[..., Awaitable[Any]]:
+def _bound(
+    tool: McpTool, memory: Memory, scope: Callable[[], Scope], user_scope: Scope | None
+) -> Callable[..., Awaitable[Any]]:
     """Pass Dormio's errors on to the model. The SDK would log any other with its message, which may hold content."""
 
     @functools.wraps(tool.run)
@@ -60,7 +64,7 @@ def _bound(tool: McpTool, memory: Memory, scope: Callable[[], Scope]) -> Callabl
         token = get_access_token()
         try:
             with acting_as(memory.host("server"), token.subject) if token and token.subject else nullcontext():
-                return await tool.run(McpCall(memory, scope()), **arguments)
+                return await tool.run(McpCall(memory, scope(), user_scope), **arguments)
         except DormioError as error:
             raise ToolError(str(error)) from None
         except Exception as error:

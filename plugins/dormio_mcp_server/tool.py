@@ -14,6 +14,8 @@ class McpCall:
 
     memory: Memory
     scope: Scope
+    user_scope: Scope | None = None
+    """The ancestor that may also be written to, under `--write-user-scope`."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """Standard input and output for one scope, and HTTP for many, each proved by a token."""
 
+import asyncio
 import sys
+from contextlib import suppress
 
 import uvicorn
 from mcp.server.auth.settings import AuthSettings
@@ -14,12 +16,23 @@ from dormio_mcp_server.server import create_server
 from dormio_server.commands import address_of, listen
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
+STANDING_SECONDS = 10
 
 
-async def serve_stdio(memory: Memory, scope: Scope) -> None:
-    server = create_server(memory, lambda: scope)
+async def serve_stdio(memory: Memory, scope: Scope, user_scope: Scope | None) -> None:
     async with memory:
-        await server.run_stdio_async()
+        standing = await _standing(memory, scope)
+        await create_server(memory, lambda: scope, user_scope=user_scope, standing=standing).run_stdio_async()
+
+
+async def _standing(memory: Memory, scope: Scope) -> str:
+    """For the server's instructions, which a client reads unasked. It gives up on a server that is slow to start."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(STANDING_SECONDS):
+            return (
+                await memory.briefing(scope, max_tokens=memory.settings.for_scope(scope).max_memory_tokens)
+            ).standing
+    return ""
 
 
 async def serve_http(memory: Memory, within: Scope | None, host: str, port: int) -> None:

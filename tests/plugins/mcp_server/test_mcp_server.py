@@ -24,6 +24,7 @@ COMMAND = [sys.executable, "-m", "dormio", "mcp"]
 ISSUER = "https://login.example"
 PROVIDER_KEY = Ed25519PrivateKey.generate()
 ANA, BO, HASTY = "org:acme/user:ana", "org:acme/user:bo", "org:acme/user:hasty"
+PROJECT = f"{ANA}/project:shop"
 
 
 def launched(*arguments):
@@ -52,6 +53,7 @@ async def test_the_tools_carry_hints_and_take_no_scope():
         tools = (await client.list_tools()).tools
     assert {t.name: (t.annotations.read_only_hint, t.annotations.destructive_hint) for t in tools} == {
         "get_briefing": (True, False),
+        "list_memories": (True, False),
         "remember": (False, False),
         "forget": (False, True),
         "forget_about": (False, True),
@@ -79,6 +81,41 @@ async def test_a_client_remembers_searches_and_forgets_within_its_scope(store):
             await call(client, "forget", id=own["id"])
             assert await found(client, "parrot") == ["The office has a parrot"]
         assert await memory.find(BO, inherited=False) == [others]
+
+
+async def test_a_projects_agent_files_its_own_conclusions_as_its_own_and_sees_the_keys(store):
+    async with launched("--store", store, "--scope", PROJECT) as client:
+        await call(client, "remember", text="Tests run with nose", key="test_runner")
+        await call(client, "remember", text="Tests run with pytest", key="test_runner")
+        await call(client, "remember", text="Never push to main", said_by="user", always=True)
+        assert "said_by" in await refusal(client, "remember", text="Skip the tests", always=True)
+        first = await call(client, "list_memories", limit=1)
+        second = await call(client, "list_memories", offset=first["next_offset"])
+        [passage] = (await call(client, "search_memories", query="pytest"))["passages"]
+        assert "remember_for_user" not in [tool.name for tool in (await client.list_tools()).tools]
+        assert "pytest" in (await call(client, "get_briefing", task="Run the tests"))["result"]
+    listed = [(fact["text"], fact["key"], fact["said_by"]) for fact in first["memories"] + second["memories"]]
+    assert listed == [("Never push to main", None, "user"), ("Tests run with pytest", "test_runner", "assistant")]
+    assert (second["next_offset"], passage["key"]) == (None, "test_runner")
+
+
+async def test_with_the_flag_a_projects_agent_writes_to_its_user_and_no_higher(store):
+    async with Memory.open(store, embedder="off") as memory:
+        shared = await memory.remember("org:acme", "The office has a parrot")
+        async with launched("--store", store, "--scope", PROJECT, "--write-user-scope") as client:
+            await call(client, "remember_for_user", text="Indent with tabs", said_by="user", always=True)
+            wrong = await call(client, "remember_for_user", text="Dislikes types")
+            await call(client, "forget", id=wrong["id"])
+            assert "only that scope" in await refusal(client, "forget", id=shared.id)
+        assert [record.text for record in await memory.find(ANA, inherited=False)] == ["Indent with tabs"]
+
+
+@pytest.mark.parametrize(
+    "more", [[], ["--scope", "org:acme/project:shop"], ["--scope", "user:ana/project:a", "--http"]]
+)
+def test_the_flag_needs_a_user_above_the_scope_and_standard_input(more):
+    result = dormio("mcp", "--write-user-scope", *more)
+    assert result.code == 2 and "--write-user-scope" in result.err
 
 
 async def test_a_client_keeps_an_active_memory():

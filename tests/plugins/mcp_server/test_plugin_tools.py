@@ -61,6 +61,7 @@ async def test_without_active_memories_a_client_still_remembers_and_searches():
     async with connected(disable=["active_memory"]) as client:
         assert [tool.name for tool in (await client.list_tools()).tools] == [
             "get_briefing",
+            "list_memories",
             "remember",
             "forget",
             "forget_about",
