@@ -106,7 +106,7 @@ async def verify(runtime: Runtime, state: TurnState) -> str:
     verdict = verifying.Verdict()
     if text.strip():
         may_revise = more and not state.revised and not calls
-        verdict = await verifying.review(runtime, turn, state.prompt, text, may_revise=may_revise)
+        verdict = await verifying.review(runtime, turn, state.prompt, text, may_revise=may_revise, final=not calls)
     if verdict.action != "observed" or verdict.findings:
         state.doubted.append(verdict)
     if verdict.action == "revised":

@@ -16,13 +16,14 @@ def holds_text(runtime: Runtime, turn: Turn) -> bool:
     return any(policy.mode != "observe" for _, policy in policies(runtime, turn))
 
 
-async def review(runtime: Runtime, turn: Turn, prompt: Prompt, text: str, *, may_revise: bool) -> Verdict:
+async def review(runtime: Runtime, turn: Turn, prompt: Prompt, text: str, *, may_revise: bool, final: bool) -> Verdict:
     if not (active := policies(runtime, turn)):
         return Verdict()
-    return await judge(runtime, active, _draft(runtime, turn, prompt, text), "revise" if may_revise else "refuse")
+    draft = _draft(runtime, turn, prompt, text, final)
+    return await judge(runtime, active, draft, "revise" if may_revise else "refuse")
 
 
-def _draft(runtime: Runtime, turn: Turn, prompt: Prompt, text: str) -> Draft:
+def _draft(runtime: Runtime, turn: Turn, prompt: Prompt, text: str, final: bool) -> Draft:
     messages = [
         {"role": "system", "content": f"{prompt.system}\n\n{without_own_word(turn, prompt.volatile)}"},
         *map(to_message, turn.history),
@@ -33,4 +34,4 @@ def _draft(runtime: Runtime, turn: Turn, prompt: Prompt, text: str) -> Draft:
         if message["role"] == "tool" and "<memory" in message["content"]:
             message["content"] = without_own_word(turn, message["content"])
     tools = [tool.spec | {"annotations": {"readOnlyHint": tool.read_only}} for tool in turn.tools.values()]
-    return Draft(text, messages, tools, identifier_keys(runtime), turn)
+    return Draft(text, messages, tools, identifier_keys(runtime), turn, final)

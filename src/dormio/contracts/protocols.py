@@ -115,6 +115,8 @@ class Draft:
     tools: Sequence[Mapping[str, Any]] = ()
     identifier_keys: Sequence[str] = ()
     turn: Turn | None = None
+    final: bool = True
+    """False when tool calls come with the text."""
 
 
 @dataclass(frozen=True)
