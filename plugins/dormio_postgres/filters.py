@@ -69,6 +69,8 @@ def _unindexed(conditions: list[str]) -> str:
 
 
 def _conditions(query: Query, arguments: Arguments) -> dict[str, str]:
+    if query.where:
+        raise InputError("a store does not apply `where`; ask the memory, or a plugin's `host.store`")
     mark = arguments.mark
     conditions = {}
     for field, column in _AMONG.items():

@@ -40,6 +40,8 @@ class Filter(NamedTuple):
 
 def filter_of(query: Query) -> Filter:
     """The caller adds the scope's number to the values, as `scope`."""
+    if query.where:
+        raise InputError("a store does not apply `where`; ask the memory, or a plugin's `host.store`")
     conditions = ["scope = :scope"]
     values: dict[str, Any] = {"now": microseconds(query.now), "when": microseconds(query.as_of or query.now)}
     for field, column in _AMONG.items():

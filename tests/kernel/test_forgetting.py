@@ -218,7 +218,7 @@ async def test_old_input_does_not_bring_back_what_was_forgotten_and_saying_it_an
 
 async def test_a_store_without_the_optional_searches_forgets_as_much(memory, monkeypatch):
     for name in ("unindexed", "edges_from"):
-        monkeypatch.delattr(type(memory.host("redaction").store), name)
+        monkeypatch.delattr(memory.host("redaction").store.__class__, name)
     fact = await told(memory, "I live in Tromsø.")
     call = {"role": "assistant", "tool_calls": [{"id": "1", "name": "weather", "args": {"city": "Tromsø"}}]}
     await memory.add_messages(ANA, [{"role": "user", "content": "Need a coat?"}, call], conversation="later")

@@ -8,11 +8,12 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from dormio.contracts.times import UTC_OFFSET, Time, utcnow, with_offset
+from dormio.contracts.where import Where
 from dormio.errors import InputError, explain, suggest
 
 Layer = Literal["semantic", "episodic", "working", "prospective", "procedural"]
@@ -129,6 +130,8 @@ class Query(Value):
     """Made from any of these."""
     metadata: dict[str, Any] | None = None
     """Top-level metadata values that must be equal."""
+    where: Annotated[dict[str, Any], AfterValidator(Where)] | None = None
+    """Conditions on metadata, such as `{"OR": [{"n": {"gt": 1}}, {"topic": {"in": ["sport", "food"]}}]}`."""
     min_importance: float | None = None
     after: Time | None = None
     before: Time | None = None
@@ -161,6 +164,7 @@ class Query(Value):
             and (self.conversation is None or record.conversation == self.conversation)
             and (self.derived_from is None or not set(self.derived_from).isdisjoint(record.derived_from))
             and all(k in record.metadata and record.metadata[k] == v for k, v in (self.metadata or {}).items())
+            and (not self.where or Where.of(self.where).holds(record.metadata))
             and (self.min_importance is None or record.importance >= self.min_importance)
             and (self.after is None or record.at >= self.after)
             and (self.before is None or record.at < self.before)

@@ -131,6 +131,8 @@ class StateStore(Protocol):
 class Store(Protocol):
     """Records, their index and their edges. It trusts its caller: the kernel has applied the scope rules.
 
+    It never gets a query with `where`, which the kernel applies to what it returns.
+
     It may also have `async schema() -> (stored, current)`, the versions, which `dormio doctor` calls before the store
     is entered. It creates and migrates nothing; `stored` is 0 when there is no store yet.
 

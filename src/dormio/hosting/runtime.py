@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from datetime import datetime
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from dormio.contracts.hooks import PROTOCOLS
 from dormio.contracts.protocols import Embedder
@@ -16,6 +16,7 @@ from dormio.hosting.background import Background
 from dormio.hosting.embedding import Embedding
 from dormio.hosting.failures import Failures
 from dormio.hosting.fences import Fences
+from dormio.hosting.filtering import FilteredStore
 from dormio.hosting.middleware import Chains
 from dormio.hosting.models import Models
 from dormio.hosting.observers import Observers
@@ -59,7 +60,7 @@ class Runtime:
             raise DormioError("the memory is open already")
         async with AsyncExitStack() as stack:
             stack.callback(self._reset)
-            store = await _enter(stack, self._make_store())
+            store = cast(Store, FilteredStore(await _enter(stack, self._make_store())))
             self._opened = store, Embedding(await _enter(stack, self._make_embedder()), store, self.background)
             stack.push_async_callback(self.background.flush)
             for item in {id(item): item for kind in PROTOCOLS for item in self.registry[kind]}.values():

@@ -14,6 +14,7 @@ from dormio.contracts.scope import Scope
 from dormio.contracts.store import Store
 from dormio.contracts.times import When, as_time
 from dormio.contracts.turn import Turn
+from dormio.contracts.where import Where
 from dormio.errors import InputError
 from dormio.hosting.runtime import Runtime
 from dormio.memory.briefing import lay_out
@@ -99,6 +100,8 @@ class Reader:
             hits = await retriever.retrieve(search, hits)
         # A record with no scope comes from an outside source, such as a search engine.
         hits = [hit for hit in hits if not hit.record.scope or hit.record.scope in scope.lineage]
+        if where := search.query.where:  # a retriever from before it was added would not know of it
+            hits = [hit for hit in hits if Where.of(where).holds(hit.record.metadata)]
         shown = {(r.scope, r.id): r for r in await self._visible(scope, [hit.record for hit in hits], search.query)}
         found = ((hit, shown.get((hit.record.scope, hit.record.id))) for hit in hits)
         return [_showing(hit, record, zones) for hit, record in found if record]
