@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.middleware.cors import CORSMiddleware
 from importlib_metadata import version
 from starlette.exceptions import HTTPException
 
@@ -66,7 +67,16 @@ def create_app(agent: Agent, verifier: Verifier) -> FastAPI:
     # FastAPI's own documentation pages load from a CDN.
     app = FastAPI(title="Dormio", version=version("dormio"), lifespan=lifespan, docs_url=None, redoc_url=None)
     app.add_exception_handler(HTTPException, unrouted)
-    if agent.memory.host("server").settings.console:
+    settings = agent.memory.host("server").settings
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["Retry-After", "X-Should-Retry", "Content-Disposition"],
+        )
+    if settings.console:
         app.include_router(create_router(agent, verifier))
         app.include_router(console_router())
     else:

@@ -15,7 +15,7 @@ from dormio_server.access import Verifier
 from dormio_server.call import admitted
 from dormio_server.gate import gated
 from dormio_server.hooks import switched_off
-from dormio_server.routes import chat, completions, graph, memories, tenants
+from dormio_server.routes import chat, completions, graph, memories, service, tenants
 from dormio_server.routes.screens import listing
 
 PREFIX = "/api/v1"
@@ -42,7 +42,7 @@ class Route:
 
 def routes_of(host: Host[Any], screens: list[Provided]) -> list[Route]:
     """In the order in which they match: the server's own, the enabled plugins', and those of plugins that are off."""
-    own = (chat.router, memories.router, graph.router, tenants.router, listing(screens))
+    own = (chat.router, memories.router, service.router, graph.router, tenants.router, listing(screens))
     routes = [route for router in own for route in _listed("server", router)]
     routes += _listed("server", completions.router, "/v1")
     for plugin, router in host.collect("routes"):

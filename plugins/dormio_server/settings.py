@@ -1,7 +1,18 @@
-from pydantic import BaseModel, PositiveFloat, PositiveInt
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, PositiveFloat, PositiveInt
 
 SHUTDOWN_SECONDS = 30
 """How long requests under way get to end."""
+
+
+def _origin(given: str) -> str:
+    """As a browser sends it, which is the only form that matches."""
+    origin = given.strip().lower().removesuffix("/")
+    if not re.fullmatch(r"\*|[a-z][a-z0-9+.-]*://[a-z0-9_.:\[\]-]+", origin):
+        raise ValueError('an origin is like "https://app.example.com", with no path or wildcard, or is "*" for any')
+    return origin.removesuffix(":443" if origin.startswith("https:") else ":80")
 
 
 class Settings(BaseModel):
@@ -13,3 +24,4 @@ class Settings(BaseModel):
     requests_per_minute: PositiveInt = 1200
     max_import_mb: PositiveFloat = 512
     console: bool = True
+    cors_origins: list[Annotated[str, AfterValidator(_origin)]] = []

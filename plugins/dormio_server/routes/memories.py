@@ -1,22 +1,22 @@
 """Records of all five layers."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, get_args
 
 from fastapi import APIRouter
 from fastapi import Query as Parameter
-from pydantic import BaseModel, Field, StrictFloat
+from pydantic import BaseModel, Field, StrictBool, StrictFloat
 from starlette.convertors import StringConvertor, register_url_convertor
 
 from dormio import LAYERS, ConfigError, Forgotten, Hit, InputError, Layer, Query, Record, as_time, vocabulary
-from dormio_server.call import Admitted
-from dormio_server.paging import Body, Page, Paged
+from dormio_server.call import Admitted, Call
+from dormio_server.paging import Body, Page, Paged, Window
 
 router = APIRouter(tags=["memory"])
 
 MAX_COUNT = 10_000
 MAX_HITS = 1000
 # Other kinds keep their workings in their metadata, and have routes of their own.
-_PLAIN_KINDS = ("fact", "event", "note")
+PlainKind = Literal["fact", "event", "note"]
 Share = Annotated[float, Field(ge=0, le=1)]
 Time = Annotated[
     str, Field(examples=["2024-03-01T09:00:00Z"], description="ISO 8601 (UTC if it has no offset), or Unix time.")
@@ -30,7 +30,22 @@ class _LayerName(StringConvertor):
 register_url_convertor("dormio_layer", _LayerName())
 
 
-class NewMemory(Body):
+class RecordFields(Body):
+    """Those that a reminder does not take."""
+
+    id: str | None = Field(default=None, min_length=1, description="With one, the request is safe to send again.")
+    kind: PlainKind | None = None
+    always: StrictBool | None = None
+    source: Literal["user", "assistant", "tool", "document", "derived"] | None = None
+    speaker: str | None = None
+    conversation: str | None = None
+    confidence: Share | None = None
+    until: Time | StrictFloat | None = None
+    expires_at: Time | StrictFloat | None = None
+    searchable: bool | None = None
+
+
+class NewMemory(RecordFields):
     text: str = Field(min_length=1)
     key: str | None = None
     subject: str | None = None
@@ -52,6 +67,10 @@ class Edit(Body):
     importance: Share = 0.5
     pinned: bool = False
     archived: bool = False
+    always: StrictBool | None = None
+    confidence: Share = 1.0
+    until: Time | StrictFloat | None = None
+    expires_at: Time | StrictFloat | None = None
     metadata: dict[str, Any] = Field(default_factory=dict)
 
 
@@ -93,12 +112,8 @@ async def list_memories(
 ) -> Page[Record]:
     """The latest first."""
     query = _where(layer, kind, label, as_of).replace(history=history, hidden=history, order="-at")
-    page = query.replace(offset=window.offset, limit=window.limit)
-    # Shadowed and filtered records leave a page short, so the store itself is asked whether more follow.
-    scopes = call.scope.lineage if inherited else [call.scope]
-    beyond = page.replace(offset=window.offset + window.limit, limit=1, now=call.host.now())
-    items = _listed(await call.memory.find(call.scope, page, inherited=inherited))
-    return Page(items=items, next=str(beyond.offset) if await call.host.store.find(scopes, beyond) else None)
+    page = await page_of(call, query, window, inherited)
+    return Page(items=_listed(page.items), next=page.next)
 
 
 @router.get("/memories/status")
@@ -137,6 +152,8 @@ async def add_memory(call: Admitted, layer: Layer, body: NewMemory) -> Record:
     if layer in ("prospective", "procedural") and fields.pop("metadata"):
         raise InputError(f'the {layer} layer takes no "metadata"')
     if body.due or body.condition:
+        if others := sorted(fields.keys() & RecordFields.model_fields.keys()):
+            raise InputError(f'a reminder takes no "{others[0]}"')
         if not (keepers := call.host.collect("reminder_keepers")):
             raise ConfigError('the plugin "reminders" is not enabled; see the "enable" and "disable" settings')
         create = keepers[-1].item.create
@@ -157,7 +174,7 @@ async def get_memory(call: Admitted, id: str) -> Record:
 async def edit_memory(call: Admitted, id: str, body: Edit) -> Record:
     """Change the fields that are given."""
     fields = body.model_dump(exclude_unset=True)
-    if "metadata" in fields and (kind := (await call.memory.get(call.scope, id)).kind) not in _PLAIN_KINDS:
+    if "metadata" in fields and (kind := (await call.memory.get(call.scope, id)).kind) not in get_args(PlainKind):
         raise InputError(f"the metadata of a {kind} cannot be edited")
     return await call.memory.update(call.scope, id, **fields)
 
@@ -187,6 +204,15 @@ async def memory_history(call: Admitted, id: str, window: Paged) -> Page[Record]
     return window.of(
         await call.memory.history(call.scope, record.key, subject=record.subject or "") if record.key else [record]
     )
+
+
+async def page_of(call: Call, query: Query, window: Window, inherited: bool) -> Page[Record]:
+    page = query.replace(offset=window.offset, limit=window.limit)
+    # Shadowed and filtered records leave a page short, so the store itself is asked whether more follow.
+    scopes = call.scope.lineage if inherited else [call.scope]
+    beyond = page.replace(offset=window.offset + window.limit, limit=1, now=call.host.now())
+    items = await call.memory.find(call.scope, page, inherited=inherited)
+    return Page(items=items, next=str(beyond.offset) if await call.host.store.find(scopes, beyond) else None)
 
 
 def _listed(records: list[Record]) -> list[Record]:
