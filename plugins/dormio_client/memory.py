@@ -81,9 +81,11 @@ class RemoteMemory:
         conversation: str | None = None,
         reason: str = "add_messages",
         dry_run: bool = False,
+        with_model: bool = False,
     ) -> Committed:
         """Store OpenAI-style messages and the facts that they state."""
         body = {"messages": _repeatable(messages), "conversation": conversation, "reason": reason, "dry_run": dry_run}
+        body["with_model"] = with_model
         return _read(Committed, await self._ask("POST", "/memory/messages", scope, body))
 
     async def briefing(

@@ -16,6 +16,7 @@ import typer
 from dormio import InputError, Memory, Scope
 from dormio.cli import LOCAL_SCOPE, JsonOption, StoreOption, print_json
 from dormio.text import text_stream
+from dormio_commands.backfilling import ModelReading
 from dormio_commands.showing import counted, listed, say
 from dormio_importers import ImportReport, exported_scope, import_file
 
@@ -24,6 +25,10 @@ async def import_(
     file: Annotated[Path, typer.Argument(help="A file, a zip or a folder; - reads standard input.", readable=False)],
     format: Annotated[str | None, typer.Option(help="The importer to use, instead of detecting one.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report what would happen, and store nothing.")] = False,
+    with_model: Annotated[
+        bool, typer.Option("--with-model", help="Have the chat model read the messages too. It states the cost first.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="With --with-model: do not ask before reading.")] = False,
     user: Annotated[str | None, typer.Option(help="Mem0: import only this user's memories.")] = None,
     merge_users: Annotated[bool, typer.Option("--merge-users", help="Mem0: put all users in one scope.")] = False,
     name: Annotated[str | None, typer.Option(help="A document: the name to cite it by and replace it by.")] = None,
@@ -41,12 +46,23 @@ async def import_(
 ) -> None:
     """Import chats (ChatGPT, Claude, coding agents, messengers), memories (Mem0, MCP, Dormio) or documents."""
     options = {"user": user, "merge_users": merge_users, "name": name, "encoding": encoding, "day_first": day_first}
-    with _on_disk(file) as path, _progress_bar() as progress:
+    with _on_disk(file) as path:
         target = Scope(scope if scope is not None else exported_scope(path) or LOCAL_SCOPE)
         async with Memory.open(store) as memory:
-            report = await import_file(
-                memory, target, path, format=format, dry_run=dry_run, options=options, progress=progress
-            )
+            if reading := ModelReading(memory) if with_model else None:
+                await reading.check(target)
+            with _progress_bar() as progress:
+                report = await import_file(
+                    memory,
+                    target,
+                    path,
+                    format=format,
+                    dry_run=dry_run,
+                    options=options,
+                    progress=progress,
+                    on_messages=reading.note if reading else None,
+                )
+            report.facts += await reading.run(dry_run=dry_run, ask=not yes) if reading else 0
     if as_json:
         print_json(report)
     else:

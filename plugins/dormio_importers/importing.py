@@ -56,10 +56,12 @@ async def import_file(
     dry_run: bool = False,
     options: Mapping[str, Any] | None = None,
     progress: Callable[[ImportReport], None] | None = None,
+    on_messages: Callable[[Scope, list[Record]], None] | None = None,
 ) -> ImportReport:
     """Import a file, a zip or a folder into this scope and those below it. Running it again adds nothing.
 
-    `format` names an importer, instead of detecting one; `options` go to it. `progress` is called after each commit.
+    `format` names an importer, instead of detecting one; `options` go to it. `progress` is called after each commit,
+    and `on_messages` with the file's messages as they are stored, new or not.
     """
     scope, path, report = Scope(scope), Path(path), ImportReport(dry_run=dry_run)
     if not path.exists():
@@ -85,7 +87,9 @@ async def import_file(
             name = options.get("name") or file.relative_to(path if path != file else path.parent).as_posix()
             try:
                 async for portion in importer.read(file, scope, options):
-                    await _commit(memory, scope, name, portion, report, reason)
+                    messages = await _commit(memory, scope, name, portion, report, reason)
+                    if messages and on_messages:
+                        on_messages(_target(scope, portion), messages)
                     report.progress = (index + (portion.progress or 0)) / len(plan.files)
                     if progress:
                         progress(report)
@@ -108,17 +112,21 @@ def _checked(encoding: str | None) -> str | None:
     return encoding
 
 
-async def _commit(memory: Memory, scope: Scope, name: str, portion: Portion, report: ImportReport, reason: str) -> None:
+async def _commit(
+    memory: Memory, scope: Scope, name: str, portion: Portion, report: ImportReport, reason: str
+) -> list[Record]:
     try:
-        await _store(memory, scope, portion, report, reason)
+        return await _store(memory, scope, portion, report, reason)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 
 
-async def _store(memory: Memory, scope: Scope, portion: Portion, report: ImportReport, reason: str) -> None:
-    target = Scope(f"{scope}/{portion.below}") if portion.below else scope
+async def _store(memory: Memory, scope: Scope, portion: Portion, report: ImportReport, reason: str) -> list[Record]:
+    """Returns the portion's messages as they are stored."""
+    target, messages = _target(scope, portion), list[Record]()
     if portion.messages:
         result = await memory.add_messages(target, portion.messages, dry_run=report.dry_run, reason=reason)
+        messages = [record for record in (*result.added, *result.known) if record.kind == "message"]
         new = sum(record.kind == "message" for record in result.added)
         report.added += new
         report.facts += len(result.added) - new
@@ -138,6 +146,11 @@ async def _store(memory: Memory, scope: Scope, portion: Portion, report: ImportR
     if (portion.messages or portion.changes) and target not in report.scopes:
         report.scopes.append(str(target))
     _skip(report, portion.skipped)
+    return messages
+
+
+def _target(scope: Scope, portion: Portion) -> Scope:
+    return Scope(f"{scope}/{portion.below}") if portion.below else scope
 
 
 def _skip(report: ImportReport, reasons: Mapping[str, int]) -> None:

@@ -33,6 +33,7 @@ class NewMessages(Body):
     conversation: str | None = None
     reason: str = Field(default="add_messages", max_length=256)
     dry_run: bool = False
+    with_model: bool = Field(default=False, description="Have the tenant's chat model read them too.")
 
 
 class BriefingRequest(Body):

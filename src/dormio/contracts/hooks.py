@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import pluggy
 
 from dormio.contracts import protocols
+from dormio.contracts.batches import BatchExtractor
 from dormio.contracts.domain import Domain
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ PROTOCOLS: dict[str, type] = {
     "backends": protocols.Opener,
     "context_strategies": protocols.ContextStrategy,
     "extractors": protocols.Extractor,
+    "batch_extractors": BatchExtractor,
     "detectors": protocols.Detector,
     "phases": protocols.Phase,
     "domains": Domain,
@@ -73,6 +75,10 @@ class Hooks(Protocol):
     @hookspec
     def dormio_extractors(self, host: Host[Any]) -> Sequence[protocols.Extractor]:
         """Ways to learn from messages."""
+
+    @hookspec
+    def dormio_batch_extractors(self, host: Host[Any]) -> Sequence[BatchExtractor]:
+        """Ways to learn from stored messages with the chat model, when the caller asks for it."""
 
     @hookspec
     def dormio_detectors(self, host: Host[Any]) -> Sequence[protocols.Detector]:

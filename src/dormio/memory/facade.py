@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext
 from datetime import datetime
 from typing import Any, Self
 from zoneinfo import ZoneInfo
@@ -32,7 +32,7 @@ from dormio.hosting.host import Host
 from dormio.hosting.registry import Registry
 from dormio.hosting.retrying import retry_conflicts
 from dormio.hosting.runtime import Runtime
-from dormio.memory import editing, learning
+from dormio.memory import batches, editing, learning
 from dormio.memory.commit import commit, release
 from dormio.memory.detecting import Mode, Remedy, check_draft, draft_of
 from dormio.memory.forgetting.asking import forget_about
@@ -129,13 +129,23 @@ class Memory:
         conversation: str | None = None,
         reason: str = "add_messages",
         dry_run: bool = False,
+        with_model: bool = False,
     ) -> Committed:
-        """Store OpenAI-style messages and the facts that they state, with no model call. Observers see `reason`."""
+        """Store OpenAI-style messages and the facts that they state. Observers see `reason`.
+
+        No model is called, unless `with_model` asks it to read them too. If it fails, the messages stay stored.
+        """
         scope = Scope(scope)
         records = to_records(messages, conversation, self.now())
         if "episodic" not in self.settings.for_scope(scope).layers:
             raise ConfigError('the episodic layer, which holds messages, is switched off by the "layers" setting')
-        return await learning.add_messages(self._runtime, scope, records, reason, dry_run=dry_run)
+        if with_model:
+            batches.require_model(self._runtime, scope)
+        async with self.fence(scope) if with_model else nullcontext():
+            result = await learning.add_messages(self._runtime, scope, records, reason, dry_run=dry_run)
+            if with_model and not dry_run:
+                await batches.learn_with_model(self._runtime, scope, result)
+        return result
 
     async def commit(self, scope: Scope | str, changes: Changes, *, dry_run: bool = False) -> Committed:
         """Apply changes to one scope, whole or not at all."""
