@@ -1,25 +1,41 @@
 """A sentence encoder that runs on the CPU."""
 
+import ctypes
 import os
 import threading
 from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Literal
+from weakref import WeakSet
 
 import numpy as np
-import onnxruntime
 import tokenizers
 from numpy.typing import NDArray
 
 from .download import fetch
 
+# Its uploader reports to a third party, from a thread that hangs a forked process at its exit.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+import onnxruntime
+
 MAX_TOKENS = 256
 # Small batches of texts of like length waste the least on padding, and stay in the processor's cache.
 _BATCH_TOKENS = 1024
 _loading = threading.Lock()
+_sessions: WeakSet[onnxruntime.InferenceSession] = WeakSet()
+
+
+def _after_fork() -> None:
+    """A session's threads stay with the parent, and freeing it would wait for them for ever."""
+    for session in _sessions:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
+    _shared.cache_clear()
+    _loading.release()
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release)
+    os.register_at_fork(before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_after_fork)
 
 
 class Encoder:
@@ -30,6 +46,7 @@ class Encoder:
         # Spinning workers would take a core from the search that follows each query.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+        _sessions.add(self._session)
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._tokenize = _tokenizer(tokenizer)
 
@@ -71,14 +88,11 @@ def _tokenizer(path: Path) -> Callable[[list[str]], list[Any]]:
     return partial(tokenizer.encode_batch)
 
 
-@lru_cache(maxsize=4)
-def _shared(weights: Path, tokenizer: Path, threads: int, process: int) -> Encoder:
-    """A forked process loads its own, because a session's threads stay with the parent."""
-    return Encoder(weights, tokenizer, threads)
+_shared = lru_cache(maxsize=4)(Encoder)
 
 
 def load(model: str, file: str, threads: int) -> Encoder:
     """The process's one copy of this model."""
     with _loading:
         weights, tokenizer = fetch(model, [file, "tokenizer.json"])
-        return _shared(weights, tokenizer, threads, os.getpid())
+        return _shared(weights, tokenizer, threads)

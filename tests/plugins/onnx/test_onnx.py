@@ -125,3 +125,22 @@ async def test_one_relevant_message_does_not_bring_a_short_chat_in_with_it(folde
         insects, home = [await memory.context(ANA, query) for query in ("what insects do I have?", "where do I live?")]
     assert ("bees" in insects, "Porto" in insects, "where" in insects) == (True, False, False)
     assert ("Porto" in home, "bees" in home, "what" in home) == (True, False, False)
+
+
+FORKS = """
+import os, signal, sys
+from dormio.blocking import Memory
+memory = Memory.open(config={"plugins": {"onnx": {"threads": 2}}})
+memory.remember("user:ana", "Keeps bees")
+if not os.fork():
+    signal.alarm(120)
+    print(*(reason.signal for reason in memory.recall("user:ana", "honey")[0].why))
+    sys.exit()
+sys.exit(os.wait()[1] != 0)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")
+def test_a_forked_worker_embeds_and_exits_though_its_parent_had_loaded_the_model(folder):
+    done = subprocess.run([sys.executable, "-c", FORKS], capture_output=True, text=True)
+    assert done.returncode == 0 and "meaning" in done.stdout, done.stderr
