@@ -62,7 +62,7 @@ class Inline(Middleware):
         self._host = host
 
     async def prepare(self, turn: Turn) -> None:
-        if await self._is_due(turn):
+        if "response_format" not in turn.model_options and await self._is_due(turn):
             self._notes(turn).asked = True
             turn.parts.append(self._part(turn))
 

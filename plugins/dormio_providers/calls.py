@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from dormio import Host, Middleware, ModelCall, ModelError, Step
-from dormio_providers import claude, deepseek, ollama
+from dormio_providers import claude, deepseek, ollama, options
 from dormio_providers.clients import is_a
 
 if TYPE_CHECKING:
@@ -39,6 +39,8 @@ class ProviderCalls(Middleware):
     async def model_call(self, call: ModelCall, proceed: Callable[[ModelCall], Awaitable[AIMessage]]) -> AIMessage:
         if call.tools and _drops_streamed_calls(call.model):
             call.model.disable_streaming = True
+        options.refuse_fetching(call)
+        call = options.applied(call)
         try:
             if is_a(call.model, "ChatAnthropic"):
                 return await claude.send(call, proceed)

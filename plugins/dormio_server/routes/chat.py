@@ -11,7 +11,8 @@ from pydantic import BaseModel, Field
 from pydantic_core import to_jsonable_python
 from sse_starlette import EventSourceResponse
 
-from dormio import Event, NotFoundError, Pause, Query, Record, Reply, events, stable_id
+from dormio import Event, InputError, NotFoundError, Pause, Query, Record, Reply, events, stable_id
+from dormio.text.images import MAX_IMAGES, image_part, with_notes
 from dormio_server.call import Admitted, Call
 from dormio_server.failures import refusal_for
 from dormio_server.paging import Body, Page, Paged
@@ -24,7 +25,10 @@ _SCAN = 1000
 
 
 class Message(Body):
-    message: str = Field(min_length=1)
+    message: str = ""
+    """It may be empty only beside images."""
+    images: list[str] = Field(default=[], max_length=MAX_IMAGES)
+    """Each is a URL, or a data URL. Memory keeps only a note of it."""
     conversation: Annotated[str, Field(min_length=1, max_length=256)] | None = None
     """`default` when left out."""
 
@@ -111,10 +115,17 @@ async def list_pauses(call: Admitted, conversation: str, window: Paged) -> Page[
 
 def _turn(call: Call, body: Message) -> Events:
     conversation = body.conversation or "default"
+    if not (body.message or body.images):
+        raise InputError("a turn needs a message or an image")
     if call.host.model(call.scope) is None:
-        return _without_model(call, body.message, conversation)
+        return _without_model(call, with_notes(body.message, list(map(image_part, body.images))), conversation)
     return call.agent.stream(
-        body.message, scope=call.scope, conversation=conversation, role=call.role, idempotency_key=call.idempotency_key
+        body.message,
+        scope=call.scope,
+        conversation=conversation,
+        role=call.role,
+        idempotency_key=call.idempotency_key,
+        images=body.images,
     )
 
 

@@ -25,6 +25,7 @@ from dormio.errors import ConfigError, InputError, PauseError, suggest
 from dormio.events import Done, Error, Event, Pause, Reply, Text
 from dormio.hosting.failures import log
 from dormio.memory.facade import Memory
+from dormio.text.images import MAX_IMAGES, Image, image_part, with_notes
 
 Events = AsyncGenerator[Event, None]
 NO_APPROVER = 'pauses need the plugin "approval", which is disabled'
@@ -79,10 +80,13 @@ class Agent:
         persona: Persona | None = None,
         notes: Mapping[str, Any] | None = None,
         idempotency_key: str | None = None,
+        images: Sequence[Image] = (),
+        remember: bool = True,
     ) -> Reply:
         """One turn. `role` is the caller's, and decides which tools are on offer; plugins read `notes` in the turn.
 
         Sent again with the same `idempotency_key` within a day, it repeats no action and gives the same reply.
+        The model sees `images`, and memory keeps only a note of each. `remember=False` learns nothing from the turn.
         """
         turn = self.stream(
             text,
@@ -92,6 +96,8 @@ class Agent:
             persona=persona,
             notes=notes,
             idempotency_key=idempotency_key,
+            images=images,
+            remember=remember,
         )
         return await _drain(turn)
 
@@ -106,13 +112,21 @@ class Agent:
         raw: bool = False,
         notes: Mapping[str, Any] | None = None,
         idempotency_key: str | None = None,
+        images: Sequence[Image] = (),
+        remember: bool = True,
     ) -> Events:
         """One turn as events, ending in `Done` or `Error`. Closing the stream cancels the turn."""
         text, conversation = clean_text(text, "a message"), clean_name(conversation, "a conversation id")
+        if not isinstance(images, list | tuple) or len(images) > MAX_IMAGES:
+            raise InputError(f"images are a list of at most {MAX_IMAGES}")
+        text = with_notes(text, images)
         if not text.strip() or not conversation:
             raise InputError("a turn needs a message and a conversation id that are not empty")
         turn = self._new_turn(Scope(scope), conversation, text, notes)
         turn.role, turn.persona = role, persona
+        turn.attachments |= {"": list(map(image_part, images))} if images else {}
+        if not remember:
+            turn.settings = turn.settings.model_copy(update={"auto_remember": False})
         return self._turns.stream(TurnState(turn, raw, key=_key(idempotency_key)))
 
     async def stream_text(self, text: str, *, scope: Scope | str, **options: Any) -> AsyncGenerator[str, None]:

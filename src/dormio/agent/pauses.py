@@ -58,21 +58,27 @@ async def settle_earlier(runtime: Runtime, state: TurnState) -> bool:
 async def wait(
     runtime: Runtime, state: TurnState, call: Pending, kind: Literal["approval", "client", "interrupt"], **fields: Any
 ) -> None:
-    if approver_of(runtime):
+    is_handed_back = kind == "client" and state.turn.stateless
+    if is_handed_back or approver_of(runtime):
         until = runtime.clock() + timedelta(seconds=state.turn.settings.pause_timeout)
-        call.pause = Pause(secrets.token_urlsafe(12), kind, call.name, call.id, call.args, until, **fields)
+        call.pause = Pause(
+            "" if is_handed_back else secrets.token_urlsafe(12), kind, call.name, call.id, call.args, until, **fields
+        )
     else:
         await keep_result(runtime, state, call, NO_ONE_TO_ASK)
 
 
 async def save(runtime: Runtime, state: TurnState) -> None:
-    """Keep the calls that wait for an answer, if any do."""
+    """Keep the calls that wait for an answer, if any do. One with no token is the client's to keep."""
     state.waiting = ()
     if any(call.pause for call in state.calls):
         await _drop_forgotten(runtime, state)
-    if (calls := [call for call in state.calls if call.pause]) and (approver := approver_of(runtime)):
+    state.waiting = tuple(call.pause for call in state.calls if call.pause and not call.pause.token)
+    if (calls := [call for call in state.calls if call.pause and call.pause.token]) and (
+        approver := approver_of(runtime)
+    ):
         pauses = [call.pause for call in calls if call.pause]
-        state.waiting = tuple(await approver.hold(state.turn, pauses, state.saved(calls).model_dump(mode="json")))
+        state.waiting += tuple(await approver.hold(state.turn, pauses, state.saved(calls).model_dump(mode="json")))
         if state.frozen:
             turn, frozen = state.turn, state.frozen.model_copy(update={"native": state.native}).model_dump(mode="json")
             await Copies(runtime, PROMPTS).put(turn.scope, turn.conversation, frozen, ttl=turn.settings.pause_timeout)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
@@ -16,14 +17,18 @@ NO_RESULT = "Error: no result was recorded for this call; its effect is unknown.
 MESSAGE_TOKENS = 4
 
 
-def to_langchain(record: Record) -> BaseMessage:
+def to_langchain(record: Record, attached: Sequence[dict[str, Any]] = ()) -> BaseMessage:
     if record.source == "tool":
         status = "success" if TOOL_STATUS.of(record) in ("ok", None) else "error"
         call_id, name = TOOL_CALL_ID.of(record) or "", TOOL_NAME.of(record)
         return ToolMessage(record.text, tool_call_id=call_id, name=name, status=status)
     if record.source == "assistant":
         return AIMessage(record.text, tool_calls=TOOL_CALLS.of(record) or [])
-    return HumanMessage(record.text)
+    return _from_user(record.text, attached)
+
+
+def _from_user(said: str, attached: Sequence[dict[str, Any]]) -> HumanMessage:
+    return HumanMessage([{"type": "text", "text": said}, *attached] if attached else said)
 
 
 def completed(turn: Turn, prompt: Prompt) -> Prompt:
@@ -43,18 +48,22 @@ def assemble(turn: Turn, prompt: Prompt, live: Sequence[BaseMessage]) -> tuple[l
     """The request, and how many of its messages are stable. `live` is what followed the user's message."""
     asked = f"{prompt.volatile}\n\n{turn.text}" if prompt.volatile else turn.text
     system = [SystemMessage(prompt.system)] if prompt.system else []
-    current = _paired([HumanMessage(asked), *live])
+    current = _paired([_from_user(asked, turn.attachments.get("", ())), *live])
     left = turn.settings.max_prompt_tokens - _cost([*system, *current])
 
     earlier: list[BaseMessage] = []
     exchange: list[BaseMessage] = []
     for record in reversed(turn.history):
-        exchange.insert(0, to_langchain(record))
+        exchange.insert(0, to_langchain(record, turn.attachments.get(record.id, ())))
         if record.source == "user":
             left -= _cost(exchange)
             if left < 0 and earlier:
                 break
             earlier, exchange = [*_paired(exchange), *earlier], []
+    else:
+        earlier = (
+            [*_paired(exchange), *earlier] if turn.stateless else earlier
+        )  # a client's chat may open with a greeting
     return [*system, *earlier, *current], len(system) + len(earlier)
 
 

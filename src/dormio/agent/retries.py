@@ -74,7 +74,9 @@ class Retries:
             # As stored, which is after the filters. A pause's token is a credential, so the approver is asked again.
             text = _last_said(state.turn.messages) if reply.text else ""
             findings = tuple(finding for finding in reply.findings if finding.text in text)
-            kept = _REPLY.dump_python(replace(reply, text=text, findings=findings, pauses=()), mode="json")
+            args = {call["id"]: call["args"] for said in state.turn.messages for call in TOOL_CALLS.of(said) or ()}
+            handed_back = tuple(replace(p, args=args.get(p.call_id, {})) for p in reply.pauses if not p.token)
+            kept = _REPLY.dump_python(replace(reply, text=text, findings=findings, pauses=handed_back), mode="json")
             await self._replies.put(state.turn.scope, state.key, kept, ttl=KEPT_SECONDS)
             await self._note(state, ended=True)
 
@@ -121,8 +123,9 @@ class Retries:
         if not (attempt.ended or waiting or _is_answered(messages)):
             return None
         kept = await self._replies.get(turn.scope, state.key or "")
-        if kept and (kept["status"] == "paused") == bool(waiting):
-            return replace(_REPLY.validate_python(kept), pauses=waiting)
+        if kept and (kept["status"] == "paused") == bool(waiting or kept["pauses"]):
+            reply = _REPLY.validate_python(kept)
+            return replace(reply, pauses=reply.pauses + waiting)
         status: Literal["paused", "done"] = "paused" if waiting else "done"
         return Reply(_last_said(messages), status, turn.conversation, attempt.run, waiting, attempt.stopped)
 

@@ -64,6 +64,7 @@ class Saved(BaseModel):
     messages: list[Record]
     native: dict[str, dict[str, Any]]
     """Empty, except in a pause that an earlier release saved. See `Frozen`."""
+    remembers: bool = True
 
 
 class Frozen(BaseModel):
@@ -122,7 +123,9 @@ class TurnState:
 
     def __post_init__(self) -> None:
         turn = self.turn
-        self.request = stable_id(turn.conversation, turn.text, turn.role, turn.persona, self.answer)
+        self.request = stable_id(
+            turn.conversation, turn.text, turn.role, turn.persona, self.answer, *turn.attachments.values()
+        )
 
     @property
     def prompt(self) -> Prompt:
@@ -149,6 +152,7 @@ class TurnState:
             calls=calls,
             messages=turn.messages,
             native={},
+            remembers=turn.settings.auto_remember,
         )
 
     def restore(self, held: Any, frozen: Frozen | None = None) -> None:
@@ -156,6 +160,8 @@ class TurnState:
         turn.run, turn.role, turn.persona, turn.resumed = saved.run, saved.role, saved.persona, True
         self.model_calls, self.revised, self.calls = saved.steps, saved.revised, saved.calls
         self.frozen, self.native = frozen, frozen.native if frozen else saved.native
+        if not saved.remembers:
+            turn.settings = turn.settings.model_copy(update={"auto_remember": False})
         self._take(saved.messages)
 
     def continue_from(self, messages: list[Record]) -> None:

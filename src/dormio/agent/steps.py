@@ -43,6 +43,10 @@ async def triage(runtime: Runtime, state: TurnState) -> None:
     state.turn.tools |= runtime.registry.tools
     for preparer in runtime.registry["preparers"]:
         await preparer.prepare(state.turn)
+    if state.turn.stateless and state.turn.resumed:
+        state.live = []
+        state.continue_from(state.turn.messages)
+        state.model_calls = 0  # the client decides how long its own loop may run
     state.turn.parts += outcome_parts(state.turn)
 
 
@@ -88,6 +92,7 @@ async def model(runtime: Runtime, state: TurnState) -> None:
         turn,
         tuple(turn.tools.values()),
         stable=stable,
+        options=turn.model_options,
         on_text=show,
         on_reasoning=lambda piece: None if held else turn.emit(Reasoning(piece)),
         on_chunk=lambda chunk: turn.emit(RawChunk(chunk)) if state.raw and not held else None,

@@ -10,7 +10,7 @@ from dormio.agent.request import NO_RESULT, to_langchain
 from dormio.agent.state import Pending, TurnState
 from dormio.agent.tool_calls import as_result
 from dormio.contracts.limits import MAX_TEXT
-from dormio.contracts.records import Changes, Record, Source
+from dormio.contracts.records import Changes, Committed, Record, Source
 from dormio.contracts.times import offset_of
 from dormio.contracts.tools import ToolResult
 from dormio.contracts.turn import Turn
@@ -64,7 +64,9 @@ async def keep(
         searchable=lasts and searchable and bool(text.strip()),
         metadata=offset_of(at.astimezone(turn.now.tzinfo)) | dict(metadata),
     )
-    if source == "user":
+    if turn.stateless and not lasts and not any(tool.client for tool in turn.tools.values()):
+        result = Committed()  # the client keeps it, and no later request can go on with this turn
+    elif source == "user":
         result = await commit_and_learn(runtime, state, record := record.replace(id=state.question_id))
     else:
         result = await commit(runtime, turn.scope, Changes(add=[record], reason="turn"))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, cast
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, cast
 
 from pydantic import BaseModel
 
@@ -45,6 +45,10 @@ class ModelCall:
     on_chunk: Callable[[AIMessageChunk], None] = _ignore
     schema_method: str | None = None
     """The `method` of LangChain's `with_structured_output`, where the client's default will not do."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Sampling options, `response_format` and `tool_choice`, as OpenAI spells them. `providers` translates them."""
+    tool_options: Mapping[str, Any] = field(default_factory=dict)
+    """Arguments for LangChain's `bind_tools`."""
 
     @property
     def run(self) -> str | None:

@@ -84,6 +84,13 @@ class Turn:
     """Each is called with every event of the turn as it happens, and must neither block nor raise."""
     shown: set[str] = field(default_factory=set)
     """Ids of the records that a part shows, which recall then leaves out."""
+    attachments: dict[str, Sequence[dict[str, Any]]] = field(default_factory=dict, repr=False)
+    """Images and other parts that the model gets and memory does not: by a history record's id, or "" for `text`."""
+    model_options: dict[str, Any] = field(default_factory=dict)
+    """The `options` of this turn's calls to the model."""
+    stateless: bool = False
+    """The client keeps the conversation. Its tools' calls end the turn with no token to resume it by, and to go on
+    with such a turn a preparer fills `messages`."""
 
     @property
     def instructions(self) -> str:

@@ -81,6 +81,10 @@ class Host(Generic[S]):
         """One model call with no tools."""
         return str((await self._call(scope, prompt, purpose, turn, None)).text)
 
+    async def call_model(self, call: ModelCall) -> AIMessage:
+        """Any call, through the middleware, for when `ask` says too little."""
+        return await self._runtime.models.call(call)
+
     async def ask_for(
         self,
         schema: type[M],

@@ -107,7 +107,7 @@ async def _invoke(call: ModelCall) -> AIMessage:
 async def _stream(call: ModelCall, specs: Sequence[dict[str, Any]]) -> AIMessage:
     model: Any = call.model
     try:
-        model = model.bind_tools(list(specs)) if specs else model
+        model = model.bind_tools(list(specs), **call.tool_options) if specs else model
     except NotImplementedError:
         log.warning("%s cannot call tools, so it is offered none", call.model_name)
     chunks, written = [], 0

@@ -93,7 +93,7 @@ def draft_of(
     turn.hits = list(briefing.hits) if isinstance(briefing, Briefing) else []
     turn.listeners.append(runtime.observers.emit)
     told = [{"role": "system", "content": without_own_word(turn, briefing)}] if briefing else []
-    return Draft(reply, [*told, *said], offered, identifier_keys(runtime), turn)
+    return Draft(reply, [*told, *said], offered, identifier_keys(runtime), turn, final)
 
 
 async def check_draft(runtime: Runtime, draft: Draft, may: Remedy, modes: Mapping[str, Mode]) -> Findings:

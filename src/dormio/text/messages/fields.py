@@ -33,7 +33,7 @@ def first(fields: Mapping[str, Any], *names: str) -> Any:
 
 def plain(value: Any) -> Any:
     """A provider SDK's object as its fields. Anything else is returned as it is."""
-    return value.model_dump(mode="json", exclude_none=True) if hasattr(value, "model_dump") else value
+    return value.model_dump(mode="json", exclude_none=True, warnings=False) if hasattr(value, "model_dump") else value
 
 
 def folded(value: Any) -> dict[str, Any]:
