@@ -8,7 +8,7 @@ from dormio import Command, Hook, Host, hookimpl
 from dormio_console import Screen
 from dormio_doctor import Check
 from dormio_server.access import Caller, JwtVerifier, mint
-from dormio_server.checks import check_tokens
+from dormio_server.checks import check_shared_keys, check_tokens
 from dormio_server.client_turn import ClientTurns
 from dormio_server.commands import serve, token
 from dormio_server.hooks import StatusSection
@@ -67,7 +67,10 @@ def dormio_preparers() -> list[ClientTurns]:
 
 @hookimpl
 def dormio_checks(host: Host[Settings]) -> list[Check]:
-    return [Check("tokens", partial(check_tokens, host.settings))]
+    return [
+        Check("tokens", partial(check_tokens, host.settings)),
+        Check("shared_keys", partial(check_shared_keys, host.settings)),
+    ]
 
 
 def __getattr__(name: str) -> Any:

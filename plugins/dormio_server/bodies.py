@@ -13,11 +13,13 @@ from dormio_server.failures import Refusal
 
 MAX_BODY = 4_000_000
 MAX_DEPTH = 32
+LIMIT_KEY = "x-max-body-bytes"
+"""In a route's `openapi_extra`, its own limit in place of `MAX_BODY`."""
 
 
 async def bounded(request: Request, route: APIRoute) -> Request:
     """The request as its route may read it."""
-    request = _limited(request, MAX_BODY)
+    request = _limited(request, (route.openapi_extra or {}).get(LIMIT_KEY, MAX_BODY))
     if route.body_field is None:
         return request
     try:

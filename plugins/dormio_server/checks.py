@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 from dormio_doctor import Examination, Result
 from dormio_doctor.safety import is_loopback
 from dormio_server.settings import Settings
+from dormio_server.shared_keys import ADVICE, count_shared
 
 
 async def check_tokens(settings: Settings, examination: Examination) -> list[Result]:
@@ -23,3 +24,14 @@ async def check_tokens(settings: Settings, examination: Examination) -> list[Res
         message = "tokens that the identity provider made for another service may be accepted"
         results.append(Result("safety", "warning", message, 'set "audience" and "issuer" under [plugins.server]'))
     return results
+
+
+async def check_shared_keys(settings: Settings, examination: Examination) -> list[Result]:
+    if settings.scope_by_user:
+        return []
+    async with examination.open() as memory:
+        shared = await count_shared(memory.host("server"))
+    message = (
+        f"OpenAI requests have lately named several users under one token, who share one memory (scopes: {shared})"
+    )
+    return [Result("shared keys", "warning", message, ADVICE)] if shared else []

@@ -24,4 +24,6 @@ class Settings(BaseModel):
     requests_per_minute: PositiveInt = 1200
     max_import_mb: PositiveFloat = 512
     console: bool = True
+    scope_by_user: bool = False
+    side_prompts: tuple[re.Pattern[str], ...] = ()
     cors_origins: list[Annotated[str, AfterValidator(_origin)]] = []

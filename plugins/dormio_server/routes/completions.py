@@ -6,56 +6,31 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Header
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 from sse_starlette import EventSourceResponse
 
-from dormio import (
-    Event,
-    InputError,
-    Record,
-    Reply,
-    Tool,
-    ToolCall,
-    ToolResult,
-    events,
-    stable_id,
-    to_records,
-    vocabulary,
-)
+from dormio import Event, Reply, events, stable_id
+from dormio_server.bodies import LIMIT_KEY
 from dormio_server.call import Admitted, Call
 from dormio_server.client_turn import ClientTurn, ClientTurns
-from dormio_server.failures import refusal_for
+from dormio_server.completion_request import CompletionRequest
+from dormio_server.failures import Refusal, refusal_for
+from dormio_server.shared_keys import narrowed
+from dormio_server.side_prompts import answer_plainly, is_side_prompt
 from dormio_server.streams import TURN, Events, reply_of, respond
 
 router = APIRouter(tags=["OpenAI"])
 
 MODEL = "dormio"
+MAX_BODY = 32_000_000
+"""A client sends all of a conversation's images again with each message."""
+NO_RESPONSES = (
+    "Dormio does not serve the Responses API; use /v1/chat/completions. In the OpenAI Agents SDK, call "
+    'set_default_openai_api("chat_completions"). Or call OpenAI itself, through dormio_adapters.with_memory.'
+)
 
 Finish = Literal["stop", "tool_calls", "length", "content_filter"]
-
-
-class Function(BaseModel):
-    name: str = Field(pattern=r"^[A-Za-z_][A-Za-z0-9_-]{0,63}$")
-    description: str | None = None
-    parameters: dict[str, Any] | None = None
-
-
-class ClientTool(BaseModel):
-    type: Literal["function"] = "function"
-    function: Function
-
-
-class StreamOptions(BaseModel):
-    include_usage: bool = False
-
-
-class CompletionRequest(BaseModel):
-    """Other fields, such as `model` and `temperature`, are accepted and ignored: the server's settings decide."""
-
-    messages: list[dict[str, Any]] = Field(min_length=1, max_length=10_000)
-    tools: list[ClientTool] | None = Field(default=None, max_length=128)
-    stream: bool | None = None
-    stream_options: StreamOptions | None = None
+Named = Annotated[str | None, Header()]
 
 
 class Choice(BaseModel):
@@ -80,102 +55,82 @@ class Models(BaseModel):
 
 @router.get("/models")
 async def list_models(call: Admitted) -> Models:
-    return Models(data=[{"id": MODEL, "object": "model", "created": 0, "owned_by": "dormio"}])
+    return Models(data=[await get_model(call, MODEL)])
+
+
+@router.get("/models/{name:path}")
+async def get_model(call: Admitted, name: str) -> dict[str, str | int]:
+    """Any name is served, by the server's own model."""
+    return {"id": name, "object": "model", "created": 0, "owned_by": "dormio"}
+
+
+@router.post("/responses", include_in_schema=False)
+async def refuse_responses(call: Admitted) -> None:
+    raise Refusal(404, "unsupported", NO_RESPONSES)
 
 
 @router.post(
-    "/chat/completions", response_model=Completion, responses={200: {"content": {"text/event-stream": {}}}}, **TURN
+    "/chat/completions",
+    response_model=Completion,
+    responses={200: {"content": {"text/event-stream": {}}}},
+    openapi_extra=TURN["openapi_extra"] | {LIMIT_KEY: MAX_BODY},
 )
 async def complete_chat(
-    call: Admitted, body: CompletionRequest, x_dormio_conversation: Annotated[str | None, Header()] = None
+    call: Admitted,
+    body: CompletionRequest,
+    x_dormio_conversation: Named = None,
+    x_dormio_remember: Annotated[bool, Header(description="false stores nothing of this request.")] = True,
+    x_openwebui_user_id: Annotated[str | None, Header(description="In place of `user`.")] = None,
 ) -> Completion | EventSourceResponse:
     """One turn on the client's own history. The client's tools are called back in OpenAI's way."""
-    turn = await _begin(call, body, x_dormio_conversation)
+    client = body.turn(call.host.now(), call.memory.registry.tools)
+    if is_side_prompt(client, call.host.settings_for(call.scope).side_prompts):
+        turn = answer_plainly(call, client)
+    else:
+        own = await narrowed(call, body.user or body.safety_identifier or x_openwebui_user_id)
+        turn = _turn(own, client, x_dormio_conversation, body.remember and x_dormio_remember)
+    is_json = "response_format" in client.options
     if body.stream:
         usage = bool(body.stream_options and body.stream_options.include_usage)
-        return await respond(call, turn, lambda event: _chunks(event, usage))
+        return await respond(call, turn, _Chunks(usage, is_json).of)
     reply = await reply_of(call, turn)
-    calls, notice = _waiting(reply)
-    message = {"role": "assistant", "content": (reply.text + notice).strip()} | ({"tool_calls": calls} if calls else {})
-    choice = Choice(message=message | _refusal(reply), finish_reason=_finish(reply, calls))
+    message, finish = _message(reply, reply.text, is_json)
+    content = message["content"].strip() or (None if message.keys() & {"tool_calls", "refusal"} else "")
+    choice = Choice(message={"role": "assistant"} | message | {"content": content}, finish_reason=finish)
     return Completion(id=f"chatcmpl-{reply.run}", created=int(time.time()), choices=[choice], usage=_usage(reply))
 
 
-async def _begin(call: Call, body: CompletionRequest, conversation: str | None) -> Events:
-    now = call.host.now()
-    records = to_records(body.messages, None, now)
-    asked = [index for index, record in enumerate(records) if record.source == "user"]
-    if not asked or records[-1].source == "assistant":
-        raise InputError("messages must end with the user's text, or with the results of tool calls")
-    rules = [m | {"role": "user"} for m in body.messages if m.get("role") in ("system", "developer")]
-    system = "\n\n".join(record.text for record in to_records(rules, None, now))
-    conversation = conversation or f"openai-{stable_id(system, records[asked[0]].text)}"
-    tools = [_client_tool(call, tool.function) for tool in body.tools or ()]
-    notes = {ClientTurns.name: ClientTurn(system, records[: asked[-1]], tools)}
-    if records[-1].source != "user":
-        return await _answer(call, conversation, records[asked[-1] :], notes)
+def _turn(call: Call, client: ClientTurn, conversation: str | None, remember: bool) -> Events:
+    opening = next(record for record in (*client.history, client.question) if record.source == "user")
+    key = call.idempotency_key
     return call.agent.stream(
-        records[-1].text,
+        client.question.text,
         scope=call.scope,
-        conversation=conversation,
+        conversation=conversation or f"openai-{stable_id(opening.text)}",
         role=call.role,
-        notes=notes,
-        idempotency_key=call.idempotency_key,
+        notes={ClientTurns.name: client},
+        idempotency_key=stable_id(key, len(client.steps)) if key and client.steps else key,
+        remember=remember,
     )
 
 
-async def _answer(call: Call, conversation: str, records: list[Record], notes: dict[str, ClientTurn]) -> Events:
-    """Give each waiting call its result. The last one lets the turn go on."""
-    results = {vocabulary.TOOL_CALL_ID.of(record): record.text for record in records if record.source == "tool"}
-    waiting = [pause for pause in await call.agent.pauses(call.scope, conversation) if pause.kind == "client"]
-    if not waiting or any(pause.call_id not in results for pause in waiting):
-        raise InputError("the tool messages must answer exactly the calls of the last reply, which can be done once")
-    *earlier, last = (
-        call.agent.stream_resume(
-            pause.token, "provide_result", scope=call.scope, result=results[pause.call_id], notes=notes
-        )
-        for pause in waiting
-    )
-    for turn in earlier:
-        await reply_of(call, turn)
-    return last
-
-
-def _client_tool(call: Call, function: Function) -> Tool:
-    if function.name in call.memory.registry.tools:
-        raise InputError(f'the server has a tool named "{function.name}" already')
-
-    async def run(_: ToolCall) -> ToolResult:
-        return ToolResult("Error: only the client can run this tool.", "error")
-
-    # The client checks its own tool's arguments, so the server never evaluates a schema that a request sent.
-    parameters = function.parameters or {"type": "object", "properties": {}}
-    return Tool(function.name, function.description or "", parameters, run, always=True, client=True, arguments=_Any)
-
-
-class _Any(BaseModel, extra="allow"):
-    pass
-
-
-def _waiting(reply: Reply) -> tuple[list[dict[str, Any]], str]:
-    """The calls for the client to run, and a notice of those that wait for something this protocol cannot give."""
+def _message(reply: Reply, text: str, is_json: bool) -> tuple[dict[str, Any], Finish]:
+    """The end of the answer. Where JSON was asked for, Dormio's own words go in `refusal`, which no client parses."""
     calls = [
         {"id": pause.call_id, "type": "function", "function": {"name": pause.tool, "arguments": json.dumps(pause.args)}}
         for pause in reply.pauses
         if pause.kind == "client"
     ]
-    others = ", ".join(pause.tool for pause in reply.pauses if pause.kind != "client")
-    return calls, others and f"\n\n[Not done yet: {others} needs approval in conversation {reply.conversation}.]"
-
-
-def _finish(reply: Reply, calls: list[dict[str, Any]]) -> Finish:
+    waiting = ", ".join(pause.tool for pause in reply.pauses if pause.kind != "client")
+    notice = waiting and f"\n\n[Not done yet: {waiting} needs approval in conversation {reply.conversation}.]"
+    message: dict[str, Any] = {"content": text + notice} | ({"tool_calls": calls} if calls else {})
+    if is_json and (notice or reply.stopped in ("refused", "step_limit")):
+        message |= {"content": "", "refusal": (reply.text + notice).strip()}
+    elif reply.stopped == "model_refusal":
+        message["refusal"] = reply.text
     if reply.stopped == "length" or reply.stopped == "content_filter":
-        return reply.stopped
-    return "tool_calls" if calls else "stop"
-
-
-def _refusal(reply: Reply) -> dict[str, str]:
-    return {"refusal": reply.text} if reply.stopped == "model_refusal" else {}
+        return message, reply.stopped
+    return message, "tool_calls" if calls else "stop"
 
 
 def _usage(reply: Reply) -> dict[str, int]:
@@ -183,21 +138,30 @@ def _usage(reply: Reply) -> dict[str, int]:
     return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
 
 
-def _chunks(event: Event, usage: bool) -> Iterator[dict[str, str]]:
-    def chunk(delta: dict[str, Any] | None, finish: str | None = None, **more: Any) -> dict[str, str]:
-        choices = [] if delta is None else [{"index": 0, "delta": delta, "finish_reason": finish}]
+class _Chunks:
+    """JSON comes whole at the end, since text beside one of the server's own calls would spoil it."""
+
+    def __init__(self, with_usage: bool, is_json: bool) -> None:
+        self._with_usage, self._is_json = with_usage, is_json
+        self._opening = {"role": "assistant"}
+
+    def of(self, event: Event) -> Iterator[dict[str, str]]:
+        if isinstance(event, events.Text) and not self._is_json:
+            yield self._chunk(event, {"content": event.text})
+        elif isinstance(event, events.Error):
+            yield {"data": refusal_for(event.error).body}
+        elif isinstance(event, events.Done):
+            message, finish = _message(event.reply, event.reply.text if self._is_json else "", self._is_json)
+            for index, call in enumerate(message.get("tool_calls", ())):
+                call["index"] = index
+            yield self._chunk(event, message)
+            yield self._chunk(event, {}, finish)
+            if self._with_usage:
+                yield self._chunk(event, None, usage=_usage(event.reply))
+            yield {"data": "[DONE]"}
+
+    def _chunk(self, event: Event, delta: Any, finish: str | None = None, **more: Any) -> dict[str, str]:
+        choices = [] if delta is None else [{"index": 0, "delta": self._opening | delta, "finish_reason": finish}]
+        self._opening = {}
         head = {"id": f"chatcmpl-{event.run}", "object": "chat.completion.chunk", "created": int(time.time())}
         return {"data": json.dumps(head | {"model": MODEL, "choices": choices} | more)}
-
-    if isinstance(event, events.Text):
-        yield chunk({"content": event.text})
-    elif isinstance(event, events.Error):
-        yield {"data": refusal_for(event.error).body}
-    elif isinstance(event, events.Done):
-        calls, notice = _waiting(event.reply)
-        indexed = {"tool_calls": [{"index": index, **call} for index, call in enumerate(calls)]} if calls else {}
-        yield chunk({"role": "assistant", "content": notice} | indexed | _refusal(event.reply))
-        yield chunk({}, _finish(event.reply, calls))
-        if usage:
-            yield chunk(None, usage=_usage(event.reply))
-        yield {"data": "[DONE]"}
