@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 import pytest
+from tests.plugins.providers.fake_server import serving
 
 import dormio
 from dormio.contracts.hooks import PROTOCOLS
@@ -26,8 +27,19 @@ def name(page):
     return str(page.relative_to(ROOT))
 
 
+@pytest.fixture
+def providers(monkeypatch):
+    """Examples that use a provider's own client reach a stand-in."""
+    with serving() as server:
+        variables = {"OPENAI_BASE_URL": f"{server.url}/v1", "ANTHROPIC_BASE_URL": server.url, "no_proxy": "127.0.0.1"}
+        variables |= {"OPENAI_API_KEY": "k", "ANTHROPIC_API_KEY": "k", "OPENAI_AGENTS_DISABLE_TRACING": "1"}
+        for variable, value in variables.items():
+            monkeypatch.setenv(variable, value)
+        yield
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=name)
-async def test_the_examples_run(page):
+async def test_the_examples_run(page, providers):
     namespace = {"__name__": "example"}
     for code in examples(page):
         program = compile(code, name(page), "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)

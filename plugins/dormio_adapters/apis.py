@@ -133,6 +133,8 @@ class Messages(Api):
         self._messages = [m if isinstance(m.get("content"), str) else m | {"content": [*m["content"]]} for m in given]
         self._blocks: dict[int, Message] = {}
         self._inputs: dict[int, str] = {}
+        self._thread = body.get("thread") or {}
+        self.follows = self._thread.get("previous_message_id")
 
     def messages(self) -> list[Any]:
         return [{"role": "system", "content": self.body.get("system") or ""}, *self._messages]
@@ -148,13 +150,16 @@ class Messages(Api):
         return self.body | system | {"messages": [*ahead_of_user(messages, call.recalled), *call.corrections]}
 
     def said(self, response: Any) -> list[Message]:
+        self.known_as = response.id if self._thread else None
         return read([{"role": "assistant", "content": response.content}])
 
     def replace_text(self, response: Any, text: str) -> None:
         _replace_text(response.content, "text", text)
 
     def streamed(self, event: Any) -> list[Message] | None:
-        if event.type == "content_block_start":
+        if event.type == "message_start":
+            self.known_as = event.message.id if self._thread else None
+        elif event.type == "content_block_start":
             self._blocks[event.index] = event.content_block.model_dump(warnings=False)
         elif event.type == "content_block_delta" and event.delta.type == "text_delta":
             self._blocks[event.index]["text"] += event.delta.text

@@ -122,6 +122,8 @@ def _plain(messages: Sequence[ModelMessage]) -> Iterator[Message]:
             elif isinstance(part, parts.UserPromptPart):
                 content = [part.content] if isinstance(part.content, str) else part.content
                 yield {"role": "user", "content": "\n".join(filter(None, map(_text_of, content)))}
+            elif isinstance(part, parts.RetryFeedbackPart):
+                yield {"role": "tool", "content": "The reply could not be used, and was asked for again."}
             elif isinstance(part, parts.TextPart):
                 blocks.append({"type": "text", "text": part.content})
             elif isinstance(part, parts.BaseToolCallPart):

@@ -92,7 +92,10 @@ def anthropic(body):
             yield "a message's role must be user or assistant"
         if not blocks or any(block["type"] == "text" and not block["text"].strip() for block in blocks):
             yield "content must not be empty"
-        if called != {block["tool_use_id"] for block in blocks if block["type"] == "tool_result"}:
+        follows_thread = not index and "previous_message_id" in body.get("thread", {})
+        if not follows_thread and called != {
+            block["tool_use_id"] for block in blocks if block["type"] == "tool_result"
+        }:
             yield "each tool_use must have its tool_result in the next message"
         called = {block["id"] for block in blocks if block["type"] == "tool_use"}
         if current and any(b["type"] in THINKING and b.get("signature") != signature(body, index) for b in blocks):
