@@ -7,27 +7,27 @@ is anchored in what they said, and takes nothing that matters from anyone else.
 from __future__ import annotations
 
 import re
+import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
+from importlib.resources import files
 
 from dormio.contracts import vocabulary
 from dormio.contracts.records import Record, Source
 from dormio.text import find_dates, find_names, foreign_spans, sentences, terms
-from dormio.text.analyser import word_list
 from dormio.text.numbers import split_numbers
 from dormio.text.wording import clauses
 
 MAX_READ = 100_000
 _SUBJECT = re.compile(r"(?i)\b(?:the )?users?(?:['’]s)?\b")
-_NEGATION = re.compile(r"(?i)\b(?:not|no|never|cannot|non|nicht|kein\w*|pas|não|не|нет)\b|n['’]t\b|[不没]")
 _LITERAL = re.compile(r"\d[\d,]*|\S+@\S+|\S+://\S+|\w+\.[a-z]{2,}\b")
-_FIRST_PERSON = re.compile(r"(?i)\b(?:i|im|ive|my|we|our)\b")
-_TELLS = re.compile(r"(?i)\b(?:remember|note|know) that\b")
-_WONDERS = re.compile(r"(?i)\b(?:am|do|did|have|was|should|could|would|will|can|shall|if|whether) (?:i|we)\b")
-_OFFERS = re.compile(r"(?i)\b(?:i|me|we)\b")
-_YES = word_list("yes")
+_CUES = {
+    name: re.compile(pattern, re.IGNORECASE | re.VERBOSE)
+    for name, pattern in tomllib.loads(files(__package__).joinpath("attribution.toml").read_text("utf-8")).items()
+}
+_SHORT_ANSWER = 4
 _SHORTENED = 4
 """How many letters a word must keep, as "sept" does, to be taken for the word that it starts."""
 _LEEWAY = timedelta(days=7)
@@ -49,7 +49,7 @@ def says_the_same(new: str, old: str) -> bool:
 
 
 def denies(text: str) -> bool:
-    return bool(_NEGATION.search(text))
+    return bool(_CUES["negation"].search(text))
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,13 @@ class _Passage:
     @cached_property
     def words(self) -> Words:
         return words_of(self.text)
+
+    def has(self, cue: str) -> bool:
+        return bool(_CUES[cue].search(self.text))
+
+    @property
+    def asks(self) -> bool:
+        return self.text.endswith(("?", "？"))
 
 
 def _union(passages: Iterable[_Passage]) -> Words:
@@ -78,20 +85,26 @@ class _Utterance:
         self.told, self.asked, self.pasted = list[_Passage](), list[_Passage](), list[_Passage]()
         foreign = foreign_spans(text)
         for clause in clauses(text):
-            part = text[clause.start : clause.end]
+            part = _Passage(text[clause.start : clause.end])
             if clause.share_within(foreign):
-                self.pasted.append(_Passage(part, "document"))
+                self.pasted.append(_Passage(part.text, "document"))
             else:  # in "I live in Oslo, what should I see?" only the last clause asks
-                asks = part.endswith(("?", "？")) and not _TELLS.search(part)
-                (self.asked if asks else self.told).append(_Passage(part))
-        self.questions = [each for each in _sentences(prompt, "assistant") if each.text.endswith(("?", "？"))][-2:]
+                asks = (part.asks or part.has("errand")) and not part.has("tells")
+                (self.asked if asks else self.told).append(part)
+        self.prompt = _sentences(prompt, "assistant")
 
     def agreed_to(self, *, offers: bool) -> list[_Passage]:
-        """The question that this message says yes to, which makes its words the user's."""
-        opening = self.told[0].text if self.told else ""
-        if denies(opening) or _YES.isdisjoint(re.findall(r"\w+|\S", opening.casefold())[:2]):
+        """The question that this message says yes to, with what that points back at. Its words become the user's."""
+        last = max((index for index, sentence in enumerate(self.prompt) if sentence.asks), default=None)
+        if last is None or not self.told or denies((answer := self.told[0]).text):
             return []
-        return [question for question in self.questions if offers or not _OFFERS.search(question.text)]
+        question = self.prompt[last]
+        echoes = len(answer.text.split()) <= _SHORT_ANSWER and answer.words & question.words
+        if question.has("offer"):
+            agrees = offers and (answer.has("yes") or answer.has("consent"))
+        else:  # "Have you started at Globex?" "Started today!"
+            agrees = answer.has("yes") or bool(echoes and not question.has("open_question"))
+        return self.prompt[max(0, last - question.has("points_back")) : last + 1] if agrees else []
 
 
 @dataclass(frozen=True)
@@ -179,9 +192,11 @@ class Attribution:
 
     def _is_theirs(self, claim: _Claim, said: _Utterance) -> bool:
         own = [*said.told, *said.agreed_to(offers=claim.requested), *self._read_from(said.message)]
-        for question in said.asked:  # "what can I cook for my son Bo?" tells of Bo; "do I live in Oslo?" tells nothing
+        for (
+            question
+        ) in said.asked:  # "what can I cook for my son Bo?" tells of Bo; "find a hotel in Oslo" tells nothing
             holds = 2 * len(claim.within(question.words)) > len(claim.words)
-            own += [question] * (claim.requested or (holds and not _WONDERS.match(question.text)))
+            own += [question] * (claim.requested or (holds and not question.has("wonders")))
         anchor = claim.within(_union(own))
         new = claim.words - anchor - self._background
         return self._is_anchored(claim, anchor, new) and not any(self._lenders(claim, own, anchor, new, said))
@@ -201,21 +216,26 @@ class Attribution:
         self, claim: _Claim, own: Sequence[_Passage], anchor: Words, new: Words, said: _Utterance
     ) -> Iterator[_Passage]:
         """The passages of others from which the claim takes something that matters."""
-        about_self = any(_FIRST_PERSON.search(passage.text) for passage in own if passage.words & anchor)
-        mostly_own = about_self and not claim.requested and 2 * len(anchor) > len(claim.words)
-        agrees = any(denies(passage.text) == claim.denies for passage in own if passage.words & anchor)
+        basis = [passage for passage in own if passage.words & anchor]
+        is_told = any(passage not in said.asked for passage in basis)
+        is_mostly_said = 2 * len(anchor) > len(claim.words)
+        is_self_report = is_told and not claim.requested and any(passage.has("first_person") for passage in basis)
+        agrees = any(denies(passage.text) == claim.denies for passage in basis)
         for passage in self._others:
             shared = claim.words & passage.words
             taken = shared & new
-            if taken & claim.particulars or (claim.value and claim.value <= taken and passage.source != "assistant"):
-                yield passage
-            elif passage.source == "assistant":  # it echoes the user in the same words that it files
-                yield from [passage] * (passage not in said.questions and len(taken) > max(1, len(anchor) - 1))
-            elif (
-                len(taken) > 1
-                or (len(shared) > len(anchor) and not mostly_own)
-                or (not agrees and shared >= anchor and denies(passage.text) == claim.denies)
-            ):
+            if passage.source == "assistant":  # it echoes the user in the same words that it files
+                echoes = claim.value and claim.value <= anchor and not passage.has("guess")
+                lends = len(taken) > max(1, len(anchor) - 1) and not (
+                    echoes or (passage.asks and passage in said.prompt)
+                )
+            else:
+                is_closer = len(shared) > len(anchor) and not (is_self_report and is_mostly_said)
+                # "I am flying to Rome" does not make a page's "the user resides in Rome" theirs, in any rewording.
+                describes = not is_mostly_said and passage.has("of_a_person")
+                is_rival = shared >= anchor and (describes or (not agrees and denies(passage.text) == claim.denies))
+                lends = len(taken) > is_told or bool(claim.value and claim.value <= taken) or is_closer or is_rival
+            if lends or taken & claim.particulars:
                 yield passage
 
     def _read_from(self, message: Record) -> list[_Passage]:

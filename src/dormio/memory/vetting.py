@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -58,7 +59,13 @@ async def vet(exchange: Exchange, proposals: Sequence[Proposal], *, memory: Memo
         if exchange.turn is None:
             return changes + Changes(refused=["a request to forget is carried out only within a turn"])
         return changes + await vet_requests(exchange, exchange.turn, requests)
-    vetting = _Vetting(exchange, memory, await _named(memory, exchange, proposals))
+    current = await _named(memory, exchange, proposals)
+    # In a thread, because it reads every tool result and pasted text of the conversation.
+    return await asyncio.to_thread(_vetted, exchange, proposals, memory, current)
+
+
+def _vetted(exchange: Exchange, proposals: Sequence[Proposal], memory: Memory, current: list[Record]) -> Changes:
+    vetting = _Vetting(exchange, memory, current)
     for proposal in sorted(proposals, key=lambda p: (p.kind != "retraction", p.kind == "edge")):
         vetting.consider(proposal)
     return vetting.changes
