@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import inspect
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -32,11 +32,14 @@ class Link:
         """Refuse what can never work, so that it does not pass for a memory that is down."""
         if self.blocking and self._is_async and not self._is_elsewhere:
             if self.home and self.home is running_loop():
-                raise ConfigError(f"a blocking call would stop the memory's own event loop; await it, or {_ADVICE}")
+                raise ConfigError(f"a blocking call would stop the memory's own event loop; go async, or {_ADVICE}")
             raise ConfigError(f"blocking code cannot call an async memory outside its `async with` block; {_ADVICE}")
 
     async def call(self, name: str, *arguments: Any, **options: Any) -> Any:
-        start = partial(getattr(self.memory, name), *arguments, **options)
+        return await self.run(partial(getattr(self.memory, name), *arguments, **options))
+
+    async def run(self, start: Callable[[], Any]) -> Any:
+        """`start` is async if the memory is."""
         if not self._is_async:
             return start() if self.blocking else await asyncio.to_thread(start)
         if not (self.home and self._is_elsewhere):

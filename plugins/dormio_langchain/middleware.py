@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
@@ -14,12 +13,13 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.config import get_config
 from langgraph.runtime import Runtime
 
-from dormio import ConfigError, Finding, Findings, Memory, Scope, blocking
+from dormio import ConfigError, Finding, Findings, Scope
 from dormio.text import with_text
 from dormio_adapters.adapter import Adapter, Call, Mode, Remedy
 from dormio_adapters.content import ending_with, starting_with
 from dormio_adapters.history import Message, read
-from dormio_adapters.link import run_blocking, running_loop
+from dormio_adapters.link import run_blocking
+from dormio_langchain.bridge import Bridge
 from dormio_providers import Prefix
 
 Request = ModelRequest[Any]
@@ -45,20 +45,13 @@ class DormioMiddleware(AgentMiddleware[AgentState[Any], Any]):
         on_error: Callable[[Exception], object] | None = None,
         **options: Any,
     ) -> None:
-        is_lent = hasattr(memory, "briefing")
-        if (is_lent and options) or (isinstance(memory, Memory) and running_loop() is None):
-            raise ConfigError("pass a Memory inside its `async with` block and with no options; or else pass a store")
         self._scope = Scope(scope) if isinstance(scope, str) else scope
-        self._own = None if is_lent else blocking.Memory.open(memory, **options)
-        self._adapter = Adapter(self._own or memory, check, on_findings=on_findings, on_error=on_error)
-        self._is_closed, self._lock = False, threading.Lock()
+        self._bridge = Bridge(memory, options)
+        self._adapter = Adapter(self._bridge.memory, check, on_findings=on_findings, on_error=on_error)
 
     def close(self) -> None:
         """Close the memory, if this middleware opened it. The end of the program does so too."""
-        with self._lock:
-            if self._own:
-                self._own.close()
-                self._is_closed = True
+        self._bridge.close()
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
         async def send(request: Request) -> Response:
@@ -91,10 +84,7 @@ class DormioMiddleware(AgentMiddleware[AgentState[Any], Any]):
     def _call(
         self, runtime: Runtime[Any], messages: Sequence[BaseMessage], tools: Sequence[Any] = (), *, blocking: bool
     ) -> Call:
-        with self._lock:
-            if self._own and self._is_closed:  # a run after `close` opens it again
-                self._own.__enter__()
-                self._is_closed = False
+        self._bridge.reopen()
         thread = get_config().get("configurable", {}).get("thread_id")
         said = [SystemMessage(m.content) if m.type == "human" and not _is_users(m) else m for m in messages]
         conversation = None if thread is None else str(thread)

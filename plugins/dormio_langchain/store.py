@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any, Self
 
 from langgraph.store.base import BaseStore, GetOp, Item, ListNamespacesOp, Op, PutOp, Result, SearchItem, SearchOp
@@ -22,6 +23,7 @@ from dormio import (
     retry_conflicts,
     stable_id,
 )
+from dormio_adapters.link import Link, run_blocking, running_loop
 from dormio_langchain.bridge import Bridge
 from dormio_langchain.matching import fits, satisfies
 
@@ -40,20 +42,17 @@ class DormioStore(BaseStore):
     ) -> None:
         self._root = Scope(scope)
         self._bridge = Bridge(memory, options)
-        self._memory = self._bridge.memory
+        self._home = running_loop()
 
     def scope_of(self, namespace: Sequence[str]) -> Scope:
         """Where a namespace lives, for Dormio's own `recall`, `export` and `erase`."""
-        scope = self._root
-        for label in namespace:
-            scope = scope.child(STEP, label)
-        return scope
+        return _below(self._root, namespace)
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
-        return self._bridge.run(self._batch(list(ops)))
+        return run_blocking(self._run(list(ops), blocking=True))
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
-        return await self._bridge.arun(self._batch(list(ops)))
+        return await self._run(list(ops), blocking=False)
 
     def close(self) -> None:
         """Close the memory, if this store opened it. The end of the program does so too."""
@@ -65,7 +64,30 @@ class DormioStore(BaseStore):
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    async def _batch(self, ops: list[Op]) -> list[Result]:
+    async def _run(self, ops: list[Op], *, blocking: bool) -> list[Result]:
+        async def work(memory: Memory) -> list[Result]:
+            return await _Items(memory, self._root).batch(ops)
+
+        self._bridge.reopen()
+        memory = self._bridge.memory
+        start = partial(work, memory) if isinstance(memory, Memory) else partial(memory.call, work)
+        results: list[Result] = await Link(memory, self._home, blocking).run(start)
+        return results
+
+
+def _below(scope: Scope, namespace: Sequence[str]) -> Scope:
+    for label in namespace:
+        scope = scope.child(STEP, label)
+    return scope
+
+
+class _Items:
+    """The store's operations, on an async memory."""
+
+    def __init__(self, memory: Memory, root: Scope) -> None:
+        self._memory, self._root = memory, root
+
+    async def batch(self, ops: list[Op]) -> list[Result]:
         """As in LangGraph's own stores, the reads of a batch do not see its writes."""
         results: list[Result] = []
         for op in ops:
@@ -80,12 +102,12 @@ class DormioStore(BaseStore):
         return results
 
     async def _get(self, op: GetOp) -> Item | None:
-        records = await self._items(self.scope_of(op.namespace), ids=(stable_id(KIND, op.key),))
+        records = await self._items(_below(self._root, op.namespace), ids=(stable_id(KIND, op.key),))
         await self._refresh(records if op.refresh_ttl else ())
         return Item(**self._fields(records[0])) if records else None
 
     async def _put(self, op: PutOp) -> None:
-        scope = self.scope_of(op.namespace)
+        scope = _below(self._root, op.namespace)
         if "semantic" not in self._memory.settings.for_scope(scope).layers:
             raise ConfigError('the semantic layer, which holds items, is switched off by the "layers" setting')
 
@@ -121,7 +143,7 @@ class DormioStore(BaseStore):
         wanted = op.offset + op.limit
         ranked: list[tuple[Record, float | None]] = []
         others: list[Record] = []
-        for scope in await self._memory.scopes(self.scope_of(op.namespace_prefix)):
+        for scope in await self._memory.scopes(_below(self._root, op.namespace_prefix)):
             if self._namespace(scope) is None:
                 continue
             records = await self._items(scope, limit=None if op.filter else wanted, order="-position")
