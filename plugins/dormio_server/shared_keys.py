@@ -25,12 +25,11 @@ async def narrowed(call: "Call", user: object) -> "Call":
         if is_named:
             await _note(call.host, call.scope, stable_id(call.scope, str(user)))
         return call
-    if call.scope.steps[-1][0] == "user":  # the token has said who it is
-        return call
     if not is_named:
         # What is stored in the key's own scope, all of its users would see.
         raise InputError('scope_by_user is set, so each request must say whose it is, in the field "user"')
-    return replace(call, scope=call.scope.child("user", str(user)))
+    is_own_token = call.scope.steps[-1] == ("user", str(user))
+    return call if is_own_token else replace(call, scope=call.scope.child("user", str(user)))
 
 
 async def count_shared(host: Host[Settings]) -> int:

@@ -17,7 +17,9 @@ EDGE = 400
 """How many characters at either end of a message may hold the request for a title."""
 
 _PATTERNS = tomllib.loads(files(__package__).joinpath("side_prompts.toml").read_text("utf-8"))
-_TITLE, _TRANSCRIPT = (re.compile("|".join(_PATTERNS[name]), re.IGNORECASE) for name in ("titles", "transcripts"))
+_TITLE, _TRANSCRIPT, _WRAPPED = (
+    re.compile("|".join(_PATTERNS[name]), re.IGNORECASE) for name in ("titles", "transcripts", "wrapped")
+)
 
 
 def is_side_prompt(turn: ClientTurn, more: Iterable[re.Pattern[str]]) -> bool:
@@ -27,6 +29,11 @@ def is_side_prompt(turn: ClientTurn, more: Iterable[re.Pattern[str]]) -> bool:
     places = (text[:EDGE], text[-EDGE:], turn.system if len(turn.system) <= EDGE else "")
     is_own = any(pattern.search(text) or pattern.search(turn.system) for pattern in more)
     return is_own or bool(_TRANSCRIPT.search(text)) or any(map(_TITLE.search, places))
+
+
+def is_wrapped(turn: ClientTurn) -> bool:
+    """Whether the question holds documents or a transcript, which would pass for the user's word if it were stored."""
+    return bool(_WRAPPED.search(turn.question.text))
 
 
 async def answer_plainly(call: Call, turn: ClientTurn) -> Events:

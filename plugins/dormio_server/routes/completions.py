@@ -16,7 +16,7 @@ from dormio_server.client_turn import ClientTurn, ClientTurns
 from dormio_server.completion_request import CompletionRequest
 from dormio_server.failures import Refusal, refusal_for
 from dormio_server.shared_keys import narrowed
-from dormio_server.side_prompts import answer_plainly, is_side_prompt
+from dormio_server.side_prompts import answer_plainly, is_side_prompt, is_wrapped
 from dormio_server.streams import TURN, Events, reply_of, respond
 
 router = APIRouter(tags=["OpenAI"])
@@ -88,7 +88,7 @@ async def complete_chat(
         turn = answer_plainly(call, client)
     else:
         own = await narrowed(call, body.user or body.safety_identifier or x_openwebui_user_id)
-        turn = _turn(own, client, x_dormio_conversation, body.remember and x_dormio_remember)
+        turn = _turn(own, client, x_dormio_conversation, body.remember and x_dormio_remember and not is_wrapped(client))
     is_json = "response_format" in client.options
     if body.stream:
         usage = bool(body.stream_options and body.stream_options.include_usage)

@@ -248,12 +248,14 @@ async def test_a_chat_uis_own_prompts_are_answered_and_not_stored(endpoint):
         [user(f"### Task:\nSuggest follow-ups.\n### Chat History:\n<chat_history>\n{chat}\n</chat_history>")],
         [user(f"Write a concise title for this conversation in 5 words or less.\n\n{chat}")],
         [system("Summarize the user's conversation into a short title."), user(chat)],
+        [user(f"Generate three follow-up questions that the user might ask.\n{chat}")],
         [user(f"TAGS PLEASE\n{chat}")],
     ]
     async with endpoint(config={"plugins": {"server": {"side_prompts": ["^TAGS PLEASE"]}}}) as e:
         for messages in prompts:
             assert await e.text(*messages, max_tokens=9) == "Hello there."
             assert (e.sent["messages"], e.sent["max_completion_tokens"]) == (messages, 9)
+        await e.ask(user("### Task:\nUse the context.\n<context>I live in Denver.</context>\nWho wrote this?"))
         assert await e.stored() == []
         own = ["### Task:\nRename the files", "Suggest a title for my novel", "What is a good name for the chat app?"]
         for text in own:
