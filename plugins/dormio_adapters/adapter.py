@@ -113,6 +113,12 @@ class Call:
         """Whether this turn's earlier replies followed exactly what will be sent now."""
         return self._turn.began_here and not self._turn.is_revised
 
+    @property
+    def is_enforced(self) -> bool:
+        """Whether a false reply would be withheld, as far as that can be known before the check."""
+        mode = self._adapter.check or self._settings.plugins.get("grounding", {}).get("mode")
+        return mode in ("revise", "refuse") and not self._is_down
+
     async def brief(self) -> None:
         """Get the briefing, once for a turn. Only then is the question stored, or it would find itself."""
         history, known = self._history, self._recent.get(self._key)

@@ -45,6 +45,10 @@ class Api:
         """Take a stream's next event; with the one that ends the reply, give what was said."""
         raise NotImplementedError
 
+    def with_streamed_text(self, events: list[Any], text: str) -> list[Any]:
+        """A whole stream's events, with this as their only text."""
+        raise NotImplementedError
+
 
 class ChatCompletions(Api):
     def __init__(self, body: Body) -> None:
@@ -88,6 +92,11 @@ class ChatCompletions(Api):
                 )
         return None
 
+    def with_streamed_text(self, events: list[Any], text: str) -> list[Any]:
+        deltas = (choice.delta for event in events for choice in event.choices or () if not choice.index)
+        _say_once([delta for delta in deltas if getattr(delta, "content", None)], "content", text)
+        return events
+
 
 class Responses(Api):
     def __init__(self, body: Body) -> None:
@@ -118,6 +127,18 @@ class Responses(Api):
 
     def streamed(self, event: Any) -> list[Message] | None:
         return self.said(event.response) if event.type in ("response.completed", "response.incomplete") else None
+
+    def with_streamed_text(self, events: list[Any], text: str) -> list[Any]:
+        added = (event for event in events if event.type == "response.output_item.added")
+        events = _keeping_last(
+            events, "output_index", [e.output_index for e in added if e.item.type == "message"], text
+        )
+        _say_once([event for event in events if event.type == "response.output_text.delta"], "delta", text)
+        _say_once([event for event in events if event.type == "response.output_text.done"], "text", text)
+        _say_once([event.part for event in events if event.type == "response.content_part.done"], "text", text)
+        replace_output_text([event.item for event in events if event.type == "response.output_item.done"], text)
+        replace_output_text(events[-1].response.output, text)
+        return events
 
     def _items(self) -> list[Any]:
         given = self.body.get("input") or []
@@ -172,6 +193,12 @@ class Messages(Api):
             return read([{"role": "assistant", "content": list(self._blocks.values())}])
         return None
 
+    def with_streamed_text(self, events: list[Any], text: str) -> list[Any]:
+        events = _keeping_last(events, "index", [at for at, b in self._blocks.items() if b["type"] == "text"], text)
+        deltas = (event.delta for event in events if event.type == "content_block_delta")
+        _say_once([delta for delta in deltas if delta.type == "text_delta"], "text", text)
+        return events
+
 
 def api_at(path: str) -> type[Api] | None:
     apis = {"/chat/completions": ChatCompletions, "/responses": Responses, "/v1/messages": Messages}
@@ -191,6 +218,21 @@ def _replace_text(parts: list[Any], kind: str, text: str) -> None:
     parts[:] = [part for part in parts if part.type != kind or part is kept]
     if kept is not None:
         kept.text = text
+
+
+def _keeping_last(events: list[Any], field: str, texts: list[int], text: str) -> list[Any]:
+    """Less the events of the parts numbered `texts`, but for the last one if there is a text for it to hold."""
+    dropped = texts[:-1] if text else texts
+    kept = [event for event in events if getattr(event, field, None) not in dropped]
+    for event in kept:
+        if (index := getattr(event, field, None)) is not None:
+            setattr(event, field, index - sum(each < index for each in dropped))
+    return kept
+
+
+def _say_once(holders: list[Any], field: str, text: str) -> None:
+    for number, holder in enumerate(holders):
+        setattr(holder, field, "" if number else text)
 
 
 def _is_format(wanted: Any) -> bool:

@@ -11,10 +11,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import aclosing, closing
 from typing import Any
 
-from dormio import ConfigError, Scope
+from dormio import ConfigError, ModelError, Scope
 from dormio_adapters.adapter import Adapter, Call
 from dormio_adapters.apis import Api, api_at
-from dormio_adapters.history import Message
 from dormio_adapters.link import run_blocking
 
 RAW_RESPONSE = "X-Stainless-Raw-Response"
@@ -62,33 +61,52 @@ async def _exchange(api: Api, call: Call, send: Callable[[], Awaitable[Any]], ra
         return response
     parsed = await _result(response.parse()) if raw else response
     if api.body.get("stream"):
-        parsed._iterator = (_watched if blocking else _awatched)(parsed._iterator, api, call)
+        parsed._iterator = (_watched if blocking else _awatched)(parsed._iterator, _Watch(api, call))
     else:
-        await _observe(api, call, api.said(parsed))
+        await call.learn(reply := api.said(parsed), await call.check(reply, "observe"), api.known_as)
     return response
 
 
-def _watched(events: Any, api: Api, call: Call) -> Iterator[Any]:
-    """The reply is stored before its last event is given, since a reader may stop there."""
-    reply = None
+class _Watch:
+    """Takes a stream's events, and holds them back while the reply may yet be refused."""
+
+    def __init__(self, api: Api, call: Call) -> None:
+        self._api, self._call, self._has_ended = api, call, False
+        self._holds = call.is_enforced and not api.is_structured()
+        self._held: list[Any] = []
+
+    async def take(self, event: Any) -> list[Any]:
+        """The events to pass on. The reply is stored before its last one, since a reader may stop there."""
+        self._held.append(event)
+        if not self._has_ended and (reply := self._api.streamed(event)) is not None:
+            self._has_ended = True
+            findings = await self._call.check(reply, "refuse" if self._holds else "observe")
+            await self._call.learn(reply, findings, self._api.known_as)
+            if findings.action == "refused":
+                self._held = self._api.with_streamed_text(self._held, findings.refusal)
+        if self._holds and not self._has_ended:
+            return []
+        events, self._held = self._held, []
+        return events
+
+    def end(self) -> None:
+        if self._held:
+            raise ModelError("the stream broke off before its reply could be checked")
+
+
+def _watched(events: Any, watch: _Watch) -> Iterator[Any]:
     with closing(events):
         for event in events:
-            if reply is None and (reply := api.streamed(event)) is not None:
-                run_blocking(_observe(api, call, reply))
-            yield event
+            yield from run_blocking(watch.take(event))
+    watch.end()
 
 
-async def _awatched(events: Any, api: Api, call: Call) -> AsyncIterator[Any]:
-    reply = None
+async def _awatched(events: Any, watch: _Watch) -> AsyncIterator[Any]:
     async with aclosing(events):
         async for event in events:
-            if reply is None and (reply := api.streamed(event)) is not None:
-                await _observe(api, call, reply)
-            yield event
-
-
-async def _observe(api: Api, call: Call, reply: list[Message]) -> None:
-    await call.learn(reply, await call.check(reply, "observe"), api.known_as)
+            for passed in await watch.take(event):
+                yield passed
+    watch.end()
 
 
 async def _result(value: Any) -> Any:

@@ -39,6 +39,7 @@ class Shop:
     streams: bool
     blocks: bool
     history: list = field(default_factory=list)
+    events: list = field(default_factory=list)
 
     def remembering(self, target):
         return with_memory(target, self.memory, **self.options)
@@ -51,6 +52,7 @@ class Shop:
             if not self.streams:
                 return resource.create(**request)
             with resource.stream(**request) as stream:
+                self.events += stream
                 return getattr(stream, final)()
 
         if self.blocks:
@@ -58,6 +60,7 @@ class Shop:
         if not self.streams:
             return await resource.create(**request)
         async with resource.stream(**request) as stream:
+            self.events += [event async for event in stream]
             return await getattr(stream, final)()
 
 

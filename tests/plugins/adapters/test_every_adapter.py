@@ -6,7 +6,7 @@ import pytest
 from tests.plugins.adapters import agents_of as of
 from tests.plugins.providers.fake_server import Answer
 
-from dormio import Query, StoreError
+from dormio import Policy, Query, StoreError
 
 ANA = "user:ana"
 CLAIM = "I have refunded your order."
@@ -71,6 +71,15 @@ async def test_a_false_claim_is_reported_and_not_remembered(shop, server, memory
     assert await shop(on_findings=found.extend).ask("Refund my order") == CLAIM
     assert [finding.kind for finding in found] == ["action"]
     assert ("assistant", CLAIM) not in await stored(memory)
+
+
+@pytest.mark.parametrize("way", ["streamed", "streamed_blocking"])
+@pytest.mark.parametrize("kind", [of.Chat, of.Responses, of.Claude])
+async def test_a_clients_stream_is_held_back_while_its_reply_may_be_refused(server, memory, kind, way):
+    server.play(refunding("bad", CLAIM), Answer(CLAIM))
+    agent = kind(server.url, memory, {"scope": ANA, "check": "refuse"}, *WAYS[way])
+    assert await agent.ask("Refund my order") == Policy.refusal
+    assert "refunded your" not in str(agent.history) + str(agent.events) and "no such order" in str(agent.history)
 
 
 @pytest.mark.parametrize("check", ["refuse", "revise"])
