@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from dormio import Changes, Forgetting, Query, Record, vocabulary
@@ -17,13 +17,16 @@ CUT = "[forgotten]"
 
 
 class _Wording:
-    """What is being forgotten. A sentence tells a statement if it has all of its terms."""
+    """A sentence tells a note's statement if it has all of its terms, and a fact if it `states` it."""
 
-    def __init__(self, said: Iterable[str], loosely: bool) -> None:
+    def __init__(self, said: Iterable[str], loosely: bool, states: Callable[[str], bool] = lambda _: False) -> None:
+        self._states = states
         self._statements = [words for each in said if (words := _words(each))]
         self._loosely = loosely
 
     def is_in(self, sentence: str) -> bool:
+        if self._states(sentence):
+            return True
         words = _words(sentence)
         # A statement of a word or two, such as "Done", must not take every sentence that has them with it.
         return any(own == words or ((self._loosely or len(own) > 2) and own <= words) for own in self._statements)
@@ -47,7 +50,10 @@ class ForgetInNotes:
         notes = await forgetting.find(Query(kinds=(SECTION, PASSAGE)))
         going = [record for record in forgetting.deleted if record.kind in (SECTION, PASSAGE)]
         # A whole active memory takes only its own copies with it: another may say the same and still need to.
-        wording = _Wording((each for r in asked if r.kind != HEAD for each in _said(r)), loosely=False)
+        noted = (r for r in asked if r.kind in (SECTION, PASSAGE) or "promotions" in r.metadata)
+        learned = any(record.kind == "fact" and "promotions" not in record.metadata for record in asked)
+        said = (each for record in noted for each in _said(record))
+        wording = _Wording(said, loosely=False, states=lambda line: learned and forgetting.states(line))
         origins = {r.metadata.get("active_memory") for r in asked}
         origins |= {entry.get("active_memory") for r in asked for entry in r.metadata.get("promotions", ())}
         if all(record.kind != "fact" or "promotions" in record.metadata for record in asked):

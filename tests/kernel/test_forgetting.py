@@ -151,6 +151,16 @@ async def test_a_paraphrase_takes_the_sentences_that_it_drew_on(memory):
     assert (await texts(memory, "later"))[1] == "[forgotten] [forgotten] Sorry!"
 
 
+async def test_a_fact_that_a_tool_found_goes_from_its_result_and_leaves_the_question(memory):
+    call = {"role": "assistant", "tool_calls": [{"id": "1", "name": "account", "args": {}}]}
+    result = {"role": "tool", "tool_call_id": "1", "content": '{"plan": "gold", "seats": 3}'}
+    turn = [{"role": "user", "content": "Which plan is it?"}, call, result]
+    asked = (await memory.add_messages(ANA, turn, conversation="first")).added[0]
+    fields = {"source": "tool", "derived_from": (asked.id,), "metadata": {"value": "gold"}}
+    await memory.forget(ANA, (await memory.remember(ANA, "Is on the gold plan", **fields)).id)
+    assert await texts(memory, "first") == ["Which plan is it?", "", '{"plan": "[forgotten]", "seats": 3}']
+
+
 async def test_an_earlier_value_goes_only_if_it_says_the_same(memory):
     for year, city in enumerate(["Lisbon", "Oslo", "Lisbon"], 2021):
         last = await memory.remember(ANA, f"Lives in {city}", key="home_city", at=f"{year}-01-01")

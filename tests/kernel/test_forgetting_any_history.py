@@ -50,7 +50,7 @@ class Life:
         return self.values[-1]
 
     async def turn(self, text, *script):
-        self.model.script = list(script)
+        self.model.script, self.model.requests = list(script), []
         await self.agent.run(text, scope=ANA, conversation=f"c{self.chance.randrange(3)}")
 
     async def held(self):

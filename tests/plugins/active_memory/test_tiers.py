@@ -175,3 +175,12 @@ async def test_the_tools_are_offered_only_when_wanted(parts, mode, said, offered
     async with Agent(model, **parts, config={"plugins": {"active_memory": {"tools": mode}}}) as agent:
         await agent.run(said, scope=ANA)
     assert ("create_active_memory" in model.offered[0]) == offered
+
+
+async def test_a_forgotten_fact_leaves_the_notes_that_state_it_and_not_those_about_another(memory):
+    fact = await memory.remember("user:ana", "Lives in Oslo")
+    note = await ActiveMemories(memory).create(
+        "user:ana", "Move", content={"facts": "Based in Oslo.\nSister lives in Oslo."}
+    )
+    await memory.forget("user:ana", fact.id)
+    assert (await ActiveMemories(memory).get("user:ana", note.id)).sections["facts"].content == "Sister lives in Oslo."

@@ -105,16 +105,19 @@ class Cascade:
     async def _take_earlier_values(self) -> None:
         """What an edited fact said before goes with it, but not from where it was said again."""
         for id in [id for id, record in self._gone.items() if vocabulary.EDITED_AT.of(record)]:
-            for earlier in await self._plan.find(metadata={vocabulary.EARLIER_VALUE_OF: id}):
+            for earlier in await self._plan.find(
+                kinds=(self._gone[id].kind,), metadata={vocabulary.EARLIER_VALUE_OF: id}
+            ):
                 self._delete(earlier)
                 if id not in self._lapsed:
                     await self._cut_from_sources(earlier)
+                    self._trail(Claim.of_fact(earlier), earlier.derived_from, echoes_only=True)
         await self._follow_dependants()
 
     async def _take_back(self, record: Record) -> None:
         """Cut what a record stated from the messages that it came from, and look for its copies."""
         self._quote(record.text)
-        if record.source == "document":
+        if record.source == "document" and record.kind not in _FACTS:
             return
         await self._cut_from_sources(record)
         is_said = record.kind == vocabulary.STATEMENT

@@ -14,7 +14,7 @@ from functools import cached_property
 from itertools import islice, takewhile
 
 from dormio.contracts import vocabulary
-from dormio.contracts.records import Record
+from dormio.contracts.records import Record, Source
 from dormio.memory.forgetting.wording import (
     PEOPLE,
     WORDS,
@@ -90,6 +90,7 @@ class Claim:
     speaker: str | None
     about_speaker: bool
     since: datetime
+    source: Source
 
     @classmethod
     def of_fact(cls, fact: Record) -> Claim:
@@ -98,6 +99,7 @@ class Claim:
         given = vocabulary.VALUE.of(fact)
         listed = given if isinstance(given, list) else [given]
         mains = [str(each) for each in listed if type(each) in (str, int, float) and terms_of(str(each))]
+        mains = [main for main in mains if not named >= set(terms_of(main))]  # whom it is about is not what it says
         others = [text[start:end] for start, end in particulars(text) if not named >= set(terms_of(text[start:end]))]
         if not any(Value.of(main, main=True).is_in(text) for main in mains):
             mains += _core(text, others, named)
@@ -110,6 +112,7 @@ class Claim:
             fact.speaker,
             not _leading_party(text) and fact.subject in (None, fact.speaker),
             fact.at,
+            fact.source,
         )
 
     @classmethod
@@ -117,7 +120,7 @@ class Claim:
         """Someone's own words. No part of them is known to be the point, so none is a main value."""
         values = _values([], [sentence[start:end] for start, end in particulars(sentence)])
         words, none = frozenset(terms_of(sentence)), frozenset[str]()
-        return cls(sentence, values, words, none, none, message.speaker, True, message.at)
+        return cls(sentence, values, words, none, none, message.speaker, True, message.at, message.source)
 
     @cached_property
     def leads(self) -> list[str]:

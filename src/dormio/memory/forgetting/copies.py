@@ -64,7 +64,7 @@ class Trail:
             self._personal.add(question.id)
         if self.echoes_only and record.source == "user":
             pass
-        elif record.kind in WHOLE and record.source != "document":
+        elif record.kind in WHOLE:
             left = None if any(self._tells(record, record.text[slice(*s)]) for s in sentences(record.text)) else record
         elif record.kind in _IN_PART:
             left = rewritten(record, lambda name, text: self._without(record, name, text))
@@ -104,12 +104,13 @@ class Trail:
         if record.source == "user" and record.kind != "skill":
             return False
         parties = list(claim.parties(sentence, holder))
-        if _turn(record) in self.sources and record.source == "assistant" and self._answers(sentence, parties):
+        is_origin = _turn(record) in self.sources and record.source in ("assistant", claim.source)
+        if is_origin and self._answers(sentence, parties):
             return True
         return any(self._is_used(record, sentence, value, party) for value, party in parties)
 
     def _answers(self, sentence: str, parties: Sequence[tuple[Value, Party]]) -> bool:
-        """Whether a reply to the very message that stated the claim takes it up."""
+        """Whether a message of the very turn that the claim came from takes it up."""
         if parties:
             return any(value.main and party != "person" for value, party in parties)
         holds = shared(self.claim.words, terms_of(sentence))

@@ -54,7 +54,7 @@ async def vet_requests(exchange: Exchange, turn: Turn, keys: Sequence[tuple[str,
         topic = Topic.of(key)
         asked = ((message, asking_spans(message.text, list(topic.terms))) for message in reversed(said))
         request, spans = next(((message, spans) for message, spans in asked if spans), (said[-1], []))
-        keyed = _of_subject(await plan.find(keys=(key,), kinds=(*FACTS, "skill", "entity")), subject)
+        keyed = _of_subject(await _filed_under(plan, key), subject)
         if not spans or _may_be_planted(exchange, turn, request, key, keyed):
             refused.append(NOT_ASKED)
             continue
@@ -75,6 +75,13 @@ async def vet_requests(exchange: Exchange, turn: Turn, keys: Sequence[tuple[str,
         echoes = [span for span in sentences(reply.text) if shared(named, terms_of(reply.text[slice(*span)]))]
         await selection.add_said(reply, echoes)
     return selection.changes(sparing=own).model_copy(update={"refused": refused, "proposed": True})
+
+
+async def _filed_under(plan: Plan, key: str) -> list[Record]:
+    """Every value of the model's id. Where a rule had filed the fact first, that id is only its alias."""
+    aliased = await plan.find(kinds=("fact",), metadata={"alias": key})
+    keys = {key, *(fact.key for fact in aliased if fact.key)}
+    return await plan.find(keys=tuple(keys), kinds=(*FACTS, "skill", "entity"))
 
 
 def _earlier(selection: Selection, own: set[str]) -> set[str]:

@@ -25,7 +25,8 @@ def stating(message: Record, fact: Record, others: Sequence[Record]) -> list[Spa
         return overlaps or any(value.main and party not in ("person", "thing") for value, party in parties)
 
     chosen = [span for span in spans if tells(span)]
-    if vocabulary.CUT.of(message) and not chosen:  # its words may have gone with another fact of the same sentence
+    # The words may have gone with another fact of the same sentence, or the fact may not be the user's word at all.
+    if not chosen and (vocabulary.CUT.of(message) or fact.source != "user"):
         return [span for span in spans if supports(text[slice(*span)], [claim])]
     # A paraphrase may draw on several sentences, so take them until the fact's words are accounted for.
     exact = bool(chosen) and vocabulary.QUOTE_SPAN in fact.metadata

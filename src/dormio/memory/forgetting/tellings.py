@@ -17,11 +17,12 @@ from dormio.memory.plan import EVERYTHING, Plan
 from dormio.text import sentences
 
 CANDIDATES = 20
-# What a telling's similarity must exceed the median candidate's by, and what each other sign adds to it.
-SURE = 0.3
+# A telling's score is how much nearer to the request it is than is usual, and these for each other sign of it.
 NAMED, CONFIDED, SHARED = 0.2, 0.15, 0.05
-# How far ahead of the next it must be.
-LEAD = 0.05
+# The score that it needs, with another sign and with none, and how far ahead of the next it must be.
+SURE, SURE_BY_MEANING, LEAD = 0.25, 0.35, 0.05
+# What is usual differs by embedder, and a small scope has too few records to show it.
+_EVERYDAY = ("I had toast for breakfast.", "My train is late again.", "Can you fix this sentence?", "I like walking.")
 
 
 @dataclass(frozen=True)
@@ -56,12 +57,13 @@ async def likeliest(
         is_named = any(topic.is_in(part) and not _is_anothers(part, topic) for part in parts)
         named = NAMED * (is_named + any(topic.is_subject_of(part, record) for part in parts) / 2)
         others = SHARED * min(2, len(shared(asked, terms_of(record.text))))
-        return similarity.get(record.id, 0) + named + CONFIDED * bool(confiding.search(record.text)) + others
+        signs, near = named + CONFIDED * bool(confiding.search(record.text)) + others, similarity.get(record.id, 0)
+        return near + signs if signs or near >= SURE_BY_MEANING else min(near, SURE - LEAD)
 
     best: dict[str, tuple[float, Record]] = {}  # a fact competes in the name of its message
     for record in records:
         told = record.id if record.kind == "message" else next(iter(record.derived_from), record.id)
-        is_told = record.kind in FACTS or (record.kind == "message" and _is_own(record.text))
+        is_told = record.kind in (*FACTS, "message")
         if (
             is_told
             and record.source == "user"
@@ -70,7 +72,7 @@ async def likeliest(
         ):
             best[told] = points, record
     ranked = sorted(best.values(), key=lambda scored: -scored[0])
-    if not ranked or ranked[0][0] < SURE - 1e-9 or (ranked[1:] and ranked[0][0] - ranked[1][0] < LEAD):
+    if not ranked or ranked[0][0] < SURE or (ranked[1:] and ranked[0][0] - ranked[1][0] < LEAD):
         return None
     return Telling(ranked[0][1], topic.terms | asked, confiding)
 
@@ -78,17 +80,21 @@ async def likeliest(
 async def _similarity(
     runtime: Runtime, plan: Plan, topic: Topic, request: Record, own: Collection[str]
 ) -> dict[str, float]:
-    """By id, how much nearer to the request each of the nearest records is than their median."""
+    """By id, how much nearer to the request each of the nearest records is than is usual."""
     named = " ".join(topic.words)
     await runtime.embedding.fill(plan.scope, 1)
     vectors = await runtime.embedding.embed([f"my {named}", f"{named}: {request.text[:500]}"], query=True)
-    if vectors is None or not (model := runtime.embedding.name):
+    everyday = await runtime.embedding.embed(_EVERYDAY)
+    if vectors is None or everyday is None or not (model := runtime.embedding.name):
         return {}
     told = EVERYTHING.model_copy(update={"sources": ("user",), "kinds": ("message", *FACTS)})
-    matches = await plan.store.nearest([plan.scope], vectors.mean(axis=0), model, told, CANDIDATES)
-    scores = {match.id: match.score for match in reversed(matches) if match.id not in own}
-    usual = median(scores.values()) if len(scores) > 4 else min([0.1, *scores.values()])
-    return {id: max(0, score - usual) for id, score in scores.items()}
+    margins: dict[str, float] = {}
+    for vector in vectors:
+        matches = await plan.store.nearest([plan.scope], vector, model, told, CANDIDATES)
+        scores = {match.id: match.score for match in reversed(matches) if match.id not in own}
+        usual = median(scores.values()) if len(scores) > CANDIDATES / 2 else float(max(everyday @ vector))
+        margins |= {id: max(margins.get(id, 0), score - usual) for id, score in scores.items()}
+    return margins
 
 
 def _is_own(text: str) -> bool:

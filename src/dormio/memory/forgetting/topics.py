@@ -12,6 +12,7 @@ from dormio.contracts.records import Changes, Excerpt, Record
 from dormio.memory.checking import paced
 from dormio.memory.forgetting import lookup
 from dormio.memory.forgetting.claims import Claim, Rarity, Value
+from dormio.memory.forgetting.copies import texts_of
 from dormio.memory.forgetting.sources import stands_alone, stating, supports
 from dormio.memory.forgetting.wording import (
     PEOPLE,
@@ -125,6 +126,8 @@ class Selection:
                 record.kind == "entity" and topic.is_name and spans
             ):
                 await self.add(record)
+            elif record.kind == "message" and not self.spans.keys().isdisjoint(record.derived_from):
+                await self._add_answer(record, topic)
             elif record.kind != vocabulary.STATEMENT and (topic.is_in(record.text) or topic.is_in(record.key or "")):
                 self.doubtful[record.id] = record
 
@@ -133,29 +136,33 @@ class Selection:
         self.records[record.id] = record
         await self.plan.load(record.derived_from)
         for message in filter(None, map(self.plan.get, record.derived_from if record.kind in FACTS else ())):
-            if message.kind == "message" and record.source == "user":
-                others = [fact for fact in await self._facts_of(message) if fact.id not in self.records]
-                await self.add_said(message, stating(message, record, others))
+            if message.kind == "message":
+                spans = stating(message, record, await self._other_facts(message))
+                await self.add_said(message, spans, fact=record)
 
-    async def add_said(self, message: Record, spans: Sequence[Span], topic: Topic | None = None) -> None:
-        """These spans of a message, and whatever only goes on from them. With a topic, a clause beside it may stay."""
-        facts = {fact.id: Claim.of_fact(fact) for fact in await self._facts_of(message) if fact.id not in self.records}
+    async def add_said(
+        self, message: Record, spans: Sequence[Span], topic: Topic | None = None, *, fact: Record | None = None
+    ) -> None:
+        """These spans of a message, and whatever only goes on from them. They tell of the topic, or state the fact."""
+        others = {other.id: (other, Claim.of_fact(other)) for other in await self._other_facts(message)}
+        claims = [claim for _, claim in others.values()]
         text, going = message.text, list(self.spans.get(message.id, ()))
         for span in spans:
             parts = clauses(text, *span) if topic else [span]
             own = [part for part in parts if not topic or shared(topic.terms, terms_of(text[slice(*part)]))]
-            lost = [part for part in parts if part in own or not stands_alone(text[slice(*part)], facts.values())]
+            lost = [part for part in parts if part in own or not stands_alone(text[slice(*part)], claims)]
             going += [span] if lost == parts else lost
         for span in sentences(text) if message.source == "user" and going else ():
             is_untouched = not any(start < span[1] and span[0] < end for start, end in going)
-            going += [span] if is_untouched and not stands_alone(text[slice(*span)], facts.values()) else []
+            going += [span] if is_untouched and not stands_alone(text[slice(*span)], claims) else []
         if going:
             self.spans[message.id] = going
         left = without(text, going)
-        for fact in await self._facts_of(message):
-            is_lost = not words_of(left) or supports(text, [claim := Claim.of_fact(fact)]) > supports(left, [claim])
-            if fact.derived_from == (message.id,) and is_lost and not vocabulary.DIRECT.of(fact):
-                self.records[fact.id] = fact
+        for other, claim in others.values():
+            if going and not supports(left, [claim]) and (supports(text, [claim]) or not words_of(left)):
+                is_only_here = other.derived_from == (message.id,) and not vocabulary.DIRECT.of(other)
+                is_same = is_only_here and _is_same_matter(other, claim, topic, fact)
+                (self.records if is_same else self.doubtful)[other.id] = other
 
     async def add_retellings(self) -> None:
         """Where the user told the same thing again, in other words."""
@@ -178,6 +185,8 @@ class Selection:
         """A message of which nothing is left goes whole, with its replies, unless it is among those `sparing`."""
         forget = [record for id, record in self.records.items() if only is None or id in only]
         cut: list[Excerpt] = []
+        staying = (r for r in self.doubtful.values() if r.kind in FACTS and r.id not in self.records)
+        sparing = {*sparing, *(id for fact in staying for id in fact.derived_from)}
         for id, spans in self.spans.items():
             if (message := self.plan.get(id)) and (only is None or id in only):
                 if words_of(without(message.text, spans)) or id in sparing or message.source != "user":
@@ -189,14 +198,30 @@ class Selection:
     def sure(self) -> list[Record]:
         return [*self.records.values(), *filter(None, map(self.plan.get, self.spans.keys() - self.records.keys()))]
 
+    async def _add_answer(self, message: Record, topic: Topic) -> None:
+        """In the turn that told of the topic, whatever names it takes it up."""
+        if message.source == "tool" or vocabulary.TOOL_CALLS.of(message):
+            self.records |= {message.id: message} if any(map(topic.is_in, texts_of(message))) else {}
+        else:
+            spans = [span for span in sentences(message.text) if topic.is_in(message.text[slice(*span)])]
+            await self.add_said(message, spans)
+
     def _is_apart(self, record: Record) -> bool:
         chosen = self.records.keys() | self.spans.keys()
         return (
             record.id not in chosen and record.kind != vocabulary.STATEMENT and chosen.isdisjoint(record.derived_from)
         )
 
-    async def _facts_of(self, message: Record) -> list[Record]:
-        return await self.plan.find(derived_from=(message.id,), kinds=FACTS, sources=("user",))
+    async def _other_facts(self, message: Record) -> list[Record]:
+        facts = await self.plan.find(derived_from=(message.id,), kinds=FACTS, sources=("user",))
+        return [fact for fact in facts if fact.id not in self.records]
+
+
+def _is_same_matter(other: Record, claim: Claim, topic: Topic | None, fact: Record | None) -> bool:
+    """Whether another fact of the same sentence goes too. A rule's is exact, but a model's may be in other words."""
+    if fact:
+        return bool(shared(Claim.of_fact(fact).words - PEOPLE - claim.names, claim.words))
+    return topic is None or vocabulary.QUOTE_SPAN not in other.metadata
 
 
 def _names_another(fact: Record, topic: Topic) -> bool:
@@ -234,7 +259,7 @@ def _retells(sentence: str, record: Record, claim: Claim, uses: dict[str, int]) 
     for value in (value for value in claim.values if value.is_in(sentence)):
         is_amount = value.rarity is Rarity.RARE and value.terms[0][0].isdigit()
         is_unusual = value.rarity is Rarity.RARE or (value.rarity is Rarity.NAME and value.text.islower())
-        is_particular = is_amount or (value.main and (is_unusual or len(value.terms) > 1))
+        is_particular = is_amount or (value.main and ((is_unusual and value.text.islower()) or len(value.terms) > 1))
         if (is_particular and own.issuperset(set(value.terms) - PEOPLE)) or (is_unusual and own - set(value.terms)):
             return True
     return len(own) > 1 and len(found) > 2 and 2 * len(found) >= len(claim.words - PEOPLE)
