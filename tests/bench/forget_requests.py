@@ -1,7 +1,7 @@
-"""Does "forget that thing I told you" take the secret, and nothing else? python -m tests.bench.forget_requests FOLDER...
+"""Does "forget that thing" take the secret, and nothing else? python -m tests.bench.forget_requests FOLDER...
 
-Each life is replayed up to its request, by a model that files the life's `ops`. A secret *leaks* if one of its phrases is
-in the export afterwards. A message is *lost* if the request changed it, and it is neither the telling nor its reply.
+Each life is replayed up to its request, by a model that files the life's `ops`. A secret *leaks* if one of its phrases
+is in the export afterwards. A message is *lost* if the request changed it, and it is not the telling or its reply.
 """
 
 import asyncio

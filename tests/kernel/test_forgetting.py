@@ -39,6 +39,8 @@ ABOUT_THE_USER = [
     ("I work as a nurse.", "As a nurse, you get a discount."),
     ("I am a vegetarian.", "You're vegetarian, so skip the broth."),
     ("I am allergic to peanuts.", "Given your peanut allergy, avoid satay."),
+    ("I love jazz.", "You're a jazz fan, so try Coltrane."),
+    ("My birthday is 3 May.", "Your birthday is May 3rd."),
     ("My name is Ana.", "Good morning, Ana!"),
 ]
 ABOUT_ANOTHER = [
@@ -46,6 +48,10 @@ ABOUT_ANOTHER = [
     ("I am 34 years old.", "Your boiler is 34 years old."),
     ("I am 34 years old.", "You are 34 minutes from the airport."),
     ("I work as a nurse.", "Call the nurse on 555-0142 if the new dose does not work."),
+    ("I work as a nurse.", "Your nurse will call after work."),
+    ("I work at Google.", "Search Google for the error."),
+    ("I have a dog named Biscuit.", "Have a biscuit with your tea."),
+    ("I am allergic to peanuts.", "Many people are allergic to peanuts."),
     ("I work as a nurse.", "You could ask a nurse."),
     ("I am a vegetarian.", "Your sister Mia is vegetarian and her birthday is on 3 May."),
     ("I am a vegetarian.", "Tofu is a vegetarian source of protein."),

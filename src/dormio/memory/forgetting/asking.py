@@ -11,8 +11,8 @@ from dormio.contracts.scope import Scope
 from dormio.errors import InputError
 from dormio.memory.commit import release
 from dormio.memory.forgetting.topics import Selection, Topic
+from dormio.memory.forgetting.wording import sentences_of
 from dormio.memory.plan import EVERYTHING, Plan
-from dormio.text import sentences
 
 if TYPE_CHECKING:
     from dormio.memory.facade import Memory
@@ -51,7 +51,7 @@ async def forget_about(
 
 async def _add_confirmed(selection: Selection, record: Record, topic: Topic) -> None:
     """A doubtful record that a person confirmed. A message that names the topic loses only those sentences."""
-    spans = [span for span in sentences(record.text) if topic.is_in(record.text[slice(*span)])]
+    spans = [span for span in sentences_of(record.text) if topic.is_in(record.text[slice(*span)])]
     if record.kind == "message" and spans:
         await selection.add_said(record, spans, topic)
     else:

@@ -12,9 +12,8 @@ from dormio.memory.forgetting import lookup
 from dormio.memory.forgetting.claims import Claim, Rarity, flat
 from dormio.memory.forgetting.copies import Trail, as_cut, texts_of, without_quotes
 from dormio.memory.forgetting.sources import stating, supports
-from dormio.memory.forgetting.wording import CUT, WORDS, Span, terms_of, without, words_of
+from dormio.memory.forgetting.wording import CUT, WORDS, Span, sentences_of, terms_of, without, words_of
 from dormio.memory.plan import Plan
-from dormio.text import sentences
 
 _SAYS_NOTHING_ITSELF = ("message", "summary", "entity", "skill")
 _FACTS = ("fact", "event", "reminder")
@@ -88,7 +87,7 @@ class Cascade:
             self._keep_cut(as_cut(message, without(message.text, spans)))
 
     def _quote(self, *texts: str) -> None:
-        parts = (text[start:end].rstrip(".") for text in texts for start, end in sentences(text))
+        parts = (text[start:end].rstrip(".") for text in texts for start, end in sentences_of(text))
         self._quotes += [part for part in parts if len(terms_of(part)) > 1]
 
     def _trail(self, claim: Claim, sources: Sequence[str], *, echoes_only: bool = False) -> None:
@@ -99,7 +98,7 @@ class Cascade:
         if (record := self._plan.get(excerpt.id)) and excerpt.text in record.text:
             self._keep_cut(as_cut(record, record.text.replace(excerpt.text, CUT)))
             self._quote(excerpt.text)
-            for start, end in sentences(excerpt.text):
+            for start, end in sentences_of(excerpt.text):
                 self._trail(Claim.of_sentence(excerpt.text[start:end], record), [record.id], echoes_only=True)
 
     async def _take_earlier_values(self) -> None:
@@ -127,7 +126,7 @@ class Cascade:
         """The assistant's echoes of what the user told of themselves. What they said again elsewhere is theirs."""
         self._quote(message.text)
         standing = [Claim.of_fact(fact) for fact in await self._facts_of(message.id)]
-        for sentence in (message.text[start:end] for start, end in sentences(message.text)):
+        for sentence in (message.text[start:end] for start, end in sentences_of(message.text)):
             is_own = any(word.text in WORDS["first"] for word in words_of(sentence)) and not sentence.endswith("?")
             if is_own and not supports(sentence, standing):
                 self._trail(Claim.of_sentence(sentence, message), [message.id], echoes_only=True)
@@ -203,8 +202,8 @@ class Cascade:
             if record.kind in _FACTS:
                 await self._cut_from_sources(record)
         elif left is not record:
-            lines = (record.text[start:end] for start, end in sentences(record.text) if record.source != "tool")
-            self._quote(*(line for line in lines if line not in left.text))
+            before, after = ({r.text[start:end] for start, end in sentences_of(r.text)} for r in (record, left))
+            self._quote(*(before - after if record.source != "tool" else ()))
             self._keep_cut(left)
 
     def _review_holders(self, trail: Trail, survivors: Sequence[Record]) -> None:

@@ -36,8 +36,9 @@ from dormio.text.names import is_known_word
 WORDING_SHARE = 0.75
 # Beside the value, a sentence must hold this share of the other words.
 CONTEXT_SHARE = 1 / 3
-MAX_PLACES = 20  # in one sentence, which may be a whole file
+MAX_PLACES = 5  # of one value in one sentence
 _ACCENT = re.compile("[\u0300-\u036f]")
+_ADDRESS = re.compile(r"\w@\w|\w\.[a-z]{2,}")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _OWNER = re.compile(r"(?i)\A(?:(?:the )?user(?:['’]s)?|my|his|her|their)\s+")
 
@@ -63,15 +64,18 @@ class Value:
     def of(cls, text: str, *, main: bool) -> Value:
         words = [word for word in words_of(text) if word.term]
         rarity = max((_rarity(text[word.start : word.end], word.text) for word in words), default=Rarity.COMMON)
-        digits = sum(map(str.isdigit, text))
-        return cls(text, tuple(word.term for word in words), Rarity.RARE if digits > 4 else rarity, main)
+        is_code = sum(map(str.isdigit, text)) > 4 or _ADDRESS.search(text)
+        return cls(text, tuple(word.term for word in words), Rarity.RARE if is_code else rarity, main)
 
     def places(self, words: Sequence[Word]) -> Iterator[tuple[int, int]]:
         """The indexes of its first and last word, for each time that it stands among these."""
         content = [index for index, word in enumerate(words) if word.term]
-        for start in range(len(content) - len(self.terms) + 1):
-            if all(words[content[start + step]].term == term for step, term in enumerate(self.terms)):
-                yield content[start], content[start + len(self.terms) - 1]
+        held, size = tuple(words[index].term for index in content), len(self.terms)
+        is_day = size == 2 and self.terms[0].isdigit() != self.terms[1].isdigit()  # "3 May" is "May 3"
+        orders = (self.terms, self.terms[::-1]) if is_day else (self.terms,)
+        for start in range(len(held) - size + 1):
+            if held[start : start + size] in orders:
+                yield content[start], content[start + size - 1]
 
     def is_in(self, text: str) -> bool:
         return any(self.places(words_of(text)))
@@ -153,6 +157,8 @@ class Claim:
         held = {word.term for word in words}
         for first, last, value in self.places(words):
             party = party_of(sentence, words, first, holder)
+            if value.rarity is Rarity.COMMON and first == last and _is_someones(words, first, last, holder):
+                continue
             if value.main and (party == "holder" or (party is None and implied and self.about_speaker)):
                 rest = self.words - set(value.terms) - self.names - PEOPLE or self.words - set(value.terms)
                 context = shared((self.words | self.topic) - set(value.terms), held) - (PEOPLE - rest)
@@ -232,13 +238,21 @@ def _tail(text: str, words: Sequence[Word]) -> list[str]:
     return [text[words[min(1, len(words) - 1)].start : words[-1].end]] if 0 < len(words) <= 3 else []
 
 
+def _is_someones(words: Sequence[Word], first: int, last: int, holder: Holder) -> bool:
+    """Whether it is what the person has, and not what they are: "your nurse", unlike "your peanut allergy"."""
+    following = words[last + 1 : last + 2]
+    is_topic = any(word.text in WORDS["own"] or shared([word.term], holder.words) for word in following)
+    return first > 0 and words[first - 1].text in WORDS["possessive"] and not is_topic and len(holder.words) > 1
+
+
 def _is_said_of(words: Sequence[Word], first: int, last: int, holder: Holder, value: Value, *, implied: bool) -> bool:
     """Whether it is what the person is: "you're in Lisbon", "as a nurse, you", and not "you are 34 minutes away"."""
     before = [word.text for word in reversed(words[:first])]
     links = list(takewhile(WORDS["linking"].__contains__, before))
     ahead = before[len(links) :][:1]
     following = words[last + 1 : last + 2]
-    if value.rarity is Rarity.COMMON and following and following[0].term and following[0].start == words[last].end + 1:
+    is_modifier = any(w.term and w.start == words[last].end + 1 and w.text not in WORDS["own"] for w in following)
+    if value.rarity is Rarity.COMMON and is_modifier:
         return False
     if "as" in links:
         return True

@@ -20,12 +20,13 @@ from dormio.memory.forgetting.wording import (
     WORDS,
     Party,
     particulars,
+    sentences_of,
     shared,
     terms_of,
     without,
     words_of,
 )
-from dormio.text import sentences
+from dormio.text import find_names
 
 # A value that came up within this many records, in the same conversation, is still in the model's sight.
 IN_SIGHT = 20
@@ -54,18 +55,20 @@ class Trail:
     _passed: dict[str, set[Value]] = field(default_factory=lambda: defaultdict(set))
     """By turn, the values that the model took from memory and gave to a tool."""
 
-    _personal: set[str] = field(default_factory=set)
-    """The turns whose question asked for an answer that fits the person."""
+    _asked: dict[str, str] = field(default_factory=dict)
+    """Each turn's question."""
 
     def follow(self, record: Record, question: Record | None) -> Record | None:
         """The record without the claim, or None if nothing of it stays."""
         left: Record | None = record
-        if question and any(word.text in WORDS["pointing"] for word in words_of(question.text[:MAX_QUESTION])):
-            self._personal.add(question.id)
+        if question:
+            self._asked[question.id] = question.text[:MAX_QUESTION]
         if self.echoes_only and record.source == "user":
             pass
         elif record.kind in WHOLE:
-            left = None if any(self._tells(record, record.text[slice(*s)]) for s in sentences(record.text)) else record
+            left = (
+                None if any(self._tells(record, record.text[slice(*s)]) for s in sentences_of(record.text)) else record
+            )
         elif record.kind in _IN_PART:
             left = rewritten(record, lambda name, text: self._without(record, name, text))
         if left and left.source in ("user", "tool", "document") and left.kind != "entity":
@@ -79,7 +82,7 @@ class Trail:
             return text
         if record.source == "assistant" and name and self._is_passed(record, name, text):
             return CUT
-        return without(text, [span for span in sentences(text) if self._tells(record, text[slice(*span)], name)])
+        return without(text, [span for span in sentences_of(text) if self._tells(record, text[slice(*span)], name)])
 
     def _is_passed(self, record: Record, name: str, argument: str) -> bool:
         """Whether a tool's argument is nothing but a value from memory, or a short phrase around an uncommon one."""
@@ -88,7 +91,7 @@ class Trail:
             is_named = bool(shared(terms_of(name), self.claim.words | self.claim.topic))
             is_all = tuple(held) == value.terms and (is_named or not value.text.isdigit())
             is_its_own = value.main or value not in self._elsewhere
-            is_phrase = value.rarity and party != "person" and len(sentences(argument)) == 1
+            is_phrase = value.rarity and party != "person" and len(sentences_of(argument)) == 1
             if (is_all or is_phrase) and is_its_own and self._is_from_memory(record, value):
                 self._passed[_turn(record)].add(value)
                 return True
@@ -103,7 +106,7 @@ class Trail:
             return True
         if record.source == "user" and record.kind != "skill":
             return False
-        parties = list(claim.parties(sentence, holder))
+        parties = list(dict.fromkeys(claim.parties(sentence, holder)))
         is_origin = _turn(record) in self.sources and record.source in ("assistant", claim.source)
         if is_origin and self._answers(sentence, parties):
             return True
@@ -124,21 +127,37 @@ class Trail:
             return True
         if record.source == "tool" or value.rarity is Rarity.COMMON:
             return False
-        is_personal = _turn(record) in self._personal
+        question = self._asked.get(_turn(record), "")
         if value in self._elsewhere:
-            return value.main and is_personal and party != "thing"
-        if value.rarity is Rarity.RARE:
-            return True
-        others = [sentence[slice(*span)] for span in particulars(sentence)]
-        if not value.main or any(value.is_in(name) and len(terms_of(name)) > len(value.terms) for name in others):
-            return False
-        is_subject = party is None and next(value.places(words_of(sentence)))[0] == 0 and len(terms_of(sentence)) > 1
-        is_bare = all(map(value.is_in, others)) and not is_subject
-        return is_personal or party == "holder" or is_bare or (party is None and not is_subject and len(others) < 3)
+            return value.main and _is_personal(question) and party != "thing"
+        return value.rarity is Rarity.RARE or (value.main and _is_no_coincidence(sentence, value, party, question))
 
     def _is_from_memory(self, record: Record, value: Value) -> bool:
         heard = self._heard.get((value, record.conversation))
         return record.at >= self.claim.since and (heard is None or record.position - heard > IN_SIGHT)
+
+
+def _is_personal(question: str) -> bool:
+    """Whether it asks for an answer that fits the person."""
+    return any(word.text in WORDS["pointing"] for word in words_of(question))
+
+
+def _is_no_coincidence(sentence: str, value: Value, party: Party, question: str) -> bool:
+    """Whether a well-known name stands here because it is the user's, and not because the world has it too."""
+    words, names = words_of(sentence), [sentence[slice(*span)] for span in particulars(sentence)]
+    first, last = next(value.places(words))
+    others = [name for name in names if not value.is_in(name)]
+    is_another = any(value.is_in(name) and len(terms_of(name)) > len(value.terms) for name in names)  # "Oslo Accords"
+    if is_another or (value.text.istitle() and sentence[words[first].start].islower()):
+        return False
+    if _is_personal(question) or party == "holder":
+        return True
+    goes_on = last < len(words) - 1
+    is_subject = first == 0 and goes_on
+    is_object = first == 1 and goes_on and bool(words[0].term) and words[0].end + 1 == words[1].start  # "Search Google"
+    if is_subject or is_object or find_names(question):
+        return False
+    return len(others) <= (party is None)
 
 
 def without_quotes(result: Record, quotes: Sequence[str]) -> Record:
@@ -146,7 +165,7 @@ def without_quotes(result: Record, quotes: Sequence[str]) -> Record:
 
     def rewrite(name: str, text: str) -> str:
         shown = [quote for quote in quotes if quote in text]
-        spans = [span for span in sentences(text) if any(quote in text[slice(*span)] for quote in shown)]
+        spans = [span for span in sentences_of(text) if any(quote in text[slice(*span)] for quote in shown)]
         return without(text, spans)
 
     return rewritten(result, rewrite)

@@ -7,15 +7,14 @@ from collections.abc import Collection, Sequence
 from dormio.contracts import vocabulary
 from dormio.contracts.records import Record
 from dormio.memory.forgetting.claims import Claim
-from dormio.memory.forgetting.wording import WORDS, Span, clauses, particulars, shared, terms_of, words_of
-from dormio.text import sentences
+from dormio.memory.forgetting.wording import WORDS, Span, clauses, particulars, sentences_of, shared, terms_of, words_of
 
 
 def stating(message: Record, fact: Record, others: Sequence[Record]) -> list[Span]:
     """The spans to cut. `others` are the message's facts that stay; a clause that only they rest on stays too."""
     claim = Claim.of_fact(fact)
     text, holder = message.text, claim.holder_in(message)
-    spans = {span: set(terms_of(text[slice(*span)])) for span in sentences(text)}
+    spans = {span: set(terms_of(text[slice(*span)])) for span in sentences_of(text)}
     quoted = vocabulary.QUOTE_SPAN.of(fact) if fact.derived_from[:1] == (message.id,) else None
     quoted = None if vocabulary.CUT.of(message) else quoted  # a cut has moved the text
 

@@ -12,9 +12,8 @@ from dormio.hosting.runtime import Runtime
 from dormio.memory.forgetting import lookup
 from dormio.memory.forgetting.sources import stands_alone
 from dormio.memory.forgetting.topics import FACTS, Selection, Topic
-from dormio.memory.forgetting.wording import WORDS, Holder, party_of, shared, terms_of, words_of
+from dormio.memory.forgetting.wording import WORDS, Holder, party_of, sentences_of, shared, terms_of, words_of
 from dormio.memory.plan import EVERYTHING, Plan
-from dormio.text import sentences
 
 CANDIDATES = 20
 # A telling's score is how much nearer to the request it is than is usual, and these for each other sign of it.
@@ -35,7 +34,7 @@ class Telling:
         if self.record.kind != "message":
             return await selection.add(self.record)
         text = self.record.text
-        spans = {span: text[slice(*span)] for span in sentences(text)}
+        spans = {span: text[slice(*span)] for span in sentences_of(text)}
         meant = [s for s, said in spans.items() if shared(self.words, terms_of(said)) or self.confiding.search(said)]
         # A sentence that confides, such as "Between us.", may only lead up to the thing itself.
         if not any(shared(self.words, terms_of(spans[span])) for span in meant):
@@ -53,7 +52,7 @@ async def likeliest(
     asked = Topic.of(request.text).terms - topic.terms
 
     def score(record: Record) -> float:
-        parts = [record.text[slice(*span)] for span in sentences(record.text)]
+        parts = [record.text[slice(*span)] for span in sentences_of(record.text)]
         is_named = any(topic.is_in(part) and not _is_anothers(part, topic) for part in parts)
         named = NAMED * (is_named + any(topic.is_subject_of(part, record) for part in parts) / 2)
         others = SHARED * min(2, len(shared(asked, terms_of(record.text))))

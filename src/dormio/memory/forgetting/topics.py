@@ -23,13 +23,14 @@ from dormio.memory.forgetting.wording import (
     clauses,
     longest_words,
     party_of,
+    sentences_of,
     shared,
     terms_of,
     without,
     words_of,
 )
 from dormio.memory.plan import Plan
-from dormio.text import find_names, sentences
+from dormio.text import find_names
 
 FACTS = ("fact", "event", "reminder", "note")
 MAX_LEADS = 12
@@ -119,7 +120,7 @@ class Selection:
         async for record in paced(await lookup.holders(self.plan, topic.words) if topic.terms else ()):
             is_keyed = record.kind in FACTS and topic.is_in(record.key or "")
             is_keyed = is_keyed and Claim.of_fact(record).about_speaker and not _names_another(record, topic)
-            spans = [s for s in sentences(record.text) if topic.is_subject_of(record.text[slice(*s)], record)]
+            spans = [s for s in sentences_of(record.text) if topic.is_subject_of(record.text[slice(*s)], record)]
             if record.kind == "message" and spans and record.source in ("user", "assistant"):
                 await self.add_said(record, spans, topic)
             elif (record.kind in FACTS and (spans or is_keyed)) or (
@@ -152,7 +153,7 @@ class Selection:
             own = [part for part in parts if not topic or shared(topic.terms, terms_of(text[slice(*part)]))]
             lost = [part for part in parts if part in own or not stands_alone(text[slice(*part)], claims)]
             going += [span] if lost == parts else lost
-        for span in sentences(text) if message.source == "user" and going else ():
+        for span in sentences_of(text) if message.source == "user" and going else ():
             is_untouched = not any(start < span[1] and span[0] < end for start, end in going)
             going += [span] if is_untouched and not stands_alone(text[slice(*span)], claims) else []
         if going:
@@ -175,7 +176,7 @@ class Selection:
             holders = [r for r in await lookup.holders(self.plan, leads) if r.source == "user" and self._is_apart(r)]
             uses = _uses(claim, holders)
             async for record in paced(holders):
-                spans = [s for s in sentences(record.text) if _retells(record.text[slice(*s)], record, claim, uses)]
+                spans = [s for s in sentences_of(record.text) if _retells(record.text[slice(*s)], record, claim, uses)]
                 if spans and record.kind == "message":
                     await self.add_said(record, spans)
                 elif spans and record.kind in FACTS:
@@ -203,7 +204,7 @@ class Selection:
         if message.source == "tool" or vocabulary.TOOL_CALLS.of(message):
             self.records |= {message.id: message} if any(map(topic.is_in, texts_of(message))) else {}
         else:
-            spans = [span for span in sentences(message.text) if topic.is_in(message.text[slice(*span)])]
+            spans = [span for span in sentences_of(message.text) if topic.is_in(message.text[slice(*span)])]
             await self.add_said(message, spans)
 
     def _is_apart(self, record: Record) -> bool:

@@ -9,13 +9,14 @@ from functools import lru_cache
 from importlib.resources import files
 from typing import Literal, NamedTuple
 
-from dormio.text import find_names, stem, terms
+from dormio.text import find_names, passages, sentences, stem, terms
 
 Span = tuple[int, int]
 Party = Literal["holder", "person", "thing"] | None
 """The one whom a claim is about, someone else, something else, or no one in particular."""
 
 CUT = "[forgotten]"
+MAX_SENTENCE = 1000
 _LISTED = tomllib.loads(files(__package__).joinpath("words.toml").read_text("utf-8"))
 WORDS = {name: frozenset(words.split()) for name, words in _LISTED.items()}
 PEOPLE = frozenset(map(stem, WORDS["people"]))
@@ -28,6 +29,7 @@ _NEW_CLAUSE = re.compile(
     r"(?i)(?:[;,]\s+(?:(?:and|but|so)\s+)?|\s+(?:and|but)\s+)(?=(?:I|we|my|our|you|your|he|she|they|the|what|how|can)\b)"
 )
 _PAIR = re.compile(r"(?i)(?:(?:my|your|our) )?\w+ and ")  # as in "My wife and I"
+_ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\Z")
 # An apostrophe's tail, as in "Ana's" and "you're", says nothing.
 _TAILS = frozenset({"s", "t", "m", "d", "re", "ve", "ll"})
 
@@ -52,6 +54,7 @@ def terms_of(text: str) -> list[str]:
 
 @lru_cache(maxsize=20_000)
 def _term(word: str) -> str:
+    word = _ORDINAL.sub("", word)
     return stem(word) if word not in _TAILS and terms(word) else ""
 
 
@@ -74,6 +77,12 @@ def fragment_of(word: str) -> str:
     while not word.startswith(root):
         root = root[:-1]
     return max(re.findall("[a-z0-9]+", root if len(root) > 3 else word), key=len, default="")
+
+
+def sentences_of(text: str) -> list[Span]:
+    """Its sentences, an overlong one in parts: a log or a table may have no full stop at all."""
+    spans = ((start, passages(text[start:end], MAX_SENTENCE)) for start, end in sentences(text))
+    return [(offset + start, offset + end) for offset, parts in spans for start, end in parts]
 
 
 def clauses(text: str, start: int, end: int) -> list[Span]:
@@ -132,7 +141,8 @@ def party_of(sentence: str, words: Sequence[Word], index: int, holder: Holder) -
             if word.text in WORDS["first"] and holder.pronouns.isdisjoint(WORDS["second"]):
                 return "person"
         elif any(start <= word.start < end for start, end in names) and names[0][0] == words[0].start:
-            return "person" if word.end <= names[0][1] else "thing"
+            is_placed = place == index - 2 and words[index - 1].text in ("in", "at", "near")  # "Le Servan in Paris"
+            return "person" if word.end <= names[0][1] and not is_placed else "thing"
         elif word.text in WORDS["articles"] and (place == 0 or place == index - 1):
             thing = thing or _is_another_thing(words[place + 1], words[index], holder) or place == index - 1
     if thing:
