@@ -48,22 +48,25 @@ class Connection:
         body: Mapping[str, Any] | None = None,
         *,
         repeatable: bool = True,
+        patience: int = 1,
         if_gone: Any = None,
         **parameters: Any,
     ) -> Any:
         """The answer's JSON. Unless `repeatable`, a request is sent again only when it surely had no effect.
 
-        `if_gone` is the answer when an earlier try may have removed the very thing that is now not found.
+        `if_gone` is the answer when an earlier try may have removed the very thing that is now not found. `patience`
+        multiplies the time limit.
         """
-        request = await self._request(method, path, Scope(scope), body, parameters)
+        timeout = patience * self._timeout
+        request = await self._request(method, path, Scope(scope), body, parameters, timeout)
         may_be_done, tries = False, 0
         while True:
             wait = min(LONGEST_WAIT, FIRST_WAIT * 2**tries) * random.uniform(0.5, 1)
             try:
-                async with asyncio.timeout(self._timeout):
+                async with asyncio.timeout(timeout):
                     response = await self._client().send(request)
             except (httpx.RequestError, TimeoutError) as error:
-                failure: Exception = unanswered(error, self._service, self._timeout)
+                failure: Exception = unanswered(error, self._service, timeout)
                 may_be_done |= not isinstance(error, _UNSENT)
             else:
                 if response.is_success and "json" in response.headers.get("content-type", ""):
@@ -81,7 +84,7 @@ class Connection:
 
     async def lines(self, path: str, scope: Scope | str) -> AsyncIterator[Any]:
         """An answer in JSON Lines. It is asked for once, and the time limit holds for each read."""
-        request = await self._request("GET", path, Scope(scope), None, {})
+        request = await self._request("GET", path, Scope(scope), None, {}, self._timeout)
         try:
             async with aclosing(await self._client().send(request, stream=True)) as response:
                 if not (response.is_success and "ndjson" in response.headers.get("content-type", "")):
@@ -96,7 +99,13 @@ class Connection:
             raise unanswered(error, self._service, self._timeout) from None
 
     async def _request(
-        self, method: str, path: str, scope: Scope, body: Mapping[str, Any] | None, parameters: Mapping[str, Any]
+        self,
+        method: str,
+        path: str,
+        scope: Scope,
+        body: Mapping[str, Any] | None,
+        parameters: Mapping[str, Any],
+        timeout: float,
     ) -> httpx.Request:
         token = self._token(scope) if callable(self._token) else self._token
         token = _checked(await token if inspect.isawaitable(token) else token)
@@ -110,13 +119,14 @@ class Connection:
             params={"scope": str(scope), **parameters},
             headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
             content=content and content.encode(errors="backslashreplace"),  # a lone surrogate, as JSON's own escape
+            timeout=httpx.Timeout(timeout, connect=self._timeout),
         )
 
     def _client(self) -> httpx.AsyncClient:
         """Connections belong to the event loop that made them."""
         if (loop := asyncio.get_running_loop()) not in self._clients:
             self._clients = {each: client for each, client in self._clients.items() if not each.is_closed()}
-            self._clients[loop] = httpx.AsyncClient(base_url=self._url, timeout=self._timeout)
+            self._clients[loop] = httpx.AsyncClient(base_url=self._url)
         return self._clients[loop]
 
 

@@ -35,6 +35,7 @@ T = TypeVar("T")
 When = date | str | float
 
 PAGE = 500
+MODEL_PATIENCE = 20
 _EVERYTHING = Query(history=True, hidden=True)
 
 
@@ -83,10 +84,12 @@ class RemoteMemory:
         dry_run: bool = False,
         with_model: bool = False,
     ) -> Committed:
-        """Store OpenAI-style messages and the facts that they state."""
+        """Store OpenAI-style messages and the facts that they state. `with_model` has the service's model read them."""
         body = {"messages": _repeatable(messages), "conversation": conversation, "reason": reason, "dry_run": dry_run}
-        body["with_model"] = with_model
-        return _read(Committed, await self._ask("POST", "/memory/messages", scope, body))
+        # The service may still be at work on a try that timed out, and a second would pay for the model again.
+        patience, body = MODEL_PATIENCE if with_model else 1, body | {"with_model": with_model}
+        done = await self._ask("POST", "/memory/messages", scope, body, repeatable=not with_model, patience=patience)
+        return _read(Committed, done)
 
     async def briefing(
         self, scope: Scope | str, message: str = "", *, conversation: str | None = None, max_tokens: int = 1000

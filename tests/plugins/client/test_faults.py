@@ -9,7 +9,7 @@ from fastapi import Response
 from tests.service import ANA, BEN, ORG, SECRET, running
 
 from dormio import Agent, ConfigError, DormioError, Query, ScopeError, StoreError
-from dormio.testing import ScriptedModel
+from dormio.testing import ScriptedModel, calls
 from dormio_client import RemoteMemory, connection
 from dormio_server import JwtVerifier, create_app, mint
 
@@ -22,9 +22,9 @@ def quick(monkeypatch):
 
 
 @asynccontextmanager
-async def behind_a_proxy(parts, **settings):
+async def behind_a_proxy(parts, model=None, **settings):
     """The service. Each of `server.faults` takes the place of one request's answer, after it has had its effect."""
-    agent = Agent(ScriptedModel(), **parts, config={"disable": ["scheduler"], "plugins": {"server": settings}})
+    agent = Agent(model or ScriptedModel(), **parts, config={"disable": ["scheduler"], "plugins": {"server": settings}})
     app, faults, paths = create_app(agent, JwtVerifier(SECRET)), [], []
 
     async def proxy(scope, receive, send):
@@ -65,6 +65,15 @@ async def test_a_write_whose_answer_is_lost_is_sent_again_and_stored_once(parts,
         with pytest.raises(StoreError):
             await twice(memory.erase(ANA))
         assert len(server.paths) == 9
+
+
+async def test_the_model_is_not_paid_twice_for_a_lost_answer(parts):
+    model = ScriptedModel(calls(("Memories", {"memories": []})))
+    async with behind_a_proxy(parts, model) as server, RemoteMemory(server.url, TOKEN) as memory:
+        server.faults.append(BAD_GATEWAY)
+        with pytest.raises(StoreError):
+            await memory.add_messages(ANA, [{"role": "user", "content": "The ferry is my commute."}], with_model=True)
+        assert (len(server.paths), len(model.requests)) == (1, 1)
 
 
 async def test_it_gives_up_after_its_retries_and_does_not_wait_out_a_long_limit(parts):
