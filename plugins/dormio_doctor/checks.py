@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from dormio import DormioError, Memory
+from dormio import Memory, PluginError
 from dormio_doctor.parts import quiet
 from dormio_doctor.results import NO_STORE, Result, cause
 
@@ -47,8 +47,8 @@ class Check:
 async def run_checks(memory: Memory, live: bool, has_store: bool) -> list[Result]:
     try:
         checks = memory.host("doctor").collect("checks")
-    except DormioError as error:
-        return [Result("plugins", "problem", str(error), 'correct that plugin, or name it in "disable"')]
+    except PluginError:
+        return []  # it is reported with the other declared hooks
     results: list[Result] = []
     for plugin, check in checks:
         results += await _run(plugin, check, Examination(memory, plugin, live, has_store))

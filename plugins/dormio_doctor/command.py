@@ -100,7 +100,9 @@ def _sources() -> str:
 
 
 def _check_plugins(memory: Memory) -> list[Result]:
-    results = [Result("plugins", "ok", f"{len(memory.registry.plugins)} are enabled and admitted")]
+    fix = 'correct that plugin, or name it in "disable"'
+    results = [Result("plugins", "problem", str(fault), fix) for fault in memory.registry.declared_faults()]
+    results = results or [Result("plugins", "ok", f"{len(memory.registry.plugins)} are enabled and admitted")]
     settings = memory.settings
     configured = {name for each in (settings, *map(settings.for_scope, settings.tenants)) for name in each.plugins}
     for name, points in sorted(installed().items()):

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from pydantic import BaseModel, HttpUrl
 
-from dormio import Command, ConfigError, Hook, InputError, Memory, Scope, hookimpl
+from dormio import Command, ConfigError, Hook, Host, InputError, Memory, Scope, hookimpl
 from dormio.cli import LOCAL_SCOPE, StoreOption
 from dormio_mcp_server.tool import McpCall, McpTool
 
@@ -61,9 +61,16 @@ def _user_above(scope: Scope) -> Scope:
     raise InputError(f"--write-user-scope needs a --scope below a user's, such as {LOCAL_SCOPE}/project:shop")
 
 
+def _check_tools(host: Host[Settings]) -> None:
+    if find_spec("mcp") and find_spec("jwt"):
+        from dormio_mcp_server.server import create_server
+
+        create_server(host.memory, lambda: Scope(LOCAL_SCOPE), log_level=None)  # a level would set logging up
+
+
 @hookimpl
-def dormio_hooks() -> list[Hook]:
-    return [Hook("mcp_tools", provides=McpTool)]
+def dormio_hooks(host: Host[Settings]) -> list[Hook]:
+    return [Hook("mcp_tools", provides=McpTool, check=lambda: _check_tools(host))]
 
 
 @hookimpl

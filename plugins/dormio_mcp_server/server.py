@@ -29,9 +29,8 @@ def create_server(
     tools = _tools_of(memory, [*OWN, FOR_USER] if user_scope else OWN)
     own = Path(__file__).with_name("instructions.txt").read_text("utf-8").strip()
     instructions = "\n".join(filter(None, [own, *(tool.instructions for tool in tools), standing]))
-    server: MCPServer[Any] = MCPServer(
-        "dormio", instructions=instructions, version=version("dormio"), log_level="WARNING", **options
-    )
+    options.setdefault("log_level", "WARNING")
+    server: MCPServer[Any] = MCPServer("dormio", instructions=instructions, version=version("dormio"), **options)
     for tool in tools:
         hints = ToolAnnotations(
             read_only_hint=tool.read_only,
@@ -39,8 +38,12 @@ def create_server(
             idempotent_hint=tool.idempotent,
             open_world_hint=tool.open_world,
         )
-        description = tool.describe() if tool.describe else inspect.getdoc(tool.run)
-        server.add_tool(_bound(tool, memory, scope, user_scope), description=description, annotations=hints)
+        try:
+            description = tool.describe() if tool.describe else inspect.getdoc(tool.run)
+            server.add_tool(_bound(tool, memory, scope, user_scope), description=description, annotations=hints)
+        except Exception as error:
+            fault = f"{type(error).__name__}: {error}".partition("\n")[0]
+            raise PluginError(f'the MCP tool "{tool.run.__name__}" cannot be described: {fault}') from error
     return server
 
 

@@ -2,6 +2,7 @@
 
 from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from dormio import Command, Hook, Host, hookimpl
@@ -44,10 +45,17 @@ _ON_DEMAND = {
 }
 
 
+def _check_routes(host: Host[Settings]) -> None:
+    if find_spec("fastapi") and find_spec("sse_starlette"):
+        from dormio_server.mounting import routes_of
+
+        routes_of(host, screens=[])
+
+
 @hookimpl
-def dormio_hooks() -> list[Hook]:
+def dormio_hooks(host: Host[Settings]) -> list[Hook]:
     return [
-        Hook("routes"),
+        Hook("routes", check=partial(_check_routes, host)),
         Hook("screens", provides=Screen),
         Hook("status_sections", provides=StatusSection),
         Hook("auditors"),

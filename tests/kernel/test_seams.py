@@ -7,6 +7,7 @@ import pytest
 from dormio import (
     Agent,
     Changes,
+    ConfigError,
     Domain,
     Hit,
     Hook,
@@ -130,6 +131,29 @@ def test_a_declared_hooks_objects_are_checked():
     host = Memory.open(plugins=[LOBBY, plugin("guest", greeters=[Link("mute")])]).host("lobby")
     with pytest.raises(PluginError, match=r'plugin "guest": .* needs `def greet\(who\)`'):
         host.collect("greeters")
+
+
+def test_a_hook_that_is_called_to_find_a_disabled_name_has_a_whole_memory_and_is_not_called_again():
+    seen = []
+
+    @hookimpl
+    def greeters(host):
+        seen.append("lobby" in host.memory.registry.plugins)
+        return [greeter("on"), greeter("off")]
+
+    guest = SimpleNamespace(name="guest", dormio_greeters=greeters)
+    host = Memory.open(plugins=[guest, LOBBY], config={"disable": ["off"]}).host("lobby")
+    assert ([each.item.name for each in host.collect("greeters")], seen) == (["on"], [True])
+
+
+@pytest.mark.parametrize(
+    ("hook", "fault"),
+    [(lambda: 1 / 0, 'plugin "guest": ZeroDivisionError'), (lambda: __import__("absent"), '"off".*greeters.*absent')],
+)
+def test_its_failure_then_is_not_hidden(hook, fault):
+    guest = SimpleNamespace(name="guest", dormio_greeters=hookimpl(hook))
+    with pytest.raises(ConfigError, match=fault):
+        Memory.open(plugins=[guest, LOBBY], config={"disable": ["off"]})
 
 
 def test_a_hook_whose_declarer_is_off_is_not_called(tmp_path, monkeypatch):

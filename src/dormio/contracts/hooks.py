@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import pluggy
@@ -29,6 +29,8 @@ class Hook:
     name: str
     provides: type | None = None
     """A class or protocol that each returned object is checked against."""
+    check: Callable[[], object] | None = field(default=None, compare=False)
+    """For `dormio doctor` and `assert_admitted`, in place of just collecting: raises what the declarer would refuse."""
 
 
 class Provided(NamedTuple):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +11,7 @@ from importlib_metadata import EntryPoint
 from dormio.contracts.hooks import PROTOCOLS, Hook, Provided
 from dormio.contracts.settings import Settings
 from dormio.contracts.tools import Tool, as_tool
-from dormio.errors import PluginError, suggest
+from dormio.errors import ConfigError, PluginError, suggest
 from dormio.hosting.admission import Plugin, admit, blaming
 from dormio.hosting.discovery import candidates, catalogue, name_of, require
 from dormio.hosting.ordering import order_of
@@ -52,7 +51,8 @@ class Registry:
 
         tables = [name for s in (settings, *map(settings.for_scope, settings.tenants)) for name in s.plugins]
         require(tables, {*known.plugins, *plugins}, "settings are given for")
-        self._check_disabled({*known.plugins, *plugins, *map(name_of, given)})
+        self._known_names = {*known.plugins, *plugins, *map(name_of, given)}
+        self._known_names |= {item.name for p in plugins.values() for items in p.provides.values() for item in items}
 
         self._provided: dict[str, tuple[Any, ...]] = {}
         for kind in PROTOCOLS:
@@ -74,8 +74,35 @@ class Registry:
         if hook not in self._declared:
             raise PluginError(f'no enabled plugin declares the hook "{hook}"{suggest(hook, self._declared)}')
         if hook not in self._collected:
-            self._collected[hook] = self._in_order(hook, self._call_declared(self._declared[hook]))
+            offered = self._call_declared(declared := self._declared[hook])
+            self._known_names |= {each.item.name for each in offered if declared.provides}
+            self._collected[hook] = self._in_order(hook, offered)
         return self._collected[hook]
+
+    def check_disabled(self) -> None:
+        """Refuse a name in `disable` that nothing has. It may call declared hooks, so the memory must be whole."""
+        unloaded = ""
+        for hook in self._declared.values():
+            # Calling a declared hook may import a large library, so it is done only for a name that is still unknown.
+            if hook.provides and not self._known_names.issuperset(self._disabled):
+                try:
+                    self.collect(hook.name)
+                except PluginError as error:
+                    if not isinstance(error.__cause__, ImportError):
+                        raise
+                    unloaded = f" (or it is among the {hook.name} that do not load: {error})"
+        try:
+            require(self._disabled, self._known_names, '"disable" names')
+        except ConfigError as error:
+            raise ConfigError(f"{error}{unloaded}") from None
+
+    def declared_faults(self) -> Iterator[PluginError]:
+        """Call every declared hook now, and give what its declarer would refuse later."""
+        for hook in self._declared.values():
+            try:
+                hook.check() if hook.check else self.collect(hook.name)
+            except PluginError as error:
+                yield error
 
     def _take_in(self, plugin: Plugin) -> None:
         for hook in plugin.provides["hooks"]:
@@ -115,12 +142,3 @@ class Registry:
         every = list(offered)
         ordered = (every[index] for index in order_of([each.item for each in every], kind))
         return tuple(each for each in ordered if getattr(each.item, "name", None) not in self._disabled)
-
-    def _check_disabled(self, names: set[str]) -> None:
-        names |= {item.name for p in self.plugins.values() for items in p.provides.values() for item in items}
-        for hook in self._declared.values():
-            # Calling a declared hook may import a large library, so it is done only for a name that is still unknown.
-            if hook.provides and not names.issuperset(self._disabled):
-                with suppress(PluginError):
-                    names |= {each.item.name for each in self._call_declared(hook)}
-        require(self._disabled, names, '"disable" names')

@@ -69,6 +69,7 @@ class Memory:
         self._reader = Reader(self._runtime)
         self.registry = self._runtime.registry
         self._stack = AsyncExitStack()
+        self.registry.check_disabled()
 
     @classmethod
     def open(

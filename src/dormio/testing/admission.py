@@ -13,11 +13,15 @@ from dormio.memory.facade import Memory
 
 
 def assert_admitted(candidate: object, **settings: Any) -> None:
-    """Raise `PluginError` unless a plugin is admitted beside the built-ins. Give its entry-point name or the module."""
+    """Raise `PluginError` unless a plugin is admitted beside the built-ins. Give its entry-point name or the module.
+
+    Declared hooks are called too, so a route, screen, MCP tool or check that clashes or is broken shows here.
+    """
     named = isinstance(candidate, str)
     name = str(candidate) if named else name_of(candidate)
     config = Settings(enable=(name,) if named else (), plugins={name: settings} if settings else {})
-    Memory(config, () if named else [candidate])
+    for fault in Memory(config, () if named else [candidate]).registry.declared_faults():
+        raise fault
 
 
 def plugin(name: str = "test", **provides: Sequence[object]) -> object:

@@ -402,3 +402,11 @@ def test_disabling_a_part_of_another_plugin_is_no_fault_of_the_store(doctor):
     found = doctor("--store", "memory.db")
     assert "problem" not in found("store")
     assert not found("workers")
+
+
+def test_every_broken_declared_hook_is_a_problem_once(doctor, install):
+    hooks = (f"@hookimpl\ndef dormio_{kind}(): return [1]\n" for kind in ("routes", "screens", "mcp_tools", "checks"))
+    install("bees", "from dormio import hookimpl\n" + "".join(hooks))
+    configure('enable = ["bees"]')
+    lines = doctor()("plugins").splitlines()
+    assert [line.startswith('problem: plugin "bees": dormio_') for line in lines] == [True] * 4
