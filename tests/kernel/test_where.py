@@ -144,3 +144,12 @@ async def test_what_is_learned_carries_its_messages_metadata_but_not_keys_that_w
     await memory.add_messages(ANA, said)
     [fact] = await memory.find(ANA, Query(kinds=("fact",), where={"app": "web", "source": "signup"}))
     assert fact.metadata["value"] == "Porto" and not {"ended", "direct"} & fact.metadata.keys()
+
+
+async def test_so_does_what_is_learned_later_as_by_a_model_or_in_sleep(memory):
+    said = [{"role": "user", "content": "The ferry, mostly.", "metadata": {"app": "web"}}]
+    [message] = [record for record in (await memory.add_messages(ANA, said)).added if record.kind == "message"]
+    later = [Record(text="Takes the ferry", kind=kind, derived_from=(message.id,)) for kind in ("fact", "statement")]
+    summary = Record(text="They spoke of ferries", kind="summary", derived_from=(message.id,))
+    added = (await memory.commit(ANA, Changes(add=[*later, summary]))).added
+    assert [record.metadata.get("app") for record in added] == ["web", "web", None]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from dormio.contracts import vocabulary
 from dormio.contracts.protocols import Exchange, Extractor
@@ -18,13 +17,6 @@ from dormio.memory.plan import EVERYTHING
 
 PAGE = 500
 WHOLE_SHARE = 0.8
-# Keys that tell of the message alone, or that would change what a fact means.
-_WORKINGS = {
-    *vocabulary.VOUCHED,
-    *(vocabulary.UTC_OFFSET, vocabulary.TOOL_CALLS, vocabulary.WITH_SUMMARY),
-    *(vocabulary.VALUE, vocabulary.ENDED, vocabulary.EARLIER_VALUE_OF, vocabulary.VITAL, vocabulary.ALWAYS),
-}
-_OF_A_RESULT = {vocabulary.TOOL_CALL_ID, vocabulary.TOOL_NAME, vocabulary.TOOL_STATUS, vocabulary.EDITED_ARGS}
 
 
 async def add_messages(
@@ -62,8 +54,7 @@ async def learn(runtime: Runtime, scope: Scope, messages: Sequence[Record]) -> C
 async def extract(runtime: Runtime, extractor: Extractor, exchange: Exchange) -> Changes:
     """An extractor's admitted changes. Its failure is reported, and costs nothing else."""
     try:
-        changes = _with_offsets(await extractor.extract(exchange), exchange)
-        return await admit(runtime, exchange.scope, _with_metadata(changes, exchange))
+        return await admit(runtime, exchange.scope, _with_offsets(await extractor.extract(exchange), exchange))
     except Exception as error:
         runtime.failures.report(f'extractor "{extractor.name}" failed', error)
         return Changes(refused=[f'extractor "{extractor.name}" failed: {describe(error)}'])
@@ -78,22 +69,6 @@ def _with_offsets(changes: Changes, exchange: Exchange) -> Changes:
         found = [offsets[id, record.at] for id in record.derived_from if (id, record.at) in offsets]
         placed.append(record.replace(metadata=found[0] | record.metadata) if found else record)
     return changes.model_copy(update={"add": placed})
-
-
-def _with_metadata(changes: Changes, exchange: Exchange) -> Changes:
-    """A fact or a statement carries its message's metadata, so that one filter finds both."""
-    given = {m.id: own for m in exchange.messages if (own := _callers_metadata(m))}
-    placed = []
-    for record in changes.add:
-        is_learned = record.kind in ("fact", vocabulary.STATEMENT)
-        carried = {name: value for id in record.derived_from for name, value in given.get(id, {}).items()}
-        placed.append(record.replace(metadata=carried | record.metadata) if carried and is_learned else record)
-    return changes.model_copy(update={"add": placed})
-
-
-def _callers_metadata(message: Record) -> dict[str, Any]:
-    workings = _WORKINGS | (_OF_A_RESULT if message.source == "tool" else set())
-    return {name: value for name, value in message.metadata.items() if name not in workings}
 
 
 async def read_whole(runtime: Runtime, scope: Scope, fact: Record) -> Record | None:

@@ -12,6 +12,7 @@ from dormio.contracts.records import Changes, Committed, Edge, Query, Record, st
 from dormio.contracts.scope import Scope
 from dormio.contracts.store import Batch, Store
 from dormio.errors import ConflictError
+from dormio.memory.carrying import with_carried
 from dormio.memory.checking import paced
 from dormio.text import passages_of
 
@@ -176,6 +177,7 @@ class Plan:
                 return
             record = record.model_copy(update={"derived_from": sources})
         self.batch.require += sources
+        record = with_carried(record, map(self.get, sources))
 
         id = self._id_for(record)
         while id != record.id and (taken := self.get(id)) and not self._repeats(record, taken):
