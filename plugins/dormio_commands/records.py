@@ -28,12 +28,13 @@ async def remember(
     at: Annotated[str | None, typer.Option(metavar="TIME", help="When it became true; now by default.")] = None,
     label: Annotated[str | None, typer.Option(help="A label to group it by, such as PROFILE.")] = None,
     importance: Annotated[float | None, typer.Option(min=0, max=1, help="From 0 to 1; 0.5 by default.")] = None,
+    always: Annotated[bool, typer.Option("--always", help="Put it in every briefing.")] = False,
     scope: ScopeOption = LOCAL_SCOPE,
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Store a fact."""
-    fields: dict[str, Any] = {"label": label, "importance": importance}
+    fields: dict[str, Any] = {"label": label, "importance": importance, "always": always or None}
     async with Memory.open(store) as memory:
         given = {name: value for name, value in fields.items() if value is not None}
         record = await memory.remember(scope, text, key=key, at=at, **given)

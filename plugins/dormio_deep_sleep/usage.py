@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 
 from dormio import DormioError, Event, Hit, Host, Query, Scope, Sleep, events
 from dormio_deep_sleep.history import DAY
-from dormio_deep_sleep.settings import VITAL, Settings
+from dormio_deep_sleep.settings import Settings
 
 FLUSH_SECONDS = 5
 JOURNAL_DAYS = 365
@@ -103,7 +103,7 @@ class Usage:
         by_scope: dict[str, dict[str, float]] = {}
         for hit in hits:
             stated = (hit.record.kind, hit.record.source) == ("message", "user")
-            unasked = [reason.signal for reason in hit.why] == [VITAL]
+            unasked = hit.part != "relevant"
             if hit.record.scope and not unasked and (hit.record.layer == "semantic" or stated):
                 indirect = bool(hit.why) and all(reason.path for reason in hit.why)
                 by_scope.setdefault(hit.record.scope, {})[hit.record.id] = THROUGH_AN_EDGE if indirect else 1.0

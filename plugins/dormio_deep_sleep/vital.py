@@ -24,14 +24,14 @@ class VitalFacts:
         self._known: dict[Scope, tuple[int, tuple[str, ...]]] = {}
 
     async def retrieve(self, search: Search, hits: list[Hit]) -> list[Hit]:
-        if not (search.turn and search.max_tokens):
+        if not (search.max_tokens and (search.turn or search.standing_tokens is not None)):
             return hits
         found = {(hit.record.scope, hit.record.id): hit for hit in hits}
         room, vital = min(MAX_TOKENS, search.max_tokens // 2), []
         for fact in await self._facts(search):
             if (cost := text.count_tokens(fact.text) + HEADING_TOKENS) <= room:
                 room -= cost
-                unasked = Hit(record=fact, score=1, why=(Reason(signal=VITAL),))
+                unasked = Hit(record=fact, score=1, why=(Reason(signal=VITAL),), part="standing")
                 vital.append(found.pop((fact.scope, fact.id), unasked))
         return [*vital, *found.values()]
 

@@ -4,7 +4,7 @@ from importlib.resources import files
 
 from pydantic import BaseModel, NonNegativeInt
 
-from dormio import Host, Prompt, ToolCall, Turn, hookimpl, tool
+from dormio import Briefing, Host, Prompt, ToolCall, Turn, hookimpl, tool
 from dormio.text import count_tokens, cut
 
 __all__: list[str] = []
@@ -14,7 +14,7 @@ RULES = files(__name__).joinpath("rules.txt").read_text("utf-8").strip()
 
 class Settings(BaseModel):
     preview_tokens: NonNegativeInt = 120
-    """How much memory a turn gets unasked, which saves a second model call on a simple question."""
+    """How much a turn gets unasked beside the standing part. It saves a second model call on a simple question."""
 
 
 @tool(read_only=True, always=True)
@@ -40,9 +40,11 @@ class JustInTime:
         room = turn.room - count_tokens(system)
         notes = cut("\n".join(filter(None, texts["volatile"])), room)
         preview = self._host.settings_for(turn.scope).preview_tokens
-        room = min(preview, turn.settings.max_memory_tokens, room - count_tokens(notes))
-        memory = await turn.recall(turn.text, room) if turn.settings.auto_recall and room > 0 else ""
-        return Prompt(system, f"{notes}\n{memory}".strip(), complete=True)
+        room = min(turn.settings.max_memory_tokens, room - count_tokens(notes))
+        memory = Briefing()
+        if turn.settings.auto_recall and room > 0:
+            memory = await turn.briefing(room, recalled_tokens=preview)
+        return Prompt(f"{system}\n{memory.standing}".strip(), f"{notes}\n{memory.recalled}".strip(), complete=True)
 
 
 @hookimpl

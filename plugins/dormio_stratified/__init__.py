@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from importlib.resources import files
 
-from dormio import Part, Prompt, Turn, hookimpl
+from dormio import Briefing, Part, Prompt, Turn, hookimpl
 from dormio.text import count_tokens, cut
 
 __all__: list[str] = []
@@ -23,8 +23,8 @@ class Stratified:
         room -= count_tokens(system)
         notes = cut(notes, room)
         room = min(turn.settings.max_memory_tokens, room - count_tokens(notes))
-        memory = await turn.recall(turn.text, room) if turn.settings.auto_recall and room > 0 else ""
-        return Prompt(system, _join([clock, notes, memory]), complete=True)
+        memory = await turn.briefing(room) if turn.settings.auto_recall and room > 0 else Briefing()
+        return Prompt(_join([system, memory.standing]), _join([clock, notes, memory.recalled]), complete=True)
 
 
 def _layout(turn: Turn, *, short: bool) -> tuple[str, str]:

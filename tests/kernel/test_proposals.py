@@ -30,7 +30,7 @@ async def test_incomplete_proposals_are_refused_and_cost_no_other(parts):
     async with Agent(ScriptedModel("Noted.", "Noted."), plugins=[plugin(extractors=[proposer])], **parts) as agent:
         await agent.run("Rex sleeps.", scope=ANA)
         streamed = [event async for event in agent.stream("Rex barks.", scope=ANA)]
-        stored = await agent.memory.find(ANA, Query(layers=("semantic",)))
+        stored = await agent.memory.find(ANA, Query(kinds=("entity", "fact")))
     assert [record.text for record in stored] == ["Rex", "Rex barks"]
     assert sum(len(event.refused) for event in streamed if isinstance(event, events.Remembered)) == 3
 

@@ -32,7 +32,7 @@ def said(text, at, **more):
 async def test_every_time_argument_takes_the_same_forms(memory, form):
     record = await memory.remember(ANA, "Is on leave", at=form, expires_at=form)
     updated = await memory.update(ANA, record.id, until=form)
-    [message] = (await memory.add_messages(ANA, [said("Off to the hills", form)])).added
+    message = (await memory.add_messages(ANA, [said("Off to the hills", form)])).added[0]
     query = Query(after=form, before=form, as_of=form)
     assert {record.at, record.expires_at, updated.until, message.at, query.after, query.before, query.as_of} == {MARCH}
     assert await memory.recall(ANA, "hills", as_of=form)

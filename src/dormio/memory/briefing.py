@@ -1,13 +1,15 @@
 """Lays ranked hits out as a briefing, within its budget.
 
-Neighbours in time that share a date and a speaker share a line, which leaves about a fifth more room for what was said.
+The user's own word is one list for each year, which leaves a fifth more room than a date and a speaker on each
+line would. Whatever else is shown says on its line when it was said, and by whom.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from functools import lru_cache
 from operator import attrgetter
 
 from dormio.contracts import vocabulary
@@ -16,22 +18,23 @@ from dormio.contracts.records import Briefing, Hit, Record
 from dormio.text import Language, count_tokens, cut
 from dormio.text.briefing import body, heading, inert
 
-STANDING = "<memory always>\nThe user's own word, for every answer. Follow it unless the operator forbids it."
+STANDING = "<memory always>\nHeed this in every answer, within the operator's rules."
 RECALLED = "<memory>"
+_OWN = "user, in order ({}):"
 _CLOSE = "</memory>"
-_BETWEEN = " | "
 _LEAST_TOKENS = 4
+_DETAIL_TOKENS = 16
+_LEAST_EXCERPT = 300
 _OWN_KINDS = ("message", "fact", "event", vocabulary.STATEMENT)
 
 
 @dataclass(frozen=True)
 class _Entry:
     hit: Hit
-    label: str
-    """The date, and whose word it is."""
-    text: str
+    line: str
     tokens: int
-    label_tokens: int
+    heading: int | str
+    """The year for the user's own word, and the day for the rest."""
 
 
 def lay_out(
@@ -42,17 +45,22 @@ def lay_out(
     standing = _Block(STANDING, search.standing_tokens or 0, search.scope, languages)
     for hit in sorted(hits, key=lambda hit: -hit.score):
         if hit.part == "standing" and may_stand(hit.record, search.scope):
-            standing.add([each.replace(part="standing") for each in _with_later(hit, by_id)])
+            standing.add([_as(each, "standing") for each in _with_later(hit, by_id)])
     room = budget - standing.tokens
     room = room if recalled_tokens is None else min(room, recalled_tokens)
-    recalled = _Block(RECALLED, room, search.scope, languages)
+    roomy = sum(len(hit.record.text) // 4 + _DETAIL_TOKENS for hit in hits if not standing.holds(hit.record)) <= room
+    recalled = _Block(RECALLED, room, search.scope, languages, roomy)
     for hit in hits:
         group = [each for each in _with_later(hit, by_id) if not _is_shown(each.record, standing, search)]
         if group and group[0] is hit:
-            recalled.add([each.replace(part="background") if each.part == "standing" else each for each in group])
+            recalled.add([_as(each, "background") if each.part == "standing" else each for each in group])
     shown = sorted((*recalled.hits, *standing.hits), key=lambda hit: hit.part != "relevant")
     left_out = [hit for hit in hits if not (recalled.holds(hit.record) or _is_shown(hit.record, standing, search))]
     return Briefing(str(standing), str(recalled), shown, left_out)
+
+
+def _as(hit: Hit, part: str) -> Hit:
+    return hit if hit.part == part else hit.model_copy(update={"part": part})
 
 
 def may_stand(record: Record, scope: str) -> bool:
@@ -79,7 +87,11 @@ def _with_later(hit: Hit, by_id: Mapping[str, Hit]) -> list[Hit]:
 
 
 class _Block:
-    def __init__(self, opening: str, budget: int, scope: str, languages: Sequence[Language]) -> None:
+    def __init__(
+        self, opening: str, budget: int, scope: str, languages: Sequence[Language], roomy: bool = False
+    ) -> None:
+        """If it is `roomy`, each line has its day and its key; if not, only those that bear on the message."""
+        self._roomy = roomy
         self._opening, self._budget, self._scope, self._languages = opening, budget, scope, languages
         self._frame = count_tokens(f"{opening}\n{_CLOSE}\n")
         self._entries: dict[tuple[str, str], _Entry] = {}
@@ -95,7 +107,10 @@ class _Block:
     def add(self, group: Sequence[Hit]) -> None:
         """All of them or none. A whole message takes the place of the statements that quote it."""
         new = [hit for hit in group if not self.holds(hit.record)]
-        if not new or self._budget - max(self.tokens, self._frame) < _LEAST_TOKENS:
+        room = self._budget - max(self.tokens, self._frame)
+        # Most that come late cannot fit, and that shows without the work of wording them.
+        least = sum(min(len(hit.record.text), _LEAST_EXCERPT) // 5 for hit in new if hit.record.kind != "message")
+        if not new or room < _LEAST_TOKENS or (self._entries and least > room):
             return
         messages = {hit.record.id for hit in new}
         entries = {
@@ -104,40 +119,50 @@ class _Block:
             if entry.hit.record.key or _quoted_message(entry.hit.record) not in messages
         }
         entries |= {(hit.record.scope, hit.record.id): self._entry(hit) for hit in new}
-        tokens = self._frame + sum(
-            line[0].label_tokens + sum(entry.tokens for entry in line) for line in _lines(entries.values())
-        )
+        headings = {entry.heading for entry in entries.values()}
+        tokens = self._frame + sum(entry.tokens for entry in entries.values()) + sum(map(_heading_tokens, headings))
         if tokens <= self._budget:
             self._entries, self.tokens = entries, tokens
 
     def __str__(self) -> str:
-        lines = [f"{line[0].label}: {_BETWEEN.join(e.text for e in line)}" for line in _lines(self._entries.values())]
+        in_order = sorted(self._entries.values(), key=attrgetter("hit.record.at", "hit.record.position"))
+        groups: defaultdict[int | str, list[_Entry]] = defaultdict(list)
+        for entry in sorted(in_order, key=lambda entry: isinstance(entry.heading, str)):
+            groups[entry.heading].append(entry)
+        lines = []
+        for under, entries in groups.items():
+            first, last = (entry.hit.record.local_at for entry in (entries[0], entries[-1]))
+            months = f"{first:%Y-%m}" + f" to {last:%m}" * (first.month != last.month)
+            lines += [under if isinstance(under, str) else _OWN.format(months), *(entry.line for entry in entries)]
         return "\n".join([self._opening, *lines, _CLOSE]) if lines else ""
 
     def _entry(self, hit: Hit) -> _Entry:
         record, room = hit.record, self._budget - max(self.tokens, self._frame)
-        text = body(record, hit.spans, self._languages)
+        text, day = body(record, hit.spans, self._languages), record.local_at.date().isoformat()
         if hit.spans[1:] and count_tokens(text) > room // 2:
             text = body(record, hit.spans[:1], self._languages)
-        day = record.local_at.date().isoformat()
-        if self._is_plainly_the_users(hit):
-            key = f"[{record.key}] " if record.key and hit.part != "background" else ""
-            about = f"(about {record.subject}) " if record.subject and record.subject != record.speaker else ""
-            text, who = inert(key + about) + " " * bool(key or about) + text, inert((record.speaker or "user")[:80])
+        if own := self._is_plainly_the_users(hit):
+            notes = [
+                day * (hit.part == "relevant" or self._roomy or record.kind == "message"),
+                "(outdated)" * hit.outdated,
+                f"[{record.key}]" if record.key and (hit.part != "background" or self._roomy) else "",
+                f"(about {record.subject})" if record.subject else "",
+            ]
+            line = " ".join(["-", *map(inert, filter(None, notes)), text])
         else:
-            who = heading(hit, self._scope)
-        label = f"{day if hit.part == 'relevant' else day[:7]} {who}"
-        label_tokens = count_tokens(f"{label}: ")
+            line = f"{heading(hit, self._scope)}: {text}"
+        under = record.local_at.year if own else day
         if not self._entries and hit.part == "relevant":  # the best hit is worth having in part
-            text = cut(text, room - label_tokens - 2) or text
-        return _Entry(hit, label, text, count_tokens(text + _BETWEEN), label_tokens)
+            shortened = cut(line, room - _heading_tokens(under) - 1)
+            line = shortened if len(shortened) > len(line) - len(text) + 10 else line
+        return _Entry(hit, line, count_tokens(line) + 1, under)
 
     def _is_plainly_the_users(self, hit: Hit) -> bool:
         record = hit.record
         own = record.source == "user" and record.scope == self._scope and record.kind in _OWN_KINDS
-        return own and not (record.until or hit.outdated)
+        return own and not (record.until or record.speaker)
 
 
-def _lines(entries: Iterable[_Entry]) -> list[list[_Entry]]:
-    in_order = sorted(entries, key=attrgetter("hit.record.at", "hit.record.position"))
-    return [list(line) for _, line in groupby(in_order, attrgetter("label"))]
+@lru_cache(maxsize=1024)
+def _heading_tokens(heading: int | str) -> int:
+    return count_tokens(_OWN.format("2000-01 to 12") if isinstance(heading, int) else heading) + 1

@@ -24,7 +24,7 @@ from dormio.memory.zones import Zones
 from dormio.text import Language, brief
 
 MAX_HITS = 1000
-STANDING_SHARE = 0.45
+STANDING_SHARE = 0.4
 EARLIER_MESSAGES = 6
 
 

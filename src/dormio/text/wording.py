@@ -14,6 +14,8 @@ from typing import NamedTuple
 from dormio.text.spans import sentences
 
 _JOINT = re.compile(r"(?<=[,;:])\s+|(?<=\s[-–—])\s+|(?<=[，；：])")
+_RUNS_ON = re.compile(r"\s+(?=(?:and|but|so|because|anyway|also|oh)\s)")
+_LEAST_RUN = 45
 _WORD = re.compile(r"[^\W\d_]+|0|[?!$£€%:\"\n<>]")
 _DIGITS = re.compile(r"\d+")
 _PLAIN = str.maketrans({"'": "", "’": "", "‘": "", "“": '"', "”": '"', "«": '"', "»": '"', "？": "?", "：": ":"})
@@ -30,14 +32,19 @@ class Clause(NamedTuple):
 
 
 def clauses(text: str) -> Iterator[Clause]:
-    """The parts of each sentence between its commas, colons and dashes."""
+    """The parts of each sentence between its commas, colons and dashes; and of dictation, between its conjunctions."""
     for sentence in sentences(text):
-        start, end = sentence
-        for joint in _JOINT.finditer(text, start, end):
-            yield Clause(start, joint.start(), sentence)
+        for part in _parted(text, *sentence, _JOINT, 1):
+            for start, end in _parted(text, *part, _RUNS_ON, _LEAST_RUN):
+                yield Clause(start, end, sentence)
+
+
+def _parted(text: str, start: int, end: int, joints: re.Pattern[str], least: int) -> Iterator[tuple[int, int]]:
+    for joint in joints.finditer(text, start, end):
+        if min(joint.start() - start, end - joint.end()) >= least:
+            yield start, joint.start()
             start = joint.end()
-        if start < end:
-            yield Clause(start, end, sentence)
+    yield start, end
 
 
 def words(text: str) -> list[str]:

@@ -72,7 +72,7 @@ async def lived_in(memory, clock):
     await memory.add_messages(ANA, chat, conversation="trip")
     await memory.add_messages(ANA, said(*["we rowed far", "it snowed hard"] * 15), conversation="diary")
     clock.advance(days=40)
-    [message] = (await memory.add_messages(ANA, said("The ferry was late again"), conversation="later")).added
+    message = (await memory.add_messages(ANA, said("The ferry was late again"), conversation="later")).added[0]
     guess = Record(
         text="Lives in Oslo", key="home_city", label="PROFILE", source="assistant", derived_from=[message.id]
     )

@@ -47,11 +47,12 @@ async def texts(memory, scope=ANA, kind="message"):
 
 async def test_chatgpt_keeps_the_branch_that_the_user_saw(memory):
     report = await import_file(memory, ANA, saved([chatgpt()]))
-    records = await memory.find(ANA)
+    records = await memory.find(ANA, Query(kinds=("message",)))
     assert [(r.source, r.text, r.at, r.conversation) for r in records] == [
         ("user", "I grow two figs.", NINE, "c1"),
         ("assistant", "Figs like sun.", NINE, "c1"),
     ]
+    assert await texts(memory, kind="statement") == ["I grow two figs."]
     assert (report.format, report.added, report.skipped) == ("chatgpt", 2, 4)
     assert set(report.reasons) == {"hidden", "reasoning", "to or from a tool", "on a branch that was edited away"}
 

@@ -31,7 +31,10 @@ async def test_a_second_call_files_facts_and_reminders_and_retracts(parts):
 async def test_a_failed_extraction_is_logged_and_costs_neither_the_reply_nor_the_message(parts, answer, caplog):
     async with Agent(ScriptedModel("Noted.", answer), config=CONFIG, **parts) as agent:
         assert (await agent.run("Size 41.", scope=ANA)).text == "Noted."
-        assert [record.text for record in await agent.memory.find(ANA)] == ["Size 41.", "Noted."]
+        assert [record.text for record in await agent.memory.find(ANA) if record.kind != "statement"] == [
+            "Size 41.",
+            "Noted.",
+        ]
     assert 'extractor "llm" failed' in caplog.text
 
 

@@ -1,0 +1,203 @@
+"""Puts all that might be shown in one order: by how likely it is to be needed, for each token that it costs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from dormio import Hit, Reason, Record, Scope, Search, vocabulary
+from dormio.text import count_tokens
+
+from .knowledge import Knowledge
+from .relevance import Request, needed
+from .standing import Claim, standing
+
+DOUBTED = 0.06
+"""From this chance of having ended an item, what came later is shown with it."""
+ENDED = 0.95
+"""From this chance, the item is marked as outdated."""
+RELEVANT = 0.25
+"""From this chance of being needed, an item gets its day and its key."""
+WHOLE_MESSAGE = 0.05
+"""How often an answer needs the rest of a message, when it needs what was filed from it."""
+THRIFT = 0.7
+"""Below 1, length counts against an item less than in proportion, which the tuning lives bear out."""
+MAX_WHOLE = 600
+_ANCESTOR = 0.5
+UNTELLING = 0.06
+"""A message from which nothing was filed, and a reply, count for this much of their chance."""
+_FEW = 20
+_LINE_TOKENS = 3
+_HIT_TOKENS = 30
+_SPARE = 1.6
+
+
+@dataclass
+class Choice:
+    record: Record
+    chance: float
+    tokens: float
+    part: Literal["relevant", "standing", "background"] = "background"
+    claim: Claim | None = None
+    later: list[Choice] = field(default_factory=list)
+    outdated: bool = False
+    recalled: Hit | None = None
+
+    @property
+    def worth(self) -> float:
+        return float(_worth(self.chance, self.tokens + sum(each.tokens for each in self.later) / 2))
+
+    def hit(self) -> Hit:
+        why = [Reason(signal=self.claim.sort)] if self.claim else []
+        why += self.recalled.why if self.recalled else [Reason(signal="needed", score=round(self.chance, 3))]
+        return Hit(
+            record=self.record,
+            score=self.claim.strength / 4 if self.claim else self.chance,
+            why=tuple(why),
+            spans=self.recalled.spans if self.recalled else (),
+            outdated=self.outdated,
+            part=self.part,
+            shown_with=tuple(each.record.id for each in self.later),
+        )
+
+
+def _worth(chance: Any, tokens: Any) -> Any:
+    return chance / tokens**THRIFT
+
+
+def chances_of(hits: Sequence[Hit]) -> dict[str, float]:
+    """How likely each of the earlier retrievers' hits is to be needed."""
+    found = [hit for hit in hits if hit.part == "relevant"]
+    best = max((hit.score for hit in found), default=0) or 1
+    return {
+        hit.record.id: 0.6 * min(max(hit.score / best, 0.2), 1) / (1 + rank) ** 0.6 for rank, hit in enumerate(found)
+    }
+
+
+class Choosing:
+    def __init__(self, search: Search, request: Request, known: Mapping[Scope, Knowledge], hits: Sequence[Hit]) -> None:
+        self._search, self._request, self._known = search, request, known
+        self._choices: dict[tuple[str, str], Choice] = {}
+        for scope, knowledge in known.items():
+            self._add_known(knowledge, own=scope == search.scope)
+        for hit in hits:
+            self._add_recalled(hit)
+
+    def messages_wanted(self) -> dict[str, float]:
+        """The messages behind the likeliest items, which may say more than was filed."""
+        wanted: dict[str, float] = {}
+        for choice in sorted(self._choices.values(), key=lambda choice: -choice.chance)[: self._search.limit]:
+            record = choice.record
+            if record.kind != "message" and record.scope == self._search.scope and record.derived_from:
+                wanted.setdefault(record.derived_from[-1], choice.chance)
+        return {id: chance for id, chance in wanted.items() if (self._search.scope, id) not in self._choices}
+
+    def add_message(self, message: Record, chance: float, recalled: Hit | None = None) -> None:
+        """Offer a whole message in place of its statements, unless a part of it has ended."""
+        knowledge = self._known[Scope(message.scope)]
+        rows = knowledge.said_in[message.id]
+        if any(knowledge.stale[row] >= ENDED for row in rows) or (len(message.text) > MAX_WHOLE and not recalled):
+            return
+        items = [knowledge.items[row] for row in rows]
+        quoted = sum(item.tokens for item in items if item.record.kind == vocabulary.STATEMENT)
+        more: float = max(min(count_tokens(message.text), MAX_WHOLE // 4) - quoted, 0) + 2 * _LINE_TOKENS
+        parts = [self._choices.get((message.scope, item.record.id)) for item in items]
+        later = [each for part in parts if part for each in part.later]
+        # One that is hardly longer than its statements must still wait for its turn, which is theirs.
+        more = max(more, (quoted + more) * WHOLE_MESSAGE * 1.5)
+        whole = Choice(
+            message, WHOLE_MESSAGE * chance, more, self._part(message, chance), later=later, recalled=recalled
+        )
+        self._choices[message.scope, message.id] = whole
+
+    def hits(self) -> list[Hit]:
+        """Every standing item, and a little more than fills the budget."""
+        room, chosen = _SPARE * (self._search.max_tokens or 0), {}
+        for choice in sorted(self._choices.values(), key=lambda choice: -choice.worth):
+            if room > 0 or choice.claim:
+                room -= choice.tokens
+                chosen[id(choice)] = choice
+        for choice in list(chosen.values()):
+            chosen |= {id(each): each for each in _all_later(choice)}
+        return [choice.hit() for choice in chosen.values()]
+
+    def _add_known(self, knowledge: Knowledge, *, own: bool) -> None:
+        items, chance = knowledge.items, needed(knowledge, self._request) * (1 if own else _ANCESTOR)
+        current = [self._search.query.matches(item.record) for item in items]
+        claims = standing(knowledge, current, own=own)
+        worth = np.where(current, _worth(chance, knowledge.table.tokens + _LINE_TOKENS), -1)
+        likeliest = np.argsort(-worth, kind="stable")[: 6 * self._search.limit].tolist()
+
+        def add(row: int) -> Choice:
+            record = items[row].record
+            if (record.scope, record.id) not in self._choices:
+                choice = Choice(record, float(chance[row]), items[row].tokens + _LINE_TOKENS, claim=claims.get(row))
+                choice.part = "standing" if choice.claim else self._part(record, choice.chance)
+                choice.outdated = bool(knowledge.stale[row] >= ENDED) and not choice.claim
+                self._choices[record.scope, record.id] = choice
+                choice.later = [add(each) for each in _telling_of_change(knowledge, row, current)]
+            return self._choices[record.scope, record.id]
+
+        for row in (*claims, *(row for row in likeliest if current[row])):
+            add(row)
+
+    def _add_recalled(self, hit: Hit) -> None:
+        record, knowledge = hit.record, self._known.get(Scope(hit.record.scope)) if hit.record.scope else None
+        chance = self._request.recalled.get(record.id, 0)
+        if choice := self._choices.get((record.scope, record.id)):
+            choice.recalled = hit
+            if hit.part == "standing" and not choice.claim and self._may_stand(record):
+                choice.part, choice.claim = "standing", Claim(1.3, "safety")
+        elif knowledge and record.id in knowledge.said_in:
+            rows = knowledge.said_in[record.id]
+            parts = (self._choices.get((record.scope, knowledge.items[row].record.id)) for row in rows)
+            self.add_message(record, max([chance, *(part.chance for part in parts if part)]), hit)
+        elif not (knowledge and _answers_something_changed(record, knowledge)):
+            chance *= UNTELLING if record.kind == "message" and knowledge else 1
+            found = Choice(record, chance, _HIT_TOKENS, "relevant", outdated=hit.outdated, recalled=hit)
+            self._choices[record.scope, record.id] = found
+
+    def _part(self, record: Record, chance: float) -> Literal["relevant", "background"]:
+        """Among a few things each is likely to be the one needed, so there recall must have found it too."""
+        recalled = not self._request.recalled.keys().isdisjoint((record.id, *record.derived_from))
+        among_few = len(self._known[Scope(record.scope)].items) < _FEW
+        return "relevant" if (recalled if among_few else chance >= RELEVANT) else "background"
+
+    def _may_stand(self, record: Record) -> bool:
+        return record.scope == self._search.scope and vocabulary.ALWAYS.of(record) is not False
+
+
+def _telling_of_change(knowledge: Knowledge, row: int, current: Sequence[bool], depth: int = 0) -> list[int]:
+    """The current rows that may have ended this one: one for each message, and the next where one has ended too."""
+    found: dict[object, int] = {}
+    later = knowledge.later.get(row, {})
+    for each in sorted(later, key=lambda each: -later[each]):
+        if later[each] >= DOUBTED and knowledge.table.at[each] >= knowledge.table.at[row]:
+            onward = (
+                [each]
+                if current[each]
+                else []
+                if depth > 20
+                else _telling_of_change(knowledge, each, current, depth + 1)
+            )
+            for new in onward:
+                found.setdefault(knowledge.items[new].message or new, new)
+    return list(found.values())[:2]
+
+
+def _all_later(choice: Choice) -> Iterator[Choice]:
+    waiting, seen = list(choice.later), {id(choice)}
+    while waiting:
+        if id(each := waiting.pop()) not in seen:
+            seen.add(id(each))
+            waiting += each.later
+            yield each
+
+
+def _answers_something_changed(record: Record, knowledge: Knowledge) -> bool:
+    """A reply echoes what it answers, and nothing would say that it no longer holds."""
+    asked = (row for id in record.derived_from for row in knowledge.said_in.get(id, ()))
+    return record.kind == "message" and any(knowledge.stale[row] >= 0.3 for row in asked)

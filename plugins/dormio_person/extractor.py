@@ -1,0 +1,69 @@
+"""Keeps the person's own sentences where no rule has read them."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+
+from dormio import Changes, Exchange, Query, Record, Sleep, stable_id, vocabulary
+
+from .statements import statements
+
+PAGE = 1000
+_MANY = 4
+
+
+class Statements:
+    name = "statements"
+    after = ("rules",)
+    early = True
+
+    async def extract(self, exchange: Exchange) -> Changes:
+        if len(exchange.messages) > _MANY:
+            return Changes(add=await asyncio.to_thread(_statements_in, exchange.messages, exchange.known))
+        return Changes(add=_statements_in(exchange.messages, exchange.known))
+
+
+class EarlierStatements:
+    """Reads the messages from before the scope's first statement: those of an older store, or of an import of one."""
+
+    name = "earlier_statements"
+    before = "*"
+    nap = True
+
+    async def run(self, sleep: Sleep) -> Changes:
+        first = await sleep.find(Query(kinds=(vocabulary.STATEMENT,), history=True, hidden=True, order="at", limit=1))
+        unread = Query(kinds=("message",), layers=("episodic",), sources=("user",), since=sleep.since, limit=PAGE)
+        unread, found, past = unread.replace(before=first[0].at if first else None), [], None
+        while messages := await sleep.find(unread.replace(past=past)):
+            past, ids = messages[-1].position, tuple(message.id for message in messages)
+            filed = await sleep.find(Query(derived_from=ids, layers=("semantic",), history=True, hidden=True))
+            found += await asyncio.to_thread(_statements_in, messages, filed)
+        return Changes(add=found, reason="the person's own sentences, from messages that were not read for them")
+
+
+def _statements_in(messages: Sequence[Record], filed: Sequence[Record]) -> list[Record]:
+    said = [message for message in messages if message.source == "user" and message.searchable]
+    if len({message.speaker for message in said} - {None}) > 1:  # a chat among people has no one person
+        return []
+    read: dict[str, list[tuple[int, int]]] = {}
+    for record in filed:
+        if span := vocabulary.QUOTE_SPAN.of(record):
+            for id in record.derived_from:
+                read.setdefault(id, []).append((span[0], span[1]))
+    return [_record(message, span) for message in said for span in statements(message.text, read.get(message.id, ()))]
+
+
+def _record(message: Record, span: tuple[int, int]) -> Record:
+    text = message.text[slice(*span)]
+    return Record(
+        id=stable_id(vocabulary.STATEMENT, message.id, text),
+        text=text,
+        kind=vocabulary.STATEMENT,
+        speaker=message.speaker,
+        conversation=message.conversation,
+        message_id=message.message_id,
+        derived_from=(message.id,),
+        at=message.at,
+        metadata={vocabulary.QUOTE_SPAN: list(span)},
+    )

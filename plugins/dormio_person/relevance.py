@@ -1,0 +1,69 @@
+"""How likely a good answer is to need each thing that is known."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from dormio import Vectors, vocabulary
+
+from .knowledge import Knowledge
+from .traits import Column, Mode, chances, needs, standardised
+
+
+@dataclass(frozen=True)
+class Request:
+    """A message alone, and read together with the turns before it."""
+
+    terms: frozenset[str]
+    earlier_terms: frozenset[str]
+    earlier: frozenset[str]
+    """Those turns' ids."""
+    vectors: Vectors | None
+    """Two rows: alone, and together."""
+    mode: Mode
+    recalled: Mapping[str, float]
+    """For the ids that the earlier retrievers found, how likely each is to be needed."""
+    now: datetime
+
+
+def needed(knowledge: Knowledge, request: Request) -> Column:
+    mode = request.mode if knowledge.table.has_vectors else "words"
+    return chances("relevance", mode, features(knowledge, request, mode))
+
+
+def features(knowledge: Knowledge, request: Request, mode: Mode) -> dict[str, Column]:
+    table, items = knowledge.table, knowledge.items
+    recalled = np.zeros(len(table), np.float32)
+    for id, chance in request.recalled.items():
+        rows = [knowledge.row[id]] if id in knowledge.row else knowledge.said_in.get(id, [])
+        recalled[rows] = np.maximum(recalled[rows], chance)
+    # What was filed from the earlier turns is like them, which says nothing.
+    apart = np.ones(len(table), np.float32)
+    apart[[row for id in request.earlier for row in knowledge.said_in.get(id, ())]] = 0
+    found = {
+        **table.traits,
+        "rivals": np.full(len(table), np.log(len(table))),
+        "shared words": table.shared(request.terms),
+        "shared with earlier turns": apart * table.shared(request.earlier_terms - request.terms),
+        "recalled": np.sqrt(recalled),
+        "stale": knowledge.stale,
+        "filed as a fact": np.sqrt(knowledge.filed),
+        "is a fact": np.array([item.record.kind != vocabulary.STATEMENT for item in items], np.float32),
+        "has names": np.log1p([min(item.names, 3) for item in items]),
+        "length": np.log(np.minimum(table.tokens, 40) + 1),
+        "age": np.log1p(np.clip(request.now.timestamp() - table.at, 0, 365 * 86400) / (30 * 86400)),
+    }
+    if mode != "words" and request.vectors is not None:
+        vectors = [needs(vector) for vector in request.vectors] if mode == "learned" else request.vectors
+        alone, together = (standardised(table.similarity(vector)) for vector in vectors)
+        found |= {"near": alone, "near with earlier turns": apart * np.maximum(together - np.maximum(alone, 0), 0)}
+        either = np.maximum(alone, together * apart)
+        found |= {
+            "near its message": knowledge.best_of_message(either),
+            "near, if an episode": alone * table.traits["episode"],
+        }
+    return found

@@ -1,0 +1,75 @@
+"""The sentences of a message in which its writer tells of themselves. It reads words alone, so it needs no embedder."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.resources import files
+from itertools import groupby
+from operator import attrgetter
+
+from dormio.text import foreign_spans
+from dormio.text.voices import MAX_SAID
+from dormio.text.wording import Clause, WordModel, clauses, probability, word_features, words
+
+Span = tuple[int, int]
+
+TELLS = 0.3
+"""How likely a sentence's best clause must be to tell of the person."""
+TRIMMED = 0.1
+"""Below this, a clause at either end of a sentence is left off."""
+MAX_STATEMENT = 600
+SHORT = 50
+"""A sentence shorter than this means little alone, and stays with its neighbour."""
+JOINED = 180
+
+_MODEL = WordModel(files(__package__) / "weights" / "clauses.tsv.gz")
+_GOES_ON = re.compile(r"(?i)(?:s?he|it|they|that|this|th[eo]se|his|her|their|but|so|not|which)(?:['’]?(?:s|re|ll))?\b")
+
+
+def statements(text: str, read: Sequence[Span] = ()) -> list[Span]:
+    """`read` are the spans that another extractor has filed already."""
+    every = list(clauses(text[:MAX_SAID]))
+    chances = {clause: probability(*_MODEL.scores(clause_features(text, clause))) for clause in every}
+    if max(chances.values(), default=0) < TELLS:
+        return []
+    foreign = foreign_spans(text)
+    chances |= {clause: 0 for clause in every if clause.share_within(read) > 0.6}
+    found: list[Span] = []
+    for _, sentence in groupby(every, attrgetter("sentence")):
+        for is_foreign, run in groupby(sentence, lambda clause: clause.share_within(foreign) > 0):
+            for span, sure in () if is_foreign else _parts(list(run), chances):
+                if found and _goes_on(text, found[-1], span):
+                    found[-1] = (found[-1][0], span[1])
+                elif sure and span[1] - span[0] <= MAX_STATEMENT:
+                    found.append(span)
+    return [(start, start + len(text[start:end].rstrip(",;:-–— ，；："))) for start, end in found]
+
+
+def _parts(run: Sequence[Clause], chances: Mapping[Clause, float]) -> Iterator[tuple[Span, bool]]:
+    """A sentence less its idle ends, in parts if it is long; and whether each part is sure to tell."""
+    parts: list[list[Clause]] = []
+    for clause in (clause for clause in run if chances[clause] >= TRIMMED):
+        if parts and clause.end - parts[-1][0].start <= JOINED:
+            parts[-1].append(clause)
+        else:
+            parts.append([clause])
+    for part in parts:
+        yield (part[0].start, part[-1].end), max(map(chances.__getitem__, part)) >= TELLS
+
+
+def clause_features(text: str, clause: Clause) -> set[str]:
+    start, end = clause.sentence
+    around = {
+        "first" if clause.start == start else "later",
+        ("asks" if "?" in text[clause.start : end] else "states") + (" last" if clause.end == end else ""),
+        *(f"opens:{word}" for word in words(text[start : clause.start])[:2]),
+        *(f"follows:{word}" for word in words(text[max(0, clause.start - 60) : clause.start])[-4:]),
+    }
+    return word_features(text[clause.start : clause.end]) | {f"({each})" for each in around}
+
+
+def _goes_on(text: str, last: Span, span: Span) -> bool:
+    adjoins = not text[last[1] : span[0]].strip(" ") and span[1] - last[0] <= JOINED
+    leans = min(last[1] - last[0], span[1] - span[0]) < SHORT or _GOES_ON.match(text, span[0])
+    return adjoins and bool(leans)
