@@ -74,11 +74,11 @@ class Session:
             self._recalled = await self._replies.reply_to(text, self._conversation)
             return
         hits = (await self._memory.briefing(self._scope, text)).best()
-        self._recalled = [hit.record for hit in hits]
         message = {"role": "user", "content": text, "id": uuid.uuid4().hex}
         stored = await self._memory.add_messages(self._scope, [message], conversation=self._conversation)
-        heading = RELATED if hits and hits[0].part == "relevant" else f"{UNRELATED} Known about you:"
-        self._list(self._recalled, heading, UNRELATED)
+        is_related, has_told = any(hit.is_relevant for hit in hits), any(r.kind != "message" for r in stored.added)
+        self._recalled = [hit.record for hit in hits if is_related or not has_told]
+        self._list(self._recalled, RELATED if is_related else f"{UNRELATED} Known about you:", UNRELATED)
         if self._terminal.interactive:
             for fact in (record for record in stored.added if record.kind == "fact"):
                 self._terminal.note(f"· remembered: {cut(fact.text, 30)}")

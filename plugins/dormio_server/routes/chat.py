@@ -146,12 +146,15 @@ async def _without_model(call: Call, text: str, conversation: str) -> Events:
     hits = (await call.memory.briefing(scope, text)).best()
     message = {"role": "user", "content": text, "id": call.idempotency_key and stable_id(call.idempotency_key)}
     stored = await call.memory.add_messages(scope, [message], conversation=conversation)
+    facts = tuple(record for record in stored.added if record.kind != "message")
+    is_related = any(hit.is_relevant for hit in hits)
+    hits = hits if is_related or not facts else ()  # someone who tells has not asked what is known
     lines = [_recalled_line(hit.record) for hit in hits]
-    heading = "It recalls:" if hits and hits[0].part == "relevant" else "It recalls nothing related. Known about you:"
-    answer = "\n".join([f"{NO_MODEL} {heading}\n", *lines]) if hits else f"{NO_MODEL} It recalls nothing yet."
+    heading = "It recalls:" if is_related else "It recalls nothing related. Known about you:"
+    answer = "\n".join([f"{NO_MODEL} {heading}\n", *lines]) if hits else f"{NO_MODEL} It recalls nothing related."
     yield events.Recalled(hits, scope=scope, run=run)
     yield events.Text(answer, scope=scope, run=run)
-    if facts := tuple(record for record in stored.added if record.kind != "message"):
+    if facts:
         yield events.Remembered("rules", facts, scope=scope, run=run)
     yield events.Done(Reply(answer, "done", conversation, run, stopped="no_model", recalled=hits), scope=scope, run=run)
 

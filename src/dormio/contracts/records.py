@@ -287,6 +287,12 @@ class Hit(Value):
     """Why a briefing holds it: it bears on the message, it applies to every answer, or there was room for it."""
     shown_with: tuple[str, ...] = ()
     """Ids of later hits that may have changed it. A briefing shows it only together with them."""
+    also_relevant: bool = False
+    """A standing hit bears on the message too."""
+
+    @property
+    def is_relevant(self) -> bool:
+        return self.part == "relevant" or self.also_relevant
 
 
 class Briefing(str):
@@ -307,7 +313,9 @@ class Briefing(str):
         self.standing, self.recalled, self.hits, self.left_out = standing, recalled, tuple(hits), tuple(left_out)
         return self
 
-    def best(self, limit: int = 5) -> tuple[Hit, ...]:
-        """An answer for want of a model: the current hits that bear on the message or, if none does, the others."""
+    def best(self) -> tuple[Hit, ...]:
+        """An answer for want of a model: the current hits that bear on the message, or else what is known."""
         current = [hit for hit in self.hits if not hit.outdated]
-        return tuple([hit for hit in current if hit.part == "relevant"] or current)[:limit]
+        if relevant := [hit for hit in current if hit.is_relevant]:
+            return tuple(sorted(relevant, key=lambda hit: not hit.also_relevant)[:5])
+        return tuple([hit for hit in current if hit.record.kind != "message"] or current)[:20]
