@@ -56,8 +56,8 @@ async def mcp(
 
 
 def _user_above(scope: Scope) -> Scope:
-    if users := [each for each in scope.lineage[:-1] if each.steps[-1][0] == "user"]:
-        return users[-1]
+    if scope.personal[1:]:
+        return scope.personal[0]
     raise InputError(f"--write-user-scope needs a --scope below a user's, such as {LOCAL_SCOPE}/project:shop")
 
 

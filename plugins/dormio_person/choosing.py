@@ -50,7 +50,7 @@ class Choice:
     def worth(self) -> float:
         return float(_worth(self.chance, self.tokens + sum(each.tokens for each in self.later) / 2))
 
-    def hit(self) -> Hit:
+    def hit(self, also_relevant: bool) -> Hit:
         why = [Reason(signal=self.claim.sort)] if self.claim else []
         why += self.recalled.why if self.recalled else [Reason(signal="needed", score=round(self.chance, 3))]
         return Hit(
@@ -60,6 +60,7 @@ class Choice:
             spans=self.recalled.spans if self.recalled else (),
             outdated=self.outdated,
             part=self.part,
+            also_relevant=also_relevant,
             shown_with=tuple(each.record.id for each in self.later),
         )
 
@@ -82,7 +83,7 @@ class Choosing:
         self._search, self._request, self._known = search, request, known
         self._choices: dict[tuple[str, str], Choice] = {}
         for scope, knowledge in known.items():
-            self._add_known(knowledge, own=scope == search.scope)
+            self._add_known(knowledge, own=scope in search.scope.personal)
         for hit in hits:
             self._add_recalled(hit)
 
@@ -122,7 +123,7 @@ class Choosing:
                 chosen[id(choice)] = choice
         for choice in list(chosen.values()):
             chosen |= {id(each): each for each in _all_later(choice)}
-        return [choice.hit() for choice in chosen.values()]
+        return [each.hit(each.part == "standing" and self._was_recalled(each.record)) for each in chosen.values()]
 
     def _add_known(self, knowledge: Knowledge, *, own: bool) -> None:
         items, chance = knowledge.items, needed(knowledge, self._request) * (1 if own else _ANCESTOR)
@@ -162,12 +163,14 @@ class Choosing:
 
     def _part(self, record: Record, chance: float) -> Literal["relevant", "background"]:
         """Among a few things each is likely to be the one needed, so there recall must have found it too."""
-        recalled = not self._request.recalled.keys().isdisjoint((record.id, *record.derived_from))
         among_few = len(self._known[Scope(record.scope)].items) < _FEW
-        return "relevant" if (recalled if among_few else chance >= RELEVANT) else "background"
+        return "relevant" if (self._was_recalled(record) if among_few else chance >= RELEVANT) else "background"
+
+    def _was_recalled(self, record: Record) -> bool:
+        return not self._request.recalled.keys().isdisjoint((record.id, *record.derived_from))
 
     def _may_stand(self, record: Record) -> bool:
-        return record.scope == self._search.scope and vocabulary.ALWAYS.of(record) is not False
+        return record.scope in self._search.scope.personal and vocabulary.ALWAYS.of(record) is not False
 
 
 def _telling_of_change(knowledge: Knowledge, row: int, current: Sequence[bool], depth: int = 0) -> list[int]:

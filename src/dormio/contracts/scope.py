@@ -60,6 +60,12 @@ class Scope(str):
         return _lineage(self)
 
     @property
+    def personal(self) -> tuple[Scope, ...]:
+        """The scopes that hold this person's own word: this one, and its ancestors up to the nearest `user:`."""
+        users = (depth for depth, step in enumerate(self.split("/")) if step.startswith("user:"))
+        return self.lineage[max(users, default=-1) :]
+
+    @property
     def root(self) -> Scope:
         return self.lineage[0]
 

@@ -15,6 +15,7 @@ from operator import attrgetter
 from dormio.contracts import vocabulary
 from dormio.contracts.protocols import Search
 from dormio.contracts.records import Briefing, Hit, Record
+from dormio.contracts.scope import Scope
 from dormio.text import Language, count_tokens, cut
 from dormio.text.briefing import body, heading, inert
 
@@ -63,10 +64,10 @@ def _as(hit: Hit, part: str) -> Hit:
     return hit if hit.part == part else hit.model_copy(update={"part": part})
 
 
-def may_stand(record: Record, scope: str) -> bool:
+def may_stand(record: Record, scope: Scope) -> bool:
     """Only the user's own word stands, or what an operator put in an ancestor scope on purpose."""
     on_purpose = record.pinned or not record.derived_from or bool(vocabulary.DIRECT.of(record))
-    return record.source == "user" and (record.scope == scope or (bool(record.scope) and on_purpose))
+    return record.source == "user" and (record.scope in scope.personal or (bool(record.scope) and on_purpose))
 
 
 def _is_shown(record: Record, standing: _Block, search: Search) -> bool:
@@ -88,7 +89,7 @@ def _with_later(hit: Hit, by_id: Mapping[str, Hit]) -> list[Hit]:
 
 class _Block:
     def __init__(
-        self, opening: str, budget: int, scope: str, languages: Sequence[Language], roomy: bool = False
+        self, opening: str, budget: int, scope: Scope, languages: Sequence[Language], roomy: bool = False
     ) -> None:
         """If it is `roomy`, each line has its day and its key; if not, only those that bear on the message."""
         self._roomy = roomy
@@ -159,7 +160,7 @@ class _Block:
 
     def _is_plainly_the_users(self, hit: Hit) -> bool:
         record = hit.record
-        own = record.source == "user" and record.scope == self._scope and record.kind in _OWN_KINDS
+        own = record.source == "user" and record.scope in self._scope.personal and record.kind in _OWN_KINDS
         return own and not (record.until or record.speaker)
 
 

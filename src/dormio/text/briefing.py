@@ -8,6 +8,7 @@ from itertools import groupby, islice
 
 from dormio.contracts import vocabulary
 from dormio.contracts.records import Hit, Record
+from dormio.contracts.scope import Scope
 from dormio.contracts.times import with_offset
 from dormio.text.dates import Period, find_dates
 from dormio.text.language import Language
@@ -95,7 +96,7 @@ def heading(hit: Hit, scope: str | None) -> str:
         origin = "inferred" if record.source == "derived" else f"from {record.speaker or record.source}"
         about = f"about {record.subject}" if record.subject and record.subject != record.speaker else ""
         notes = [about, origin]
-    if scope and record.scope and record.scope != scope and record.source != "document":
+    if scope and record.scope and record.scope not in Scope(scope).personal and record.source != "document":
         notes.append(f"said at {record.scope}, not by this user")
     if record.until:
         notes.append(f"true until {_last_day(record, record.until)}")

@@ -64,6 +64,14 @@ async def test_what_a_user_said_reaches_their_next_chat_and_nobody_elses(shop, s
     assert ["peanuts" in json.dumps(body) for body in server.bodies[1:]] == [True, False]
 
 
+async def test_a_standing_instruction_ends_the_system_text(shop, server, memory):
+    await memory.remember(ANA, "Answer in metric units", always=True)
+    await shop().ask("How far is the moon?")
+    [body] = server.bodies
+    system = json.dumps(body.get("system") or body.get("instructions") or body["messages"][:-1])
+    assert system.index(of.SYSTEM) < system.index("metric units")
+
+
 @every_way
 async def test_a_false_claim_is_reported_and_not_remembered(shop, server, memory):
     server.play(refunding("bad"), Answer(CLAIM))

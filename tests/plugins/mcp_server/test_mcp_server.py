@@ -108,6 +108,11 @@ async def test_with_the_flag_a_projects_agent_writes_to_its_user_and_no_higher(s
             await call(client, "forget", id=wrong["id"])
             assert "only that scope" in await refusal(client, "forget", id=shared.id)
         assert [record.text for record in await memory.find(ANA, inherited=False)] == ["Indent with tabs"]
+        await memory.add_messages(ANA, [{"role": "user", "content": "I am allergic to peanuts."}])
+        async with launched("--store", store, "--scope", f"{ANA}/project:blog") as client:
+            assert "Indent with tabs" in client.instructions and "peanuts" in client.instructions
+            assert "not by this user" not in client.instructions
+        assert "peanuts" not in (await memory.briefing(f"{ANA}/user:guest")).standing
 
 
 @pytest.mark.parametrize(

@@ -90,6 +90,14 @@ async def test_with_no_model_the_chat_says_so_and_still_remembers(parts):
     assert "Petrel" in reply["text"]
 
 
+async def test_with_no_model_the_chat_answers_from_what_stands_and_says_what_it_knows(parts):
+    async with serving(parts, model=None) as client:
+        said = ["I live in Oslo.", "I am allergic to peanuts.", "Where do I live?", "What do you know about me?"]
+        answers = [(await client.post("/chat", json={"message": text})).json()["text"] for text in said]
+    shown = [("Oslo" in answer, "peanuts" in answer) for answer in answers]
+    assert shown == [(False, False), (False, False), (True, False), (True, True)]
+
+
 class Stalling(ScriptedModel):
     async def _astream(self, *args, **options):
         async for chunk in super()._astream(*args, **options):
