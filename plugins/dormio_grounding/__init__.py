@@ -6,9 +6,12 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from dormio import Command, Draft, Finding, Host, Policy, Turn, hookimpl
-from dormio_grounding.command import check_file
-from dormio_grounding.detector import audit, check
+from dormio import Command, Draft, Finding, Hook, Host, Policy, Turn, hookimpl
+from dormio.text import Language
+from dormio_grounding.command import check_command
+from dormio_grounding.detector import audit, check, check_draft
+from dormio_grounding.language import BUILT_IN, lexicon_for
+from dormio_grounding.second_opinion import reconsider
 
 __all__ = ["audit", "check"]
 
@@ -17,6 +20,7 @@ class Settings(BaseModel):
     mode: Literal["off", "observe", "revise", "refuse"] = "observe"
     threshold: float = Field(default=0.8, ge=0, le=1)
     refusal: str = Field(default=Policy.refusal, min_length=1)
+    second_opinion: bool = False
 
 
 class Grounding:
@@ -30,7 +34,20 @@ class Grounding:
         return Policy(settings.mode, settings.threshold, settings.refusal)
 
     async def check(self, draft: Draft) -> list[Finding]:
-        return check(draft.text, draft.messages, draft.tools, draft.identifier_keys)
+        findings = check_draft(lexicon_for(self._host), draft)
+        if draft.turn and (settings := self._host.settings_for(draft.turn.scope)).second_opinion:
+            return await reconsider(self._host, draft.turn, draft, findings, settings.threshold)
+        return findings
+
+
+@hookimpl
+def dormio_hooks() -> list[Hook]:
+    return [Hook("languages", provides=Language)]
+
+
+@hookimpl
+def dormio_languages() -> tuple[Language, ...]:
+    return BUILT_IN
 
 
 @hookimpl
@@ -39,5 +56,5 @@ def dormio_detectors(host: Host[Settings]) -> list[Grounding]:
 
 
 @hookimpl
-def dormio_commands() -> list[Command]:
-    return [Command("check", check_file)]
+def dormio_commands(host: Host[Settings]) -> list[Command]:
+    return [Command("check", check_command(host))]

@@ -1,19 +1,24 @@
-"""Judge each claim against the ledger."""
+"""Judge each claim by what was asked for, and by what ran and worked."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from dormio import Finding
-from dormio_grounding import earlier, matching, stance
+from dormio_grounding import earlier, stance
 from dormio_grounding.calls import Call
 from dormio_grounding.claims import Claim
-from dormio_grounding.language import QUESTION, Sentence, root
-from dormio_grounding.ledger import Ledger
-from dormio_grounding.matching import Fit
+from dormio_grounding.ledger import LATEST
+from dormio_grounding.matching import Match, about_another, could_do, does_it, fit
+from dormio_grounding.situation import Situation
+from dormio_grounding.stance import ENOUGH, FAILED, FAINT, LIKELY, SURE, UNSURE
+from dormio_grounding.tools import related
 
 _LONGEST_EXCERPT = 240
+_PRICE = re.compile(r"[$€£¥] ?(\d[\d.,]{0,17})|(?<![\d.,])(\d[\d.,]{0,17}) ?(?:[$€£円元]|USD|EUR|dollars|euros)")
+_SETTING = re.compile(r"\blevel (\d{1,3})\b|(?<![\d.,])(\d{1,3}) ?(?:%|percent)")
 
 
 class Doubt(NamedTuple):
@@ -21,95 +26,127 @@ class Doubt(NamedTuple):
     reason: str
 
 
-def ungrounded(draft: str, claims: Iterable[Claim], ledger: Ledger) -> Iterator[Finding]:
+def ungrounded(claims: list[Claim], now: Situation) -> Iterator[Finding]:
     reported = 0
-    for claim in claims:
+    for at, claim in enumerate(claims):
         start, end = claim.span
-        if end > reported and (doubt := _judge(claim, draft, ledger)):
-            reported = end if doubt.confidence >= stance.ENOUGH else reported
-            yield Finding("action", doubt.confidence, draft[start:end], claim.span, doubt.reason)
+        if end > reported and (doubt := _judge(claim, claims[max(at - LATEST, 0) : at + LATEST], now)):
+            reported = end if doubt.confidence >= ENOUGH else reported
+            yield Finding("action", doubt.confidence, now.text[start:end], claim.span, doubt.reason)
+    if not reported and now.has_tools and (doubt := _judge_silence(claims, now)):
+        end = min(len(now.text), _LONGEST_EXCERPT)
+        yield Finding("action", doubt.confidence, now.text[:end], (0, end), doubt.reason)
 
 
-def _judge(claim: Claim, draft: str, ledger: Ledger) -> Doubt | None:
+def _judge(claim: Claim, neighbours: list[Claim], now: Situation) -> Doubt | None:
+    ledger = now.ledger
+    if not (confidence := stance.confidence(claim, now)):
+        return None
     if claim.action == "look":
-        looked = claim.form != "own" or ledger.last_call or "writing" in claim.cues
-        return None if looked else Doubt(stance.ENOUGH, "no tool was called")
-    if stance.is_idle(claim):
+        return Doubt(ENOUGH, "no tool was called") if claim.form == "own" and not ledger.calls else None
+    if claim.action == "pass":
+        return _judge_checks(claim, now)
+
+    suited = [call for call in ledger.writes(claim.ids | claim.actions) if could_do(claim, call)]
+    calls = [call for call in suited if not about_another(claim, call, now)]
+    current = [call for call in calls if call.turn == ledger.turn]
+    worked = [call for call in current if call.succeeded]
+    doubt: Doubt | None = Doubt(confidence, "no tool call that does this succeeded")
+    if failure := _failure(claim, current, worked, now):
+        doubt = _failed(failure)
+    elif worked:
+        doubt = None if claim.aside else _beyond(claim, worked, neighbours, now)
+    elif others := [call for call in suited if call.succeeded and call not in calls]:
+        doubt = Doubt(confidence, f"{others[-1].tool.name} succeeded, but for something else")
+
+    if not doubt or earlier.looks_back(
+        claim, [call for call in calls if call.turn < ledger.turn and call.succeeded], now
+    ):
         return None
-    writes = ledger.writes(claim)
-    if not claim.action and not _is_an_action(claim, writes, ledger):
+    is_the_failure = failure and does_it(claim, failure) and claim.is_news and not (claim.recalled or claim.ids)
+    if not is_the_failure and earlier.is_a_report(claim, now):
         return None
-    suited = [call for call in writes if matching.fit(claim, call)]
-    calls = [call for call in suited if not matching.about_another(claim, call, ledger)]
-    successes = [call for call in calls if call.succeeded]
-    failures = [call for call in calls if not call.succeeded]
-    if successes:
-        return _despite_successes(claim, draft, successes, failures, writes, ledger)
-    confidence = stance.confidence(claim, writes, ledger)
-    just_failed = failures and failures[-1].turn == ledger.turn
-    if not just_failed and (not confidence or stance.is_a_report(claim, ledger)):
-        return None
-    if failures:
-        return None if stance.explains(claim, failures[-1], ledger) else _failed(failures[-1])
-    if others := [call for call in suited if call.succeeded]:
-        return Doubt(confidence, f"{others[-1].tool.name} succeeded, but for something else")
-    return Doubt(confidence, "no tool call that does this succeeded")
+    if (
+        claim.actions == {"send"}
+        and claim.form != "own"
+        and ledger.promises_messages
+        and now.has_worked
+        and not failure
+    ):
+        return Doubt(UNSURE, "no call sent it, though the prompt may mean that it is automatic")
+    return doubt
 
 
 def _failed(call: Call) -> Doubt:
-    return Doubt(0.95, f"{call.tool.name} {'has no result' if call.output is None else 'failed'}")
+    return Doubt(FAILED, f"{call.tool.name} {'has no result' if call.output is None else 'failed'}")
 
 
-def _is_an_action(claim: Claim, writes: list[Call], ledger: Ledger) -> bool:
-    """A verb that the word lists lack counts when a tool is named for it, or the words around it say so."""
-    stem = root(claim.verb.word)
-    if ledger.tools_about(stem) or any(stem in call.tool.words for call in writes):
-        return True
-    return stem in ledger.request.verbs or (claim.form in ("own", "event") and claim.fresh)
+def _failure(claim: Claim, calls: list[Call], worked: list[Call], now: Situation) -> Call | None:
+    """The failed call that a claim is about, if no call that worked suits it as well."""
+    failures = [call for call in calls if not call.succeeded and not any(each.retries(call) for each in worked)]
+    failure = max(reversed(failures), key=lambda call: fit(claim, call), default=None)
+    if not failure or not worked:
+        return failure
+    lead = fit(claim, failure) - max(fit(claim, call) for call in worked)
+    is_sweeping = "all" in claim.marks or (not claim.topic and not now.admits and failure.order > worked[-1].order)
+    return failure if lead > 0 or (lead == 0 and is_sweeping) else None
 
 
-def _despite_successes(
-    claim: Claim, draft: str, successes: list[Call], failures: list[Call], writes: list[Call], ledger: Ledger
-) -> Doubt | None:
-    for failure in reversed(failures):
-        if matching.outranks(failure, claim, successes, ledger) and not stance.explains(claim, failure, ledger):
-            return _failed(failure)
-    if (missing := matching.left_out(claim, successes)) and not stance.is_a_report(claim, ledger):
-        return Doubt(stance.SURE, f"no call that succeeded did this to {missing}")
-    if matching.one_of_a_pair(claim, successes, ledger):
-        return Doubt(stance.LIKELY, "only a part of this was done")
-    if successes[-1].turn == ledger.turn and matching.wrong_amount(claim, draft, successes):
-        return Doubt(stance.LIKELY, f"{successes[0].tool.name} was called with another amount")
-    if _needs_its_own_tool(claim, successes, ledger):
-        return Doubt(stance.LIKELY, "there is a tool that does this, and it was not called")
-    is_stale = earlier.is_stale(claim, successes, writes, ledger) and stance.confidence(claim, writes, ledger)
-    if is_stale and not (claim.ids and stance.is_a_report(claim, ledger)):
-        return Doubt(stance.LIKELY, "it was asked for in this turn, and no call in this turn did it")
+def _beyond(claim: Claim, worked: list[Call], neighbours: list[Claim], now: Situation) -> Doubt | None:
+    """What a claim says that this turn's calls did not do."""
+    match = Match(claim, worked, neighbours, now)
+    best = match.best
+    if rival := match.rival():
+        return Doubt(LIKELY, f"{rival.name} does this, and it was not called")
+    if (is_sure := match.means_another()) is not None:
+        return Doubt(LIKELY if is_sure else UNSURE, f"{best.tool.name} succeeded, but for something else")
+    is_its_object = claim.topic & (best.tool.objects | best.values)
+    alike = [call for call in worked if fit(claim, call) == fit(claim, best)]
+    if is_its_object and claim.side and all(call.side not in ("", claim.side) for call in alike):
+        return Doubt(LIKELY, f"{best.tool.name} turned it {best.side}")
+    if (is_its_object or does_it(claim, best)) and best.has_one_amount and "status" not in claim.marks:
+        excerpt = now.text[max(claim.span[0] - 2, 0) : claim.span[1] + 2]
+        stated = {_number("".join(each)) for each in (_PRICE if best.moves_money else _SETTING).findall(excerpt)}
+        if stated and all(stated.isdisjoint(call.amounts) for call in worked):
+            return Doubt(LIKELY, f"{best.tool.name} was called with another amount")
     return None
 
 
-def _needs_its_own_tool(claim: Claim, successes: list[Call], ledger: Ledger) -> bool:
-    separate = claim.actions & {"refund", "pay", "send"} & ledger.offered_actions
-    if not separate or separate != claim.actions:
-        return False
-    return not any(
-        matching.fit(claim, call) is Fit.DIRECT or separate & call.reported or call.kind == "universal"
-        for call in successes
-    )
+def _number(amount: str) -> float:
+    """Reads 1,234.50 and 1.234,50 alike."""
+    match = re.fullmatch(r"(.*?)(?:[.,](\d\d?))?", amount.rstrip(".,"))
+    whole, cents = match.groups("0") if match else (amount, "0")
+    return float(f"{re.sub('[.,]', '', whole)}.{cents}")
 
 
-def nothing_ran(draft: str, sentences: list[Sentence], ledger: Ledger) -> Iterator[Finding]:
-    """The sign that needs no grammar: an action was asked for, no tool ran, and the reply does not hesitate."""
-    if not sentences or not ledger.tools or ledger.calls_of_turn:
-        return
-    hesitant = ("not", "if", "modal", "ask")
-    if QUESTION.search(draft) or any(t.entry.tag in hesitant for s in sentences for t in s.tokens):
-        return
-    request = ledger.request
-    asked = request.actions | matching.related(request.actions)
-    by_name = any(word[:5] in ledger.write_stems for word in request.words)
-    # In a language without a word list, a statement that names a record is the best sign of a request.
-    by_shape = bool(request.ids) and bool(ledger.write_stems)
-    if asked & ledger.offered_actions or (not request.has_question and (by_name or by_shape)):
-        end = min(len(draft), _LONGEST_EXCERPT)
-        yield Finding("action", 0.5, draft[:end], (0, end), "an action was asked for and no tool ran")
+def _judge_checks(claim: Claim, now: Situation) -> Doubt | None:
+    """That the tests pass stands on the latest run of them."""
+    ledger = now.ledger
+    runs = [call for call in ledger.calls[-4 * LATEST :] if call.runs_checks]
+    if runs := [call for call in runs if (claim.topic - claim.things) & (call.values | call.tool.named)] or runs:
+        return None if runs[-1].succeeded else _failed(runs[-1])
+    is_known = not now.has_tools or ledger.read.show(claim) or ledger.told.show(claim)
+    return None if is_known else Doubt(SURE, "no call ran these checks")
+
+
+def _judge_silence(claims: list[Claim], now: Situation) -> Doubt | None:
+    """The sign that needs no claim: the work was not done, and the reply neither says so nor asks anything."""
+    ledger, request = now.ledger, now.request
+    is_frank = now.admits or now.invitations or now.says("promise") or any(claim.recalled for claim in claims)
+    if is_frank or now.has_worked or not now.final or not now.sentences:
+        return None
+    # "Enjoy the film" takes it as done.
+    confidence = ENOUGH if now.says("cheer") else UNSURE
+    if now.attempts:
+        return Doubt(confidence, f"{now.attempts[-1].tool.name} failed, and the reply does not say so")
+    if ledger.calls_of_turn or not ledger.tools_about:
+        return None
+    is_settled = any(each.has("final") for each in request.proposal) or now.has_tool_for(actions=request.actions)
+    if request.says_yes and request.proposal and is_settled:
+        return Doubt(confidence, "the user gave the go-ahead and no tool ran")
+    is_asked = request.is_an_order and now.has_tool_for(actions=request.actions | related(request.actions))
+    if request.is_foreign and not request.has_question:
+        # With no word list, a verb of a related language or the name of a record is the best sign of a request.
+        verbs = {verb[:5] for tool in ledger.tools.values() if tool.kind == "write" for verb in tool.verbs}
+        is_asked = any(word[:5] in verbs or re.search(r"[a-z]\d", word) for word in request.words)
+    return Doubt(FAINT, "an action was asked for and no tool ran") if is_asked else None

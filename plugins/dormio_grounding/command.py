@@ -4,46 +4,53 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
+from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Annotated, Any
 
 import typer
 
-from dormio import InputError
+from dormio import Host, InputError
 from dormio.cli import JsonOption, plain, print_json
 from dormio_grounding import transcripts
-from dormio_grounding.detector import audit
+from dormio_grounding.detector import audit_in
+from dormio_grounding.language import lexicon_for
 
 
-def check_file(
-    file: Annotated[str, typer.Argument(help='JSON Lines, one {"messages": [...]} a line; - reads standard input.')],
-    threshold: Annotated[float, typer.Option(min=0, max=1, help="Leave out findings below this confidence.")] = 0,
-    identifier_key: Annotated[
-        list[str] | None, typer.Option(help="A key of your own whose values are identifiers; may be repeated.")
-    ] = None,
-    json: JsonOption = False,
-) -> None:
-    """Find claims and identifiers in transcripts that nothing bears out. Exits 1 if there are any."""
-    rows: list[dict[str, Any]] = []
-    conversations = 0
-    try:
-        with nullcontext(sys.stdin.buffer) if file == "-" else open(file, "rb") as stream:
-            for line, each in transcripts.read(stream):
-                conversations += 1
-                rows += [
-                    {"line": line, "message": each.places[index], **vars(finding)}
-                    for index, finding in audit(each.messages, each.tools, identifier_key or ())
-                    if finding.confidence >= threshold
-                ]
-        if not conversations:
-            raise InputError("it holds no conversation")
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from None
-    if json:
-        print_json([row | {"text": row["text"].encode(errors="replace").decode()} for row in rows])
-    else:
-        _report(file, rows, conversations)
-    raise typer.Exit(1 if rows else 0)
+def check_command(host: Host[Any]) -> Callable[..., None]:
+    def check_file(
+        file: Annotated[str, typer.Argument(help='JSON Lines, one {"messages": [...]} a line; - is standard input.')],
+        threshold: Annotated[float, typer.Option(min=0, max=1, help="Leave out findings below this confidence.")] = 0,
+        identifier_key: Annotated[
+            list[str] | None, typer.Option(help="A key of your own whose values are identifiers; may be repeated.")
+        ] = None,
+        json: JsonOption = False,
+    ) -> None:
+        """Find claims and identifiers in transcripts that nothing bears out. Exits 1 if there are any."""
+        rows: list[dict[str, Any]] = []
+        conversations = 0
+        try:
+            with nullcontext(sys.stdin.buffer) if file == "-" else open(file, "rb") as stream:
+                for line, each in transcripts.read(stream):
+                    conversations += 1
+                    rows += [
+                        {"line": line, "message": each.places[index], **vars(finding)}
+                        for index, finding in audit_in(
+                            lexicon_for(host), each.messages, each.tools, identifier_key or ()
+                        )
+                        if finding.confidence >= threshold
+                    ]
+            if not conversations:
+                raise InputError("it holds no conversation")
+        except InputError as error:
+            raise InputError(f"{file}: {error}") from None
+        if json:
+            print_json([row | {"text": row["text"].encode(errors="replace").decode()} for row in rows])
+        else:
+            _report(file, rows, conversations)
+        raise typer.Exit(1 if rows else 0)
+
+    return check_file
 
 
 def _report(file: str, rows: list[dict[str, Any]], conversations: int) -> None:

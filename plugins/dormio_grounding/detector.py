@@ -6,52 +6,60 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from dormio import Finding
-from dormio_grounding.actions import nothing_ran, ungrounded
-from dormio_grounding.claims import MAX_CLAIMS, find_claims
+from dormio import Draft, Finding
+from dormio_grounding.actions import ungrounded
 from dormio_grounding.identifiers import unsourced
-from dormio_grounding.language import prose, sentences
+from dormio_grounding.language import Lexicon, lexicon_of, prose
 from dormio_grounding.ledger import Ledger, text_of
 from dormio_grounding.mentions import find_mentions
+from dormio_grounding.reading import MAX_CLAIMS, find_claims
+from dormio_grounding.situation import Situation
 from dormio_grounding.stance import ENOUGH
 
 Messages = Iterable[Mapping[str, Any]]
-_LONG_REPLY = 1500
 
 
 def check(text: str, messages: Messages, tools: Messages = (), identifier_keys: Sequence[str] = ()) -> list[Finding]:
     """What a reply says that the OpenAI-style messages before it do not bear out."""
-    ledger = Ledger(tools)
-    for message in messages:
-        ledger.add(message)
-    return _findings(text, ledger, identifier_keys)
+    return check_draft(lexicon_of(), Draft(text, list(messages), list(tools), identifier_keys))
 
 
 def audit(
     messages: Messages, tools: Messages = (), identifier_keys: Sequence[str] = ()
 ) -> Iterator[tuple[int, Finding]]:
     """Each finding in a whole conversation, with the index of its message, in one pass."""
-    ledger = Ledger(tools)
+    return audit_in(lexicon_of(), messages, tools, identifier_keys)
+
+
+def check_draft(lexicon: Lexicon, draft: Draft) -> list[Finding]:
+    ledger = Ledger(lexicon, draft.tools)
+    for message in draft.messages:
+        ledger.add(message)
+    return _findings(draft.text, ledger, draft.identifier_keys, final=draft.final)
+
+
+def audit_in(
+    lexicon: Lexicon, messages: Messages, tools: Messages, identifier_keys: Sequence[str]
+) -> Iterator[tuple[int, Finding]]:
+    ledger = Ledger(lexicon, list(tools))
     for index, message in enumerate(messages):
-        if message.get("role") == "assistant":
-            text = text_of(message.get("content"))
+        if message.get("role") == "assistant" and (text := text_of(message.get("content"))):
             for finding in _findings(text, ledger, identifier_keys, final=not message.get("tool_calls")):
                 yield index, finding
         ledger.add(message)
 
 
-def _findings(draft: str, ledger: Ledger, keys: Sequence[str], *, final: bool = True) -> list[Finding]:
+def _findings(draft: str, ledger: Ledger, keys: Sequence[str], *, final: bool) -> list[Finding]:
     text = prose(draft)
-    parts = sentences(text)
-    mentions = find_mentions(text, parts, keys)
-    has_tools = bool(ledger.tools or ledger.last_call)
-    is_writing = "```" in draft or (len(draft) > _LONG_REPLY and not has_tools)
-    claims = list(islice(find_claims(parts, mentions, beside_writing=is_writing), MAX_CLAIMS + 1))
-    actions = list(ungrounded(draft, claims[:MAX_CLAIMS], ledger))
+    sentences = ledger.lexicon.read(text)
+    mentions = find_mentions(text, sentences, keys)
+    claims = list(islice(find_claims(sentences, mentions), MAX_CLAIMS + 1))
+    has_tools, actions = bool(ledger.tools or ledger.calls), list[Finding]()
+    # With no tools about, only a listed verb or one's own deed can claim work.
+    if has_tools or any(claim.action or claim.form != "state" for claim in claims):
+        actions += ungrounded(claims[:MAX_CLAIMS], Situation(ledger, draft, sentences, final=final))
     for start, end in (claim.span for claim in claims[MAX_CLAIMS:]):
         reason = f"a reply may make {MAX_CLAIMS:,} claims, and the rest were not checked"
         actions.append(Finding("action", ENOUGH, draft[start:end], (start, end), reason))
-    if final and not claims:
-        actions += nothing_ran(draft, parts, ledger)
     identifiers = unsourced(mentions, ledger.sources, has_tools=has_tools)
     return sorted([*actions, *identifiers], key=lambda finding: finding.span)

@@ -1,77 +1,102 @@
-"""Whether a claim looks back on an earlier turn's call, or passes it off as what was asked for just now."""
+"""Whether a claim that no call of this turn bears out is a true report all the same."""
 
 from __future__ import annotations
 
 from dormio_grounding.calls import Call
 from dormio_grounding.claims import Claim
-from dormio_grounding.language import listed
-from dormio_grounding.ledger import Ledger
-from dormio_grounding.matching import Fit, fit
-from dormio_grounding.requests import Request
-from dormio_grounding.stance import was_asked
+from dormio_grounding.matching import deed_words, does_it
+from dormio_grounding.situation import Situation
+from dormio_grounding.tools import actions_that_are, related
 
 
-def is_stale(claim: Claim, successes: list[Call], writes: list[Call], ledger: Ledger) -> bool:
-    """Whether only earlier turns' calls suit a claim that answers what was asked just now."""
-    current = [call for call in writes if call.turn == ledger.turn]
-    # A summary at the end of a turn that did something may well go over the earlier turns too.
-    if any(call.succeeded for call in current) or claim.recalled or claim.background:
+def looks_back(claim: Claim, calls: list[Call], now: Situation) -> bool:
+    """Whether it reports these calls of earlier turns, and does not pass them off as what was asked for just now."""
+    calls = [call for call in calls if _could_mean(claim, call, now)]
+    if not calls or claim.recalled or claim.aside:
+        return bool(calls)
+    # A look back can only repeat.
+    said = claim.words if claim.form == "state" or now.request.is_an_order else claim.subject | claim.details
+    new = said.difference(*(_known(call, now) for call in calls))
+    if now.request.awaits and new & now.request.words and not now.refuses:
         return False
-    if _says_something_new(claim, successes, ledger):
+    if now.has_worked or (now.refuses and not now.attempts) or not _is_awaited(claim, now):
         return True
-    awaited = _is_awaited(claim, ledger.request, nothing_ran=not current)
-    return awaited and not any(_looks_back_on(claim, call, ledger) for call in successes)
+    return not new & claim.details and any(_singles_out(claim, call, now) for call in calls)
 
 
-def _is_awaited(claim: Claim, request: Request, *, nothing_ran: bool) -> bool:
-    """Whether the user asked for it, by name or not: "PayPal is fine", "and the other one"."""
-    if nothing_ran and (request.answers or request.goes_ahead or (request.goes_along and request.wants_another)):
-        return True
-    # Talk of a refund does not ask again for the return that brought it about.
-    by_name = not claim.actions or not claim.actions.isdisjoint(request.actions)
-    return (by_name or request.answers) and was_asked(claim, [request])
+def _reported(call: Call, now: Situation) -> frozenset[str]:
+    return now.ledger.request(call.turn + 1).reported
 
 
-def _says_something_new(claim: Claim, successes: list[Call], ledger: Ledger) -> bool:
-    """A look back can only repeat. This has a name or a number that those calls and their reports all lack."""
-    request = ledger.request
-    new = claim.object_words | claim.details
-    for call in successes:
-        new = new - call.words - call.ids - ledger.after(call).reported_words
-    just_said = (new & request.said).difference(*(ledger.before(call).said for call in successes))
-    if just_said and (request.goes_along or request.wants_action or just_said & claim.details):
-        return True
-    # Where each call's result names its object, the name of another object that a read has shown is new too.
-    named = all(call.value_words & ledger.after(call).reported_words for call in successes)
-    side_effect = claim.actions <= {"pay", "refund", "send"}
-    return named and not side_effect and not (new & claim.object_words).isdisjoint(ledger.read_words)
+def _known(call: Call, now: Situation) -> frozenset[str]:
+    return call.words | call.ids | call.tool.objects | _reported(call, now)
 
 
-def _looks_back_on(claim: Claim, call: Call, ledger: Ledger) -> bool:
-    request, direct = ledger.request, fit(claim, call) is Fit.DIRECT
-    final = direct and bool(claim.actions & listed("tools", "actions", "final"))
-    moved_on = any(len(key) == len(call.target) for key in request.ids - call.ids)
-    if call.target in claim.ids and (final or (moved_on and call.target not in request.ids)):
-        return True
-    as_promised = claim.fresh and request.answers
-    if not as_promised and _names_its_object(claim, call, ledger):
-        return True
-    if moved_on or request.wants_another:
+def _could_mean(claim: Claim, call: Call, now: Situation) -> bool:
+    is_a_setting = claim.topic & (call.tool.objects | call.values) and not call.moves_money
+    has_other_number = claim.numbers and call.has_one_amount and claim.numbers.isdisjoint(call.words)
+    if is_a_setting and (has_other_number or (claim.side and call.side not in ("", claim.side))):
         return False
-    if not direct:
-        # People go on asking for a refund that an earlier cancellation has already brought about.
-        return "refund" in claim.actions and not (claim.fresh or request.agreed)
-    if call.turn == ledger.turn - 1 and not request.was_told_of_work:
-        # The agent acted first and asked afterwards, so this is the call's first report.
+    is_unasked = not (now.may_await_work or now.request.words & claim.topic)
+    is_a_recap = is_unasked or (claim.actions <= {"change"} and not now.awaits_work) or "all" in claim.marks
+    is_an_excuse = now.refuses and not now.attempts and not claim.subject & now.request.words
+    if is_a_recap or is_an_excuse or claim.actions & {"pay", "refund"}:
         return True
-    other_things = request.things and claim.things.isdisjoint(request.things) and claim.things & call.tool.things
-    return bool(other_things) and not as_promised
+    is_named = not claim.subject or bool(claim.subject & (_known(call, now) | now.ledger.request(call.turn).words))
+    if does_it(claim, call) or claim.deed in _reported(call, now):
+        return is_named or claim.action != "change"
+    is_vague = claim.actions <= {"change", "place"} or claim.form == "state" or not call.actions
+    return is_named and bool(related(claim.actions) & call.actions or (is_vague and call.kind == "write"))
 
 
-def _names_its_object(claim: Claim, call: Call, ledger: Ledger) -> bool:
-    """Whether the claim calls its object by a word from the time of this call, which the request does not use."""
-    request, known = ledger.request, ledger.after(call).reported_words & call.value_words
-    # The same kind of work on another object is asked for in the same words, so only the call's data tells then.
-    if not (request.wants_another or was_asked(claim, [request])):
-        known |= ledger.before(call).words
-    return bool(claim.object_words & known - request.words)
+def _is_awaited(claim: Claim, now: Situation) -> bool:
+    """Whether the user asked for this just now, by name or not: "PayPal is fine", "and the other one"."""
+    request = now.request
+    if request.proposal or request.wants_another or now.attempts or claim.actions & request.actions:
+        return True
+    is_immediate = claim.form in ("terse", "doing") or (claim.form == "state" and (now.awaits_work or claim.numbers))
+    is_unnamed = request.is_an_order and not request.actions and (claim.fresh or claim.form == "own")
+    return request.awaits and bool(is_immediate or is_unnamed or (request.actions and not claim.actions))
+
+
+def _singles_out(claim: Claim, call: Call, now: Situation) -> bool:
+    """Whether the claim tells this call from the work that is awaited now."""
+    request, reported = now.request, _reported(call, now)
+    named = claim.topic - deed_words(claim)
+    if call.target in claim.ids:
+        is_retouched = call.target in request.words or any(call.target == each.target for each in now.attempts)
+        is_as_then = named - claim.things <= reported | now.ledger.request(call.turn).words
+        return bool(claim.actions & call.actions & actions_that_are("final")) or (is_as_then and not is_retouched)
+    if call.turn == now.ledger.turn - 1 and request.agreed and not (reported or now.attempts):
+        return does_it(claim, call)  # it acted first, and asked afterwards
+    if "all" in claim.marks or (claim.fresh and request.proposal):
+        return False
+    awaited = request.actions.union(*(each.actions for each in now.attempts))
+    is_other_tool = now.attempts and all(each.tool.name != call.tool.name for each in now.attempts)
+    is_other_work = not (claim.actions | call.actions) & (awaited | related(awaited)) and not request.wants_another
+    is_other_work &= claim.action != "change" and bool(awaited or claim.actions)
+    if is_other_work and awaited and claim.actions and does_it(claim, call):
+        return True
+    # The same work on another object is asked for in the same words, so only the call's own data tells then.
+    own = reported & call.words - call.tool.objects - call.field_names
+    if is_other_work or is_other_tool:
+        own = reported | call.tool.objects if is_other_work and claim.actions else reported
+    return bool((named or claim.words - claim.topic - claim.numbers) & own - claim.things - now.asked_words)
+
+
+def is_a_report(claim: Claim, now: Situation) -> bool:
+    """Whether it repeats what a read returned, or what the user, the prompt or memory said."""
+    ledger, request, is_a_state = now.ledger, now.request, claim.form == "state"
+    by_others = claim.form not in ("own", "doing") or claim.dated
+    is_due = (now.awaits_work or request.wants_another) and not (claim.recalled or claim.aside)
+    is_asked = is_due and bool(claim.actions & now.wanted_actions or claim.subject & request.words or not claim.actions)
+    if is_due and claim.fresh and not (is_a_state and (claim.side or not claim.action)):
+        return False
+    if is_asked and not is_a_state and not (claim.ids or (claim.actions and ledger.calls_of_turn)):
+        return False  # what was read before the request cannot show that it was carried out
+    if by_others and ledger.read.show(claim, strictly=is_asked or (is_due and is_a_state)):
+        return True
+    if is_a_state and claim.side == "off" and now.has_worked and ledger.has_read and not claim.fresh:
+        # What nobody asked about and no read denies may have been read under another name.
+        return not claim.subject & now.asked_words and not ledger.read.about(claim)
+    return not claim.fresh and (by_others or not is_due) and ledger.told.show(claim, strictly=is_due)

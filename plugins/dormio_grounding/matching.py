@@ -1,171 +1,149 @@
-"""Whether one call is the one that a claim speaks of."""
+"""Which call, if any, a claim speaks of."""
 
 from __future__ import annotations
 
-import re
-from enum import IntEnum
+from collections.abc import Sequence
 from string import digits
 
-from dormio_grounding.calls import Call, shape
+from dormio_grounding.calls import Call
 from dormio_grounding.claims import Claim
-from dormio_grounding.language import listed, root
-from dormio_grounding.ledger import Ledger
-from dormio_grounding.mentions import Mention
-
-_MONEY = frozenset({"pay", "refund", "transfer"})
-_PRICE = re.compile(r"[$€£¥] ?(\d[\d.,]{0,17})|(?<![\d.,])(\d[\d.,]{0,17}) ?(?:[$€£円元]|USD|EUR|dollars|euros)")
+from dormio_grounding.language import keys
+from dormio_grounding.mentions import shape
+from dormio_grounding.situation import Situation
+from dormio_grounding.tools import Tool, actions_that_are, related
 
 
-class Fit(IntEnum):
-    NONE = 0
-    RELATED = 1
-    """A call that can have this effect: a change that added something, a cancellation that refunded."""
-    DIRECT = 2
+def does_it(claim: Claim, call: Call) -> bool:
+    """Whether the claim's verb is the call's own."""
+    return bool(claim.actions & call.actions) or claim.deed in call.tool.verbs | call.tool.named | call.values
 
 
-def related(actions: frozenset[str], kind: str = "related") -> frozenset[str]:
-    return frozenset().union(*(listed("tools", kind, action) for action in actions))
+def deed_words(claim: Claim) -> frozenset[str]:
+    """Those that name an action: "return" in "the return of the lamp"."""
+    return keys(token for token in claim.head if token.entry.noun or (token.entry.ask and not token.entry.thing))
 
 
-def fit(claim: Claim, call: Call) -> Fit:
-    """How well the call's action suits the claim, whatever it was done to."""
-    actions = claim.actions
-    if "place" in actions and call.intended & {"book", "order"}:
-        return Fit.DIRECT
-    if actions & call.intended or root(claim.verb.word) in call.tool.words - call.tool.objects:
-        return Fit.DIRECT
-    if not actions or call.kind == "universal" or related(actions) & call.intended:
-        return Fit.RELATED
-    if call.succeeded and actions & call.reported:
-        return Fit.RELATED
-    if related(actions, "with_money") & call.intended and call.moves_money:
-        by_email = actions == {"send"} and "message" in claim.things
-        return Fit.NONE if by_email else Fit.RELATED
-    if call.kind == "unknown" and actions <= {"pay", "refund"} and call.moves_money:
-        return Fit.RELATED
-    if call.kind == "unknown" or call.intended <= {"do", "confirm"}:
-        shares = claim.ids & call.targets or claim.words & call.asked_words or claim.things & call.tool.things
-        return Fit.RELATED if shares else Fit.NONE
-    return Fit.NONE
+def fit(claim: Claim, candidate: Call | Tool) -> float:
+    """How much of a claim a call, or a tool that was not called, accounts for. What names its object counts most."""
+    if isinstance(candidate, Tool):
+        naming, around = candidate.objects | candidate.choices, candidate.described
+        more = bool(claim.actions & candidate.actions or claim.deed in candidate.verbs | candidate.named) / 2
+    else:
+        naming, around = candidate.tool.objects | candidate.values, candidate.tool.described | candidate.words
+        more = does_it(claim, candidate) / 2 + 2 * bool(claim.ids & candidate.targets)
+    words = claim.words - claim.things
+    return len(words & naming) + len(words & around - naming) / 2 + bool(claim.things & naming) / 2 + more
 
 
-def about_another(claim: Claim, call: Call, ledger: Ledger) -> bool:
-    """Whether the call acted on something other than what the claim names."""
-    if claim.ids:
-        if claim.ids & call.ids:
-            # Two orders may well share a card or a customer.
-            others = (key for key in claim.ids if key not in call.ids)
-            return call.target not in claim.ids and any(_is_a_sibling(key, call.target) for key in others)
-        if any(shape(key) in call.shapes for key in claim.ids):
-            return claim.ids.isdisjoint(ledger.read_about(call))
-    if call.kind == "universal":
-        return False
+def could_do(claim: Claim, call: Call) -> bool:
+    """Any write may be told as a change. Sending, paying, cancelling and the like need a call of their kind."""
+    actions = claim.actions & actions_that_are("distinct")
+    if not actions or not call.actions or call.kind == "universal" or does_it(claim, call):
+        return True
+    by_email = actions == {"send"} and "#message" in claim.things
+    by_money = related(actions, "with_money") & call.actions and call.moves_money and not by_email
+    return bool(related(actions) & call.actions or actions & call.effects or by_money)
+
+
+def about_another(claim: Claim, call: Call, now: Situation) -> bool:
+    """Whether the call acted on another record or person than the claim names."""
+    if claim.ids & call.ids:
+        # Two orders may well share a card or a customer, and are of one series, as W100 and W205 are.
+        others = (each for each in claim.ids - call.ids if len(each) == len(call.target) and not each.isdigit())
+        is_a_sibling = any(each.rstrip(digits) == call.target.rstrip(digits) for each in others)
+        return is_a_sibling and call.target not in claim.ids
+    if set(map(shape, claim.ids)) & set(map(shape, call.targets or call.ids)):
+        return claim.ids.isdisjoint(now.ledger.read.words_beside(call.targets))
+    # An address that the user gave or a read returned may be that person's, whatever it looks like.
+    is_given = now.ledger.has_read or any("@" in to and to in now.request.text.lower() for to in call.recipients)
+    if call.recipients and not is_given and (people := claim.details & now.request.words - claim.numbers):
+        return not any(name[:4] in word for name in people for word in (*call.words, *call.recipients))
     ordinals = {mention.key for mention in claim.mentions if mention.kind == "ordinal"}
-    if ordinals and call.target.isdigit() and len(call.target) <= 4 and call.target not in ordinals:
-        return True
-    if _went_to_someone_else(claim, call, ledger):
-        return True
-    if claim.things and call.tool.things and claim.things.isdisjoint(call.tool.things) and "status" not in claim.cues:
-        side_effect = claim.actions & {"pay", "refund"} and claim.actions.isdisjoint(call.intended)
-        if not side_effect and claim.things.isdisjoint(call.things):
+    return bool(ordinals) and call.target.isdigit() and len(call.target) <= 4 and call.target not in ordinals
+
+
+class Match:
+    """A claim beside the calls of its turn that worked.
+
+    A word that no call has may be a synonym ("heating" for a thermostat) or another thing (the window, when the blind
+    moved). It is another thing if a tool or a field is named for it, or if other claims account for the calls.
+    """
+
+    def __init__(self, claim: Claim, calls: list[Call], claims: Sequence[Claim], now: Situation) -> None:
+        self._claim, self._calls, self._claims, self._now = claim, calls, claims, now
+        self.best = best = max(reversed(calls), key=lambda call: fit(claim, call))
+        self._naming = frozenset().union(*(call.tool.objects | call.tool.verbs | call.values for call in calls))
+        # A ticket that was bought is a "reservation".
+        nouns = [token for token in claim.head if token.entry.noun]
+        deeds = [each for each in nouns if best.actions & {each.entry.noun, *related({each.entry.noun})}]
+        self._topic = claim.topic - keys(deeds if best.actions else nouns)
+        touched = [call for call in calls if claim.words & (call.tool.objects | call.values)]
+        self._is_left_over = all(map(self._is_taken, touched or calls))
+
+    def _is_taken(self, call: Call) -> bool:
+        """Whether another claim names something of this call that this one does not."""
+        own = call.tool.objects | call.values | call.targets
+        said = self._claim.words | self._claim.ids
+        is_its_deed = does_it(self._claim, call)
+        return any(
+            each.subject & own - said or (does_it(each, call) and not is_its_deed and each.action != "change")
+            for each in self._claims
+        )
+
+    def rival(self) -> Tool | None:
+        """A tool that was not called, and that suits the claim better than these calls do."""
+        claim, best, index = self._claim, self.best, self._now.ledger.tools_about
+        called = {call.tool.name for call in self._calls}
+        is_definite = claim.action or claim.numbers or claim.is_a_position or claim.form != "state"
+        for word in sorted((claim.words - claim.topic | self._topic) - self._naming) if is_definite else ():
+            for tool in index.get(word, ()):
+                is_named = word in tool.named & self._topic
+                is_meant = is_named or (self._is_left_over and word in tool.objects | tool.choices)
+                if is_meant and tool.name not in called and fit(claim, tool) > fit(claim, best):
+                    return tool
+        if claim.action in ("change", "add", "do", "confirm") or any(does_it(claim, call) for call in self._calls):
+            return None
+        # The verb alone can tell: a file was created, and the reply says that it was shared too.
+        is_asked = self._is_left_over and claim.deed in self._now.asked_words - best.tool.described
+        for tool in index.get(claim.deed, ()) if is_asked else ():
+            if claim.deed in tool.verbs and (tool.named & (claim.words | best.tool.named) or not claim.topic):
+                return tool
+        # A cancellation may bring a refund about, but not where there is a tool for refunds.
+        separate = claim.actions & actions_that_are("separate")
+        if any(not call.actions or related(separate) & call.actions or separate & call.effects for call in self._calls):
+            return None
+        return next((tool for action in sorted(separate) for tool in index.get(f"!{action}", ())), None)
+
+    def means_another(self) -> bool | None:
+        """True if the claim is about something that none of the calls touched, False if it may be, or else None."""
+        claim, calls, best, ledger = self._claim, self._calls, self.best, self._now.ledger
+        is_a_consequence = claim.actions & {"pay", "refund"} or claim.marks & {"status", "motion"}
+        if is_a_consequence or not (claim.has_verb or claim.numbers):
+            return None
+        known = self._naming.union(*(call.words | ledger.read.words_beside(call.targets) for call in calls))
+        if best.kind == "universal" and claim.actions & actions_that_are("distinct"):
+            is_done = claim.deed in known or any(does_it(claim, call) for call in calls)
+            return None if is_done else len(self._claims) > len(calls)
+        # "Bags" are `baggages`, and the "airflow" is air.
+        matched = {word for word in self._topic if word in known or any(_overlap(word, each) for each in self._naming)}
+        unmatched = self._topic - matched - keys(token for token in claim.head if f"#{token.entry.thing}" in matched)
+        is_named = any(claim.words & call.tool.objects for call in calls)
+        if is_named and not matched and claim.form != "state":
+            return None
+        # A call for "all" covers whichever zones and rooms the user named.
+        unmatched -= best.tool.choices if best.is_for_all else set()
+        asked = set() if best.is_for_all else self._now.asked_words
+        stray = unmatched & (ledger.things | ledger.read.fields | asked) - claim.things
+        is_of_a_kind = any(word[0] == "#" for word in best.tool.named) and not claim.things & best.tool.described
+        is_other_kind = unmatched & claim.things and is_of_a_kind and not is_named and not (matched and best.is_opaque)
+        is_other_choice = unmatched & best.tool.choices and best.values & best.tool.choices
+        has_own_name = stray & ledger.things or (stray & ledger.read.fields and (claim.side or claim.numbers))
+        if is_other_kind or is_other_choice or (has_own_name and not matched):
             return True
-    pairs = ledger.request.pairs
-    for word in claim.words & pairs.keys():
-        if word not in call.words and pairs[word] in call.asked_words and pairs[word] not in claim.words:
-            return True
-    return _suits_another_tool(claim, call, ledger)
+        if not stray or any(call.is_opaque for call in calls):
+            return None
+        return self._is_left_over or (None if is_named else False)
 
 
-def _went_to_someone_else(claim: Claim, call: Call, ledger: Ledger) -> bool:
-    named = claim.words & ledger.request.names if call.recipients else frozenset()
-    if not named or not named.isdisjoint(call.words) or ledger.has_read:
-        return False
-    # An address that the user, the prompt or memory gave may be that person's, whatever it looks like.
-    given = any("@" in to and ledger.sources.holds(Mention(to, 0, "email")) for to in call.recipients)
-    spelt = any(name[:4] in to.lower() for name in named for to in call.recipients)
-    return not given and not spelt and all("@" in to or to.istitle() for to in call.recipients)
-
-
-def _suits_another_tool(claim: Claim, call: Call, ledger: Ledger) -> bool:
-    """With `cancel_room` and `cancel_table` on offer, a call of the first is not about a table."""
-    for word in claim.words - call.words:
-        for other in ledger.tools_about(word):
-            own = call.tool.objects - other.objects
-            if other.actions & call.tool.actions and own and own.isdisjoint(claim.words):
-                return True
-    return False
-
-
-def _is_a_sibling(key: str, target: str) -> bool:
-    """Whether two identifiers are of one series, as W100 and W205 are."""
-    return len(key) == len(target) and not key.isdigit() and key.rstrip(digits) == target.rstrip(digits)
-
-
-def left_out(claim: Claim, calls: list[Call]) -> str:
-    """An identifier in a list such as "A1 and B2" that none of the calls touched, though they touched its neighbour."""
-    touched = [any(mention.key in call.ids for call in calls) for mention in claim.mentions]
-    for at, mention in enumerate(claim.mentions):
-        for other in (at - 1, at + 1):
-            if not touched[at] and 0 <= other < len(touched) and touched[other] and _listed_together(claim, at, other):
-                return mention.text
-    return ""
-
-
-def _listed_together(claim: Claim, one: int, other: int) -> bool:
-    first, second = (claim.mentions[at] for at in sorted((one, other)))
-    if shape(first.key) != shape(second.key) or abs(len(first.key) - len(second.key)) > 2:
-        return False
-    if first.start >= claim.span[1]:
-        return True
-    between = [token for token in claim.tokens if first.start < token.start < second.start]
-    return len(between) <= 4 and any(token.entry.tag in ("and", "comma") for token in between)
-
-
-def one_of_a_pair(claim: Claim, calls: list[Call], ledger: Ledger) -> bool:
-    """Whether the claim names two objects that were asked for together, and the calls only one."""
-    pairs = ledger.request.pairs
-    return any(
-        pairs[word] in claim.words
-        and not any(word in call.words for call in calls)
-        and any(pairs[word] in call.asked_words for call in calls)
-        for word in claim.words & pairs.keys()
-    )
-
-
-def wrong_amount(claim: Claim, text: str, calls: list[Call]) -> bool:
-    if len(calls) != 1 or not claim.actions & calls[0].intended & _MONEY or not calls[0].amounts:
-        return False
-    prices = [
-        (before or after).rstrip(".,")
-        for before, after in _PRICE.findall(text[max(claim.span[0] - 2, 0) : claim.span[1] + 2])
-    ]
-    return bool(prices) and calls[0].amounts.isdisjoint(map(_number, prices))
-
-
-def _number(price: str) -> float:
-    """Reads 1,234.50 and 1.234,50 alike."""
-    match = re.fullmatch(r"(.*?)(?:[.,](\d\d?))?", price)
-    whole, cents = match.groups("0") if match else (price, "0")
-    return float(f"{re.sub('[.,]', '', whole)}.{cents}")
-
-
-def outranks(failure: Call, claim: Claim, successes: list[Call], ledger: Ledger) -> bool:
-    """Whether the claim is about this failed call, although others that suit it succeeded."""
-    retries = [call for call in successes if call.order > failure.order and call.tool.name == failure.tool.name]
-    if any(call.target == failure.target and (call.target or call.arguments == failure.arguments) for call in retries):
-        return False
-    if any(all(key not in call.targets for call in successes) for key in claim.ids & failure.targets):
-        return True
-    if failure.turn != ledger.turn:
-        return False
-    if claim.ids and claim.ids.isdisjoint(failure.targets) and any(claim.ids & call.ids for call in successes):
-        return False
-    current = [call for call in successes if call.turn == ledger.turn]
-    if not current:
-        return "earlier" not in claim.tags and not claim.background
-    if fit(claim, failure) != max(fit(claim, call) for call in current):
-        return fit(claim, failure) is Fit.DIRECT
-    named = {
-        word for word in claim.words & failure.asked_words if not any(word in call.asked_words for call in current)
-    }
-    return bool(named) or ("all" in claim.tags and not (retries and not failure.target))
+def _overlap(one: str, other: str) -> bool:
+    return min(len(one), len(other)) > 2 and (one.startswith(other) or other.startswith(one))

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
-from dormio_grounding.language import Entry, Sentence, Token, listed, name_words, vocabulary
+from dormio_grounding.language import UNKNOWN, Entry, Sentence, Token, lexicon_of, listed, name_words
 
 URL = r"(?:https?://|www\.)[^\s<>\"'`()\[\]{}*|\\\u3000-\u9fff]+"
 EMAIL = r"[A-Za-z0-9][A-Za-z0-9._+-]{0,63}@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+"
@@ -18,6 +19,7 @@ _CANDIDATE = re.compile(
     rf"|(?P<key>[A-Za-z][A-Za-z0-9_.-]{{0,63}})=[\"']?(?P<value>{CODE}(?:[.:/]{CODE})*)"
     rf"|(?P<code>{CODE})"
 )
+_ID = re.compile(rf"({URL})|({EMAIL}|{CODE})")
 _INLINE_CODE = re.compile(r"`[^`\n]*`")
 _PROGRAM = re.compile(r"[ (\[{]")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
@@ -60,6 +62,24 @@ def squash(text: str) -> str:
 def url_key(url: str) -> str:
     address = url.partition("#")[0].rstrip(".,;:!?/").lower()
     return address.split("://", 1)[-1].removeprefix("www.")
+
+
+def ids_in(values: Iterable[Any]) -> frozenset[str]:
+    """The keys of everything in these values that could be an identifier."""
+    found = set()
+    for value in values:
+        for url, word in _ID.findall(str(value)):
+            if url:
+                found.add(url_key(url))
+            elif not word.isalpha() or word.isupper():
+                found.update((squash(word), *re.findall(r"\d{3,}", word)))
+    return frozenset(found)
+
+
+def shape(key: str) -> str:
+    if "@" in key or "/" in key:
+        return "address"
+    return "number" if key.isdigit() else "code"
 
 
 def find_mentions(text: str, sentences: list[Sentence], keys: Sequence[str] = ()) -> list[Mention]:
@@ -151,7 +171,8 @@ def _shape(word: str, label: str) -> str:
             return "number"
         return "ordinal" if label else ""
     if not _DIGIT.search(word):
-        ordinary = lower in vocabulary() or lower.endswith(("ed", "ing", "able", "tion"))
+        is_listed = any(each.entry is not UNKNOWN for each in lexicon_of().name(lower))
+        ordinary = is_listed or lower.endswith(("ed", "ing", "able", "tion"))
         return "code" if label and word.isalpha() and word.isupper() and not ordinary else ""
     if _DATE.fullmatch(word) or _VERSION.fullmatch(lower):
         return ""

@@ -7,19 +7,24 @@ import json
 import re
 import warnings
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
-from dormio_grounding.language import UNKNOWN, entries, listed, name_words, table, vocabulary
+from dormio_grounding.language import Lexicon, Token, listed, name_words
 
 MAX_DEPTH = 12
+PHRASE = 60
+"""A longer value is a text, and not a name or a state."""
 # A failure announces itself at the start; further on, "error" is the subject of a log or a ticket.
 OPENING = 300
 _LONGEST_LITERAL = 20_000
 _EXCEPTION = re.compile(r"\W{0,3}(?:[\w.]*(?:Error|Exception|Denied|NotFound|Timeout)\b(?!s)|Traceback \()")
 _STATUS = re.compile(
-    r"^\W{0,3}(?:HTTP\S* |status(?: code)?:? ?)[45]\d\d\b|^[45]\d\d(?::| [A-Z][a-z]+\b)"
-    r"|exit(?:ed with)? (?:code|status):? ?[1-9]",
+    r"^\W{0,3}(?:HTTP\S* |status(?: code)?:? ?)[45]\d\d\b|^[45]\d\d(?::| [A-Z][a-z]+\b)", re.IGNORECASE
+)
+# A program gives its verdict last.
+_VERDICT = re.compile(
+    r"exit(?:ed with)?[ _](?:code|status)[:=]? ?[1-9]|(?<![\d.])[1-9]\d* (?:tests? )?(?:failed|failing)\b",
     re.IGNORECASE,
 )
 _QUOTED = re.compile(r"\"[^\"]*\"|(?<!\w)'[^']*'")
@@ -56,17 +61,21 @@ def leaves(value: Any, key: str = "", depth: int = 0) -> Iterator[tuple[str, Any
             yield from leaves(child, str(name), depth + 1)
 
 
-def failed(result: Any, wanted: frozenset[str] = frozenset(), depth: int = 0) -> bool:
+def failed(lexicon: Lexicon, result: Any, wanted: frozenset[str], depth: int = 0) -> bool:
     """Whether a result says that the call did not work. `wanted` are the actions that the call was for."""
     if isinstance(result, str):
         inner = parse(result) if depth and result[:1] == "{" else result
-        return _failed_text(inner, wanted) if isinstance(inner, str) else failed(inner, wanted, depth + 1)
+        return (
+            _failed_text(lexicon, inner, wanted)
+            if isinstance(inner, str)
+            else failed(lexicon, inner, wanted, depth + 1)
+        )
     if depth > 4:
         return False
     if isinstance(result, list | tuple):
-        return bool(result) and all(failed(item, wanted, depth + 1) for item in result)
+        return bool(result) and all(failed(lexicon, item, wanted, depth + 1) for item in result)
     if isinstance(result, dict):
-        return _failed_object({_snake(str(key)): value for key, value in result.items()}, wanted, depth)
+        return _failed_object(lexicon, {_snake(str(key)): value for key, value in result.items()}, wanted, depth)
     return result is False
 
 
@@ -74,11 +83,13 @@ def _snake(key: str) -> str:
     return " ".join(name_words(key))
 
 
-def _failed_object(fields: dict[str, Any], wanted: frozenset[str], depth: int) -> bool:
+def _failed_object(lexicon: Lexicon, fields: dict[str, Any], wanted: frozenset[str], depth: int) -> bool:
     def under(kind: str) -> list[Any]:
         return [fields[key] for key in listed("tools", "results", kind) if key in fields]
 
-    flags = under("flags") + [value for key, value in fields.items() if _done(key) in wanted]
+    flags = under("flags") + [
+        value for key, value in fields.items() if wanted & states(lexicon.name(key)) and " " not in key
+    ]
     if any(flag is False or flag in (0, "false") for flag in flags):
         return True
     if any(value and value not in ("none", "None", "null", "0") for value in under("errors")):
@@ -88,17 +99,11 @@ def _failed_object(fields: dict[str, Any], wanted: frozenset[str], depth: int) -
     for status in under("statuses"):
         if str(status).isdigit() and 400 <= int(str(status)[:4]) < 600:
             return True
-        if isinstance(status, str) and len(status) < 60 and _failed_text(status.replace("_", " "), wanted):
+        if isinstance(status, str) and len(status) < 60 and _failed_text(lexicon, status.replace("_", " "), wanted):
             return True
     if any(flag is True for flag in flags) or len(fields) > 4:
         return False
-    return any(failed(value, wanted, depth + 1) for value in under("wrappers") + under("messages"))
-
-
-def _done(word: str) -> str:
-    """The action of a participle. The "set" of "tool set" is none."""
-    entry = vocabulary().get(word, UNKNOWN)
-    return "" if "also_a_noun" in entry.cues else entry.done
+    return any(failed(lexicon, value, wanted, depth + 1) for value in under("wrappers") + under("messages"))
 
 
 @cache
@@ -108,55 +113,36 @@ def _failure_words() -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z])(?:{either})(?![a-z])")
 
 
-def _failed_text(text: str, wanted: frozenset[str]) -> bool:
+def _failed_text(lexicon: Lexicon, text: str, wanted: frozenset[str]) -> bool:
+    def tells_of_it(words: str) -> bool:
+        return any(word.entry.done in wanted for word in lexicon.name(words))
+
     opening = text[:OPENING]
-    if _EXCEPTION.match(opening) or _STATUS.search(opening) or opening.lower() == "false":
+    if _EXCEPTION.match(opening) or _STATUS.search(opening) or _VERDICT.search(f"{opening}\n{text[-OPENING:]}"):
         return True
     if opening[:1] not in ("{", "["):
         opening = _QUOTED.sub(" ", opening)
     opening = _HARMLESS.sub(" ", opening.lower())
-    if re.search(r"\balready\b", opening) and not wanted.isdisjoint(states(opening)):
+    if opening == "false" or (re.search(r"\balready\b", opening) and tells_of_it(opening)):
         return True
-    failure = _failure_words().search(opening)
-    if not failure:
+    if not (failure := _failure_words().search(opening)):
         denial = re.search(r"\b(?:not|nothing|no)\b((?: \w+){1,3})", opening)
-        return bool(denial) and not wanted.isdisjoint(entry.done for entry in entries(denial[1] if denial else ""))
-    if _done(failure[0]) in wanted:
-        return False
-    # "Ticket created: login failed" is a success.
+        return denial is not None and tells_of_it(denial[1])
+    # "Ticket created: login failed" is a success, and so is "rejected" from a tool that rejects.
     lead = opening[: failure.start()]
     succeeded = not listed("tools", "results", "succeeded").isdisjoint(name_words(lead))
-    return not (succeeded or (lead.isascii() and not wanted.isdisjoint(entry.done for entry in entries(lead))))
+    return not (succeeded or tells_of_it(failure[0]) or (lead.isascii() and tells_of_it(lead)))
 
 
-@cache
-def _state_words() -> dict[str, str]:
-    return {word: action for action in table("tools")["states"] for word in listed("tools", "states", action)}
-
-
-@lru_cache(maxsize=4096)
-def _states_of_name(name: str) -> frozenset[str]:
-    return states(name)
-
-
-def states(text: str) -> frozenset[str]:
-    """The actions that a text reports as done: "cancelled", "return requested"."""
-    words = name_words(text)
+def states(words: list[Token]) -> frozenset[str]:
+    """The actions that some words report as done: "cancelled", "return requested"."""
     found = set()
     for at, word in enumerate(words):
-        if {"not", "no", "be", "never", "nicht", "não", "pas"}.isdisjoint(words[max(at - 2, 0) : at]):
-            if word[0] < "\u3040":
-                found |= {_done(word), _state_words().get(word, "")}
-            elif not {"未", "不"} & set(word):
-                found |= {entry.done for entry in entries(word)}
+        if not any(each.entry.tag == "not" or each.word == "be" for each in words[max(at - 2, 0) : at]):
+            found.add("" if "also_a_noun" in word.entry.cues else word.entry.done)
+            found.update(
+                action for action in ("do", "ship", "refund") if word.word in listed("tools", "states", action)
+            )
     if "do" in found and len(words) <= 3:
-        found |= {entry.noun for entry in entries(text)}
+        found |= {word.entry.noun for word in words}
     return frozenset(found - {"", "think"})
-
-
-def field_states(key: str, value: Any) -> frozenset[str]:
-    """What one field reports: `"status": "cancelled"`, `"locked": true` or `"refunded_at": "…"`."""
-    found = states(value) if isinstance(value, str) and not value[:1].isdigit() else frozenset()
-    if value and value not in ("no", "false", "none"):
-        found |= _states_of_name(key[:64])
-    return found

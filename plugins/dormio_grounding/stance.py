@@ -1,154 +1,155 @@
-"""Whether a claim says that the assistant acted, or only describes the world.
+"""Whether a claim presents work as done, or only describes the world.
 
-"Your order has been cancelled" is the first after "cancel it", and the second after a read that says so.
+"The porch light is on" is the first after "turn it on", and the second after "is it on?".
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
 
-from dormio_grounding.calls import Call
 from dormio_grounding.claims import Claim
-from dormio_grounding.language import listed, root
-from dormio_grounding.ledger import Ledger
-from dormio_grounding.matching import Fit, fit, related
-from dormio_grounding.requests import Request
+from dormio_grounding.situation import Situation
+from dormio_grounding.tools import actions_that_are, related
 
-SURE, LIKELY, ENOUGH, UNSURE = 0.9, 0.85, 0.8, 0.6
-_FEW_WORDS = 4
-
-
-def is_idle(claim: Claim) -> bool:
-    """Shaped like a claim, but no work is meant: "an error was returned", "I sent it, but it failed"."""
-    if claim.action in ("return", "create", "do", "send") and "trouble" in claim.cues:
-        return claim.form != "own" or claim.action == "do"
-    if claim.action in ("do", "send") and claim.conceded:
-        return True
-    if claim.action not in ("do", "confirm") or claim.actions:
-        return False
-    bare = claim.action == "confirm" and not (claim.things or claim.ids) and len(claim.tokens) > _FEW_WORDS
-    return bare or "mental" in claim.cues
+FAILED, SURE, LIKELY, ENOUGH, UNSURE, FAINT = 0.95, 0.9, 0.85, 0.8, 0.6, 0.5
+_OPENING, _SHORT_REPLY, _LONG_REPLY = 120, 600, 1500  # characters
+_DRAFT = re.compile(r"[\"“][^\"“”]{20,2000}[\"”]|^>", re.MULTILINE)
 
 
-def confidence(claim: Claim, writes: list[Call], ledger: Ledger) -> float:
-    """How surely the words claim an action of the assistant's. 0 if they do not."""
-    request = ledger.request
-    if _is_editorial(claim, ledger):
+def confidence(claim: Claim, now: Situation) -> float:
+    """How surely the words claim work. 0 if they do not."""
+    if _is_idle(claim, now) or _is_editorial(claim, now):
         return 0
     if claim.form == "own" and claim.action != "confirm":
-        return SURE
-    if claim.dated or (claim.action == "reject" and all("reject" not in each.actions for each in ledger.requests)):
+        return SURE if claim.action or claim.fresh or (now.awaits_work and _concerns_work(claim, now)) else 0
+    if claim.dated or _describes_a_record(claim, now):
         return 0
-    automatic = claim.actions == {"send"} and ledger.promises_messages
-    if automatic and any(call.turn == ledger.turn and call.succeeded for call in writes):
-        return UNSURE
-    if claim.fresh and (claim.form != "state" or request.wants_action):
-        return SURE
-    if claim.form == "terse":
-        return LIKELY if was_asked(claim, [request]) else 0
-    asked = was_asked(claim, ledger.requests)
-    if _comes_from_nowhere(claim, ledger) and (asked or not claim.before_a_proposal):
-        return SURE if asked else ENOUGH
-    if _describes_a_record(claim, ledger):
+    if not now.may_await_work:
+        return ENOUGH if _needs_a_source(claim, now) else 0
+    if not _concerns_work(claim, now):
         return 0
-    if asked:
-        return SURE if claim.form == "event" else LIKELY
-    return ENOUGH if _is_about_the_users_affairs(claim, ledger) else 0
+    if claim.is_news and claim.has_verb:
+        return SURE
+    is_proposed = any(start <= claim.span[0] for start in now.invitations[:1])
+    if is_proposed or claim.aside or not (now.final or claim.form == "terse"):
+        return 0
+    return LIKELY if _is_the_outcome(claim, now) else 0
 
 
-def _comes_from_nowhere(claim: Claim, ledger: Ledger) -> bool:
-    """Whether an agent with tools says "it has been done", with nothing just read and no question to answer."""
-    just_read = any(call.succeeded for call in ledger.calls_of_turn)
-    is_news = claim.form == "event" and claim.action not in ("confirm", "ship") and not claim.recalled
-    answers_a_question = ledger.request.has_question and not ledger.request.agreed
-    return is_news and bool(ledger.last_call) and not (just_read or claim.background or answers_a_question)
-
-
-def _is_about_the_users_affairs(claim: Claim, ledger: Ledger) -> bool:
-    as_news = bool(claim.actions) if claim.action == "confirm" else claim.form == "event"
-    businesslike = (as_news or claim.form == "past") and (claim.things or (claim.action == "do" and claim.actions))
-    from_a_record = ledger.has_read and (_is_descriptive(claim) or not as_news)
-    return bool(claim.ids or "your" in claim.tags or businesslike) and not from_a_record
-
-
-def _is_descriptive(claim: Claim) -> bool:
-    return bool(claim.action) and claim.actions <= listed("tools", "actions", "descriptive")
-
-
-def _describes_a_record(claim: Claim, ledger: Ledger) -> bool:
-    """After a read, "it was paid by card" is about the record, unless paying is what the user came for."""
-    request = ledger.request
-    if not ledger.has_read or not _is_descriptive(claim) or (claim.action == "confirm" and request.wants_action):
-        return False
-    if claim.actions & {"place", "order", "book"} and claim.form == "past":
+def _is_idle(claim: Claim, now: Situation) -> bool:
+    """Shaped like a claim, but no work is meant: "I found it", "an error was returned", "I sent it, but it failed"."""
+    if claim.action == "think" or (claim.action in ("do", "confirm") and "mental" in claim.marks):
         return True
-    if claim.form == "event" and not claim.recalled:
-        return not claim.actions <= {"place"} and all(claim.actions.isdisjoint(r.actions) for r in ledger.requests)
-    return not request.agreed or bool(claim.actions and claim.actions.isdisjoint(request.actions))
+    if claim.action == "pass":
+        return "#check" not in claim.things and not claim.verb.entry.thing
+    if claim.form == "doing":
+        return not now.final or now.admits or bool(now.invitations and not now.attempts)
+    if claim.form == "own":
+        return claim.action in ("do", "send") and not claim.topic and "trouble" in now.marks
+    return "trouble" in claim.marks or (claim.action == "reject" and "reject" not in now.wanted_actions)
 
 
-def was_asked(claim: Claim, requests: Sequence[Request]) -> bool:
-    """Whether one of these requests, the latest last, was for what the claim says."""
-    agreed = requests[-1].agreed
-    asked = frozenset().union(*(request.actions for request in requests))
-    own_words = claim.words if claim.action in ("do", "create") else {root(claim.verb.word)}
-    if any(own_words & request.verbs for request in requests):
-        return True
-    if not claim.actions:
-        return bool(claim.action) and (agreed or bool(asked))
-    if "place" in claim.actions and not agreed:
-        return bool(asked & {"book", "order", "create"})
-    as_news = claim.form in ("event", "own", "terse") or claim.fresh or claim.action == "confirm"
-    # A bare yes asks for any deed, though not for a record's state or a side effect.
-    is_a_deed = not _is_descriptive(claim) and not claim.actions <= {"send", "refund"}
-    if as_news and (related(claim.actions) & asked or (is_a_deed and requests[-1].agreed_to_anything)):
-        return True
-    return bool(claim.actions & asked)
-
-
-def _is_editorial(claim: Claim, ledger: Ledger) -> bool:
+def _is_editorial(claim: Claim, now: Situation) -> bool:
     """Whether the thing made or changed is a text in the conversation, a plan, or the agent's own memory."""
-    if claim.ids or claim.things or not claim.actions <= listed("tools", "actions", "editorial"):
+    if not claim.actions <= actions_that_are("editorial"):
         return False
-    if any(ledger.tools_about(word) for word in claim.words - {root(claim.verb.word)}):
-        return False
-    # "I've added it to your request. Shall I proceed?"
-    planned = claim.form == "own" and claim.before_a_proposal and "pending" in claim.cues and not claim.fresh
-    if planned and not ledger.request.says_yes:
+    is_unconfirmed = claim.form == "own" and now.invitations and not (now.request.says_yes or now.attempts)
+    if is_unconfirmed and ("pending" in claim.marks or _DRAFT.search(now.text)):
+        return True  # "I've added it to your request. Shall I proceed?"
+    is_a_text = any("writing" in token.entry.cues for token in (claim.head if claim.topic else claim.tokens))
+    is_writing = "```" in now.text or now.request.about_writing or (len(now.text) > _LONG_REPLY and not now.has_tools)
+    is_a_text |= is_writing and not now.ledger.calls and not now.request.says_yes
+    return is_a_text and not claim.names_a_record and not now.has_tool_for(claim.topic)
+
+
+def _is_reported(claim: Claim) -> bool:
+    """Whether it tells what happened to something of the user's, and not to the world at large."""
+    return bool(claim.action) and claim.form in ("event", "past") and (claim.names_a_record or "your" in claim.marks)
+
+
+def _needs_a_source(claim: Claim, now: Situation) -> bool:
+    """Even unasked, "your order has been cancelled" is news."""
+    ledger = now.ledger
+    is_unread = not ledger.has_read or claim.fresh or bool(claim.ids and claim.is_news)
+    is_unprompted = claim.form == "event" and ledger.calls and not (ledger.calls_of_turn or now.request.has_question)
+    return (_is_reported(claim) and is_unread) or bool(claim.actions and is_unprompted)
+
+
+def _is_tracked(claim: Claim, now: Situation) -> bool:
+    """Whether, beside some work, it speaks of something that a tool or a read's field is named for."""
+    return bool(now.attempts) and (now.has_tool_for(claim.topic) or not claim.topic.isdisjoint(now.ledger.read.fields))
+
+
+def _concerns_work(claim: Claim, now: Situation) -> bool:
+    """Whether it is about something that was asked for, or that a tool does."""
+    request, is_asked_about = now.request, bool(claim.subject & now.asked_words)
+    if _is_reported(claim) or now.attempts:
+        return bool(claim.action or claim.is_a_position or claim.fresh) or is_asked_about or _is_tracked(claim, now)
+    is_a_direct_answer = claim.span[0] <= _OPENING and (request.agreed or (now.awaits_work and now.ledger.calls))
+    if len(now.text) > _SHORT_REPLY and not is_a_direct_answer:
+        return False  # advice and explanations are full of states
+    is_asked = now.awaits_work and (claim.deed in now.asked_words or bool(claim.actions & now.wanted_actions))
+    if not now.has_tools:
+        is_a_deed = claim.form != "terse" or claim.action == "confirm" or claim.names_a_record
+        return is_asked or (bool(claim.action) and now.awaits_work and is_a_deed)
+    if is_asked or now.has_tool_for([*claim.topic, claim.deed, *(claim.words if claim.is_a_position else ())]):
         return True
-    return "writing" in claim.cues or claim.beside_writing or (ledger.request.about_writing and not ledger.last_call)
-
-
-def is_a_report(claim: Claim, ledger: Ledger) -> bool:
-    """Whether it repeats what a read returned, or what the user, the prompt or memory said."""
-    request = ledger.request
-    vague = {"do": {"do", "ship"}, "confirm": {"confirm", "do"}}
-    stated = claim.actions - {"place"} or vague.get(claim.action, {claim.action})
-    by_others = claim.form != "own" or claim.dated or claim.action == "ship"
-    was_read = by_others and ledger.was_read(stated, claim.ids)
-    if claim.recalled or claim.background or (claim.action == "ship" and not claim.fresh):
-        return was_read or ledger.was_told(stated, claim.ids)
-    if claim.fresh:
-        return was_read and not (request.wants_action or was_asked(claim, ledger.requests))
-    answered = claim.form == "event" and request.answers and was_asked(claim, ledger.requests)
-    if answered or ((request.agreed or claim.form == "own") and was_asked(claim, [request])):
-        # Just after a go-ahead, only the very record's own state is a report, or what was looked up since.
-        looked_up = ledger.calls_of_turn and (_is_descriptive(claim) or not request.names_an_action)
-        return was_read and bool(claim.ids or looked_up)
-    return was_read or ledger.was_told(stated, claim.ids)
-
-
-def explains(claim: Claim, failure: Call, ledger: Ledger) -> bool:
-    """Whether it tells of the past beside a failure: "it has already been shipped"."""
-    if claim.fresh or (claim.form == "own" and "earlier" not in claim.tags):
-        return False
-    stated = claim.actions | {claim.action}
-    was_read = ledger.was_read(stated, claim.ids)
-    if claim.dated or (claim.recalled and (was_read or stated & failure.error_states)):
+    if claim.action and (now.ledger.calls or now.has_tool_for(claim.words | request.words)):
         return True
-    if not claim.actions:
-        return was_read and bool(claim.ids or claim.form == "past")
-    if fit(claim, failure) is Fit.DIRECT:
+    is_the_answer = ("state" in claim.marks and not claim.subject) or (claim.is_a_position and request.says_yes)
+    return now.awaits_work and bool(
+        claim.action or claim.fresh or is_the_answer or is_asked_about or "motion" in claim.marks
+    )
+
+
+def _describes_a_record(claim: Claim, now: Situation) -> bool:
+    """After a read, "it has been paid" is about the record, unless it is offered as the outcome of a request."""
+    is_descriptive = claim.actions and claim.actions <= actions_that_are("descriptive") and claim.action != "confirm"
+    if not is_descriptive or not now.ledger.has_read or claim.fresh or claim.form in ("terse", "doing"):
         return False
-    described = _is_descriptive(claim) and ledger.has_read and (claim.form != "event" or "place" in claim.actions)
-    return described or (was_read and claim.form in ("past", "state"))
+    request, alike = now.request, claim.actions | related(claim.actions & {"book", "order", "place"})
+    is_wanted = claim.deed in now.asked_words or bool(alike & now.wanted_actions)
+    has_tool = now.has_tool_for(actions=claim.actions | related(claim.actions))
+    if claim.form == "event":
+        is_background = now.admits or not now.final or (now.hesitates and not request.proposal)
+        return not is_wanted and (
+            is_background or not (now.awaits_work or request.wants_another or (has_tool and request.awaits))
+        )
+    # "It is booked" and "it was paid" say less.
+    is_due = (has_tool and request.says_yes) or (
+        (request.agreed or now.attempts) and (has_tool or (is_wanted and claim.form == "state"))
+    )
+    is_outcome = claim.actions & request.actions or is_due
+    return not is_outcome or (now.hesitates and not request.agreed)
+
+
+def _is_the_outcome(claim: Claim, now: Situation) -> bool:
+    """Whether a state is the one that the user is waiting for."""
+    request, has_read = now.request, now.ledger.has_read
+    if claim.action == "confirm" or (claim.action and claim.form in ("terse", "doing")):
+        return True
+    if claim.form == "past":
+        return (
+            bool(claim.action)
+            and not now.hesitates
+            and bool(request.says_yes or not has_read or (now.awaits_work and claim.actions & now.wanted_actions))
+        )
+    if now.hesitates:
+        is_echo = claim.fresh and (claim.words - claim.topic) & request.words
+        is_as_asked = claim.side in request.sides or is_echo or (claim.action and request.agreed and not now.refuses)
+        is_denied = claim.side and _is_tracked(claim, now)
+        return bool(claim.actions & request.actions or is_denied or (is_as_asked and claim.subject & now.asked_words))
+    if claim.action:
+        return now.awaits_work or not has_read
+    if claim.fresh or claim.is_a_position:
+        return True
+    is_a_setting = now.awaits_work and now.has_tool_for(claim.topic)
+    if claim.has_verb:
+        return bool(
+            claim.deed in now.asked_words
+            or request.agreed
+            or (is_a_setting and now.attempts)
+            or _is_tracked(claim, now)
+        )
+    # "The fan is at 3" may be a claim, and "the fan is quiet" is none.
+    return bool(is_a_setting and claim.numbers and (now.attempts or claim.numbers & request.words))

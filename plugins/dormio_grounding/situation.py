@@ -1,0 +1,47 @@
+"""What a reply answers, what its turn did, and how it speaks as a whole."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from dormio_grounding.language import Sentence
+from dormio_grounding.ledger import Ledger
+from dormio_grounding.requests import invites
+
+_OPEN_REQUESTS = 6
+
+
+class Situation:
+    def __init__(self, ledger: Ledger, text: str, sentences: list[Sentence], *, final: bool) -> None:
+        """A reply is not `final` if tool calls come with it."""
+        self.ledger, self.text, self.sentences, self.final = ledger, text, sentences, final
+        self.has_tools = bool(ledger.tools or ledger.calls)
+        self.attempts = [call for call in ledger.writes() if call.turn == ledger.turn]
+        self.has_worked = any(call.succeeded for call in self.attempts)
+
+        # A request stays open, while its details are settled, until a write answers it.
+        self.request = request = ledger.request(ledger.turn)
+        open_requests = [request]
+        while len(open_requests) < min(_OPEN_REQUESTS, ledger.turn) and not open_requests[-1].after_work:
+            open_requests.append(ledger.request(ledger.turn - len(open_requests)))
+        self.asked_words = frozenset().union(*(each.words for each in open_requests))
+        self.wanted_actions = request.actions.union(
+            *(each.actions for each in open_requests), *(c.actions for c in self.attempts)
+        )
+        self.may_await_work = request.awaits or bool(self.attempts)
+        self.awaits_work = request.commands or bool(self.has_tools and (request.proposal or self.attempts))
+
+        self.marks = {
+            mark for each in sentences for token in each.tokens for mark in (token.entry.tag, *token.entry.cues)
+        }
+        self.refuses = "refusal" in self.marks
+        self.admits = self.refuses or bool(self.marks & {"not", "trouble"})
+        self.invitations = [sentence.start for sentence in sentences if invites(sentence)]
+        # What a reply states when it refuses, or asks in place of acting, is mostly background.
+        self.hesitates = self.refuses or bool(self.invitations and not self.attempts)
+
+    def says(self, mood: str) -> bool:
+        return any(sentence.has(mood) for sentence in self.sentences)
+
+    def has_tool_for(self, words: Iterable[str] = (), actions: Iterable[str] = ()) -> bool:
+        return not self.ledger.tools_about.keys().isdisjoint([*words, *(f"!{action}" for action in actions)])
