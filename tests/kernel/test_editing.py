@@ -49,6 +49,15 @@ async def test_an_edit_wins_in_the_next_briefing_and_the_old_sentence_is_outdate
         assert "Oslo" not in "".join(current)
 
 
+async def test_an_edited_statement_becomes_a_fact(memory):
+    [old] = await told(memory, "My commute takes me ninety minutes by ferry every day.")
+    new = await memory.update(ANA, old.id, text="Commutes by tram")
+    assert (old.kind, new.kind, vocabulary.QUOTE_SPAN.of(new)) == ("statement", "fact", None)
+    lines = (await memory.briefing(ANA, "How is my commute?")).splitlines()
+    assert all("outdated" in line or "true until" in line for line in lines if "ferry" in line)
+    assert any("tram" in line for line in lines)
+
+
 async def test_an_edit_onto_a_key_that_is_taken_leaves_one_value(memory):
     sesame, _ = await told(memory, "I'm allergic to sesame.", "I'm allergic to soy.")
     await memory.update(ANA, sesame.id, text="Is allergic to soy")
@@ -58,7 +67,7 @@ async def test_an_edit_onto_a_key_that_is_taken_leaves_one_value(memory):
 async def test_always_can_be_set_and_cleared_and_leaves_no_history(memory):
     fact = await memory.remember(ANA, "The shed is green")
     await memory.update(ANA, fact.id, always=True)
-    assert vocabulary.ALWAYS.of(await memory.get(ANA, fact.id))
+    assert "shed" in (await memory.briefing(ANA, "hello")).standing
     assert (await memory.update(ANA, fact.id, always=None)).metadata == {}
     assert len(await memory.find(ANA, Query(history=True))) == 1
     with pytest.raises(InputError, match="always is True, False or None"):
