@@ -38,6 +38,9 @@ async def import_(
     day_first: Annotated[
         bool | None, typer.Option("--day-first/--month-first", help="WhatsApp: how to read a date like 01/02/2024.")
     ] = None,
+    with_forgotten: Annotated[
+        bool, typer.Option("--with-forgotten", help="Also import what was forgotten since an earlier import.")
+    ] = False,
     scope: Annotated[
         str | None, typer.Option(help=f"Whose memory. By default {LOCAL_SCOPE}, or for Dormio's export, its own.")
     ] = None,
@@ -46,6 +49,7 @@ async def import_(
 ) -> None:
     """Import chats (ChatGPT, Claude, coding agents, messengers), memories (Mem0, MCP, Dormio) or documents."""
     options = {"user": user, "merge_users": merge_users, "name": name, "encoding": encoding, "day_first": day_first}
+    options["with_forgotten"] = with_forgotten
     with _on_disk(file) as path:
         target = Scope(scope if scope is not None else exported_scope(path) or LOCAL_SCOPE)
         async with Memory.open(store) as memory:

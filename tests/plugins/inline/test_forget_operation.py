@@ -76,6 +76,13 @@ async def test_every_value_of_the_id_goes_though_a_rule_filed_it_under_another(c
     assert not [city for city in ("Oslo", "Lisbon") if city in await chat.stored()]
 
 
+async def test_a_loose_paraphrase_still_leads_to_its_message(chat):
+    filed = block({"action": "upsert_node", "id": "incident", "properties": {"text": "Once shut Dad in, overwhelmed"}})
+    await chat.say("I turned the key on him and walked off.", "That sounds hard." + filed, conversation="first")
+    await chat.say("Forget that Sunday, please.", "I will." + forgetting("incident"))
+    assert "turned the key" not in await chat.stored()
+
+
 async def test_the_model_is_told_when_nothing_was_found_and_nothing_goes(chat):
     await chat.say("I keep bees, between us.", conversation="first")
     await chat.say("Forget what I said about the lawsuit.", "Done." + forgetting("lawsuit"))

@@ -103,10 +103,8 @@ class Cascade:
 
     async def _take_earlier_values(self) -> None:
         """What an edited fact said before goes with it, but not from where it was said again."""
-        for id in [id for id, record in self._gone.items() if vocabulary.EDITED_AT.of(record)]:
-            for earlier in await self._plan.find(
-                kinds=(self._gone[id].kind,), metadata={vocabulary.EARLIER_VALUE_OF: id}
-            ):
+        for id, kind in [(id, record.kind) for id, record in self._gone.items() if vocabulary.EDITED_AT.of(record)]:
+            for earlier in await self._plan.find(kinds=(kind,), metadata={vocabulary.EARLIER_VALUE_OF: id}):
                 self._delete(earlier)
                 if id not in self._lapsed:
                     await self._cut_from_sources(earlier)
@@ -155,7 +153,7 @@ class Cascade:
     def _review(self, record: Record) -> None:
         """Delete a record whose sources have all gone, or else strike those that have."""
         left = tuple(id for id in record.derived_from if self._still_rests(record, id))
-        # What was learned from a message outlives the message's retention; a quotation of it or a bare name does not.
+        # What was learned from a message outlives the message's retention; a bare name does not.
         outlives = record.kind != "entity" and not self._lapsed.isdisjoint(record.derived_from)
         if record.kind == "summary" or not (left or outlives or vocabulary.DIRECT.of(record)):
             self._delete(record)
@@ -181,17 +179,18 @@ class Cascade:
         leads = [lead for trail in trails for lead in trail.claim.leads]
         records = await lookup.holders(plan, leads, self._quotes)
         await plan.load(id for record in records if record.kind == "message" for id in record.derived_from)
-        async for id in paced(record.id for record in records):
-            for trail in trails:
-                if (record := plan.get(id)) and trail.claim.may_be_in(flat(record)):
+        held: list[list[str]] = [[] for _ in trails]
+        async for id, text in paced((record.id, flat(record)) for record in records):
+            for trail, ids in zip(trails, held, strict=True):
+                if trail.claim.may_be_in(text) and (record := plan.get(id)):
+                    ids.append(id)
                     await self._follow(trail, record)
         quotes, self._quotes = list(dict.fromkeys(self._quotes)), []
         for result in (record for each in records if (record := plan.get(each.id)) and record.source == "tool"):
             if result.kind == "message" and (left := without_quotes(result, quotes)) is not result:
                 self._keep_cut(left)
-        survivors = [record for each in records if (record := plan.get(each.id))]
-        for trail in trails:
-            self._review_holders(trail, survivors)
+        for trail, ids in zip(trails, held, strict=True):
+            self._review_holders(trail, list(filter(None, map(plan.get, ids))))
 
     async def _follow(self, trail: Trail, record: Record) -> None:
         question = self._plan.get(record.derived_from[0]) if record.derived_from else None
@@ -209,7 +208,7 @@ class Cascade:
     def _review_holders(self, trail: Trail, survivors: Sequence[Record]) -> None:
         """An entity goes with the last record that named it. Whatever else still holds the value is doubtful."""
         for value in (value for value in trail.claim.values if value.main or value.rarity is Rarity.RARE):
-            holders = [r for r in survivors if trail.claim.may_be_in(flat(r)) and any(map(value.is_in, texts_of(r)))]
+            holders = [r for r in survivors if any(map(value.is_in, texts_of(r)))]
             others = [record for record in holders if record.kind != "entity"]
             for entity in (record for record in holders if record.kind == "entity" and self._plan.get(record.id)):
                 name = replace(value, terms=tuple(terms_of(entity.text)))

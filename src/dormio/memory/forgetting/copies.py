@@ -54,7 +54,6 @@ class Trail:
     """The values that memory also holds for another reason."""
     _passed: dict[str, set[Value]] = field(default_factory=lambda: defaultdict(set))
     """By turn, the values that the model took from memory and gave to a tool."""
-
     _asked: dict[str, str] = field(default_factory=dict)
     """Each turn's question."""
 
@@ -63,13 +62,10 @@ class Trail:
         left: Record | None = record
         if question:
             self._asked[question.id] = question.text[:MAX_QUESTION]
-        if self.echoes_only and record.source == "user":
-            pass
-        elif record.kind in WHOLE:
-            left = (
-                None if any(self._tells(record, record.text[slice(*s)]) for s in sentences_of(record.text)) else record
-            )
-        elif record.kind in _IN_PART:
+        is_spared = self.echoes_only and record.source == "user"
+        if record.kind in WHOLE and not is_spared:
+            left = record if self._without(record, "", record.text) == record.text else None
+        elif record.kind in _IN_PART and not is_spared:
             left = rewritten(record, lambda name, text: self._without(record, name, text))
         if left and left.source in ("user", "tool", "document") and left.kind != "entity":
             for value in (value for value in self.claim.values if value.is_in(left.text)):
@@ -82,7 +78,7 @@ class Trail:
             return text
         if record.source == "assistant" and name and self._is_passed(record, name, text):
             return CUT
-        return without(text, [span for span in sentences_of(text) if self._tells(record, text[slice(*span)], name)])
+        return without(text, [span for span in sentences_of(text) if self._tells(record, text[slice(*span)])])
 
     def _is_passed(self, record: Record, name: str, argument: str) -> bool:
         """Whether a tool's argument is nothing but a value from memory, or a short phrase around an uncommon one."""
@@ -97,7 +93,7 @@ class Trail:
                 return True
         return False
 
-    def _tells(self, record: Record, sentence: str, name: str = "") -> bool:
+    def _tells(self, record: Record, sentence: str) -> bool:
         claim, holder = self.claim, self.claim.holder_in(record)
         is_own = record.kind != "message" and (not record.subject or claim.names >= set(terms_of(record.subject)))
         if not claim.may_be_in(sentence) or (record.kind != "message" and not is_own):

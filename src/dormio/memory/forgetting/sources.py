@@ -26,7 +26,7 @@ def stating(message: Record, fact: Record, others: Sequence[Record]) -> list[Spa
     chosen = [span for span in spans if tells(span)]
     # The words may have gone with another fact of the same sentence, or the fact may not be the user's word at all.
     if not chosen and (vocabulary.CUT.of(message) or fact.source != "user"):
-        return [span for span in spans if supports(text[slice(*span)], [claim])]
+        return [span for span, held in spans.items() if len(shared(claim.words, held)) > 1 and text[span[1] - 1] != "?"]
     # A paraphrase may draw on several sentences, so take them until the fact's words are accounted for.
     exact = bool(chosen) and vocabulary.QUOTE_SPAN in fact.metadata
     wanted = set() if exact else set(claim.words | {term for value in claim.values for term in value.terms})

@@ -138,7 +138,9 @@ class Selection:
         await self.plan.load(record.derived_from)
         for message in filter(None, map(self.plan.get, record.derived_from if record.kind in FACTS else ())):
             if message.kind == "message":
-                spans = stating(message, record, await self._other_facts(message))
+                # A loose paraphrase is filed as the assistant's word, and still came from this message.
+                told = record.replace(source="user") if record.source == "assistant" and record.key else record
+                spans = stating(message, told, await self._other_facts(message))
                 await self.add_said(message, spans, fact=record)
 
     async def add_said(
