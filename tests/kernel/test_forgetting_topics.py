@@ -40,6 +40,7 @@ async def test_what_is_surely_about_it_goes_with_its_reply(memory, topic, said):
         ("my divorce", "I watched a film about divorce."),
         ("my divorce", "I need a synonym for divorce."),
         ("the debt", "We should pay down technical debt."),
+        ("IVF", "My colleague swears by her IVF clinic."),
         ("the debt", "Explain the national debt to me."),
         ("my sister's divorce", "My divorce upset my sister."),
     ],

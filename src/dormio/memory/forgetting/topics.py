@@ -41,7 +41,7 @@ class Topic:
     words: tuple[str, ...]
     terms: frozenset[str]
     is_name: bool
-    """Whether it is only a name, so that any sentence that holds it is about it."""
+    """Whether it may be only a name, so that any sentence that spells it as one is about it."""
 
     @classmethod
     def of(cls, text: str) -> Topic:
@@ -60,9 +60,9 @@ class Topic:
         """Whether the sentence is surely about it: "my divorce", and not a sister's, or the divorce rate in Spain."""
         if not self.is_in(sentence):
             return False
-        if self.is_name:
-            return True
         words, whose = words_of(sentence), self.terms & PEOPLE if self.terms - PEOPLE else frozenset[str]()
+        if self.is_name and any(w.term in self.terms and sentence[w.start : w.end].istitle() for w in words):
+            return True
         places = [index for index, word in enumerate(words) if shared(self.terms - whose, [word.term])]
         pronouns = frozenset() if whose else WORDS["second" if record.source == "assistant" else "first"]
         party = party_of(sentence, words, places[-1], Holder(pronouns, whose, self.terms))
