@@ -17,7 +17,7 @@ def menu() -> str:
 
 @pytest.mark.parametrize("plain", [True, False])
 async def test_claude_keeps_its_thinking_within_a_turn_and_gets_none_that_followed_earlier_memory(memory, plain):
-    await memory.remember("user:ana", "Allergic to peanuts")
+    await memory.remember("user:ana", "Allergic to peanuts", always=False)
     with serving() as server:
         server.play(Answer(tool="menu", reasoning="Look."), Answer("Not the satay.", reasoning="Peanuts."))
         model = ChatAnthropic(model="claude-sonnet-5-6", base_url=server.url, api_key="k", max_retries=0)
