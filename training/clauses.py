@@ -76,7 +76,7 @@ def main():
     train("not the user's word", HERE.parent / "src/dormio/text/words/voices.tsv.gz", voices, FOREIGN, strength=8)
     telling = [
         (clause_features(each.text, clause), bool(labels), each.person)
-        for each in with_sequels([*data, *impersonal()[::2]])
+        for each in with_sequels([*data, *impersonal()])
         for clause in clauses(each.text)
         if "X" not in (labels := labels_of(each, clause))
     ]

@@ -24,10 +24,7 @@ def save():
 
 
 class Embedder:
-    """Under another `name`, Dormio takes it for an embedder that its weights do not know."""
-
-    def __init__(self, name=f"onnx:{DEFAULT_MODEL}"):
-        self.name = name
+    name = f"onnx:{DEFAULT_MODEL}"
 
     async def embed(self, texts, *, query=False):
         return embed(list(texts))

@@ -22,6 +22,7 @@ from dormio_person.traits import TRAINED_ON, Traits
 VECTOR_SCALE = 2.5
 """Against the words, which are many more."""
 RANK = 48
+MODES = {"learned": TRAINED_ON, "vectors": "other", "words": None}
 START = datetime(2026, 1, 1, tzinfo=UTC)
 LABELS = {"instruction": "I", "profile": "P", "safety": "S", "episode": "E"}
 
@@ -148,7 +149,7 @@ def histories(cut, traits):
 
 def fit_changes(cut, unseen):
     found = {}
-    for mode, embedder in (("learned", TRAINED_ON), ("vectors", "other"), ("words", None)):
+    for mode, embedder in MODES.items():
         rows, total = [], 0
         traits = unseen["beside_vector" if mode == "learned" else "alone"]
         for group, (said, labels) in enumerate(histories(cut, traits)):

@@ -40,6 +40,7 @@ def features(new: Item, table: Table, rows: Column) -> dict[str, Column]:
     each, chance = np.ones(len(rows), np.float32), min(max(new.traits.change, 0.01), 0.99)
     found = {
         "is news": each * np.log(chance / (1 - chance)),
+        "is personal": each * new.traits.personal,
         "shared words": shared,
         "fewer shared words than the best": shared.max() - shared,
         "just before": (new.record.at.timestamp() - table.at[rows] < _AT_ONCE) * each,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from heapq import nlargest
 from typing import Any, Literal
 
 import numpy as np
@@ -23,7 +24,11 @@ RELEVANT = 0.25
 """From this chance of being needed, an item gets its day and its key."""
 WHOLE_MESSAGE = 0.05
 """How often an answer needs the rest of a message, when it needs what was filed from it."""
-THRIFT = 0.7
+WHOLE_IF_BEST = 0.4
+"""The same for the likeliest few, which are worth having in the person's own words, all of them."""
+TIGHT = 500
+"""Up to this budget, room is better spent on one more statement. What lies above it decides how many those few are."""
+THRIFT = 0.55
 """Below 1, length counts against an item less than in proportion, which the tuning lives bear out."""
 MAX_WHOLE = 600
 _ANCESTOR = 0.5
@@ -84,6 +89,9 @@ class Choosing:
         self._choices: dict[tuple[str, str], Choice] = {}
         for scope, knowledge in known.items():
             self._add_known(knowledge, own=scope in search.scope.personal)
+        spare = max((search.max_tokens or 0) - TIGHT, 0)
+        best = nlargest(spare // _HIT_TOKENS, (choice.chance for choice in self._choices.values()))
+        self._among_the_best = min(best, default=2)
         for hit in hits:
             self._add_recalled(hit)
 
@@ -103,15 +111,17 @@ class Choosing:
         if any(knowledge.stale[row] >= ENDED for row in rows) or (len(message.text) > MAX_WHOLE and not recalled):
             return
         items = [knowledge.items[row] for row in rows]
-        quoted = sum(item.tokens for item in items if item.record.kind == vocabulary.STATEMENT)
-        more: float = max(min(count_tokens(message.text), MAX_WHOLE // 4) - quoted, 0) + 2 * _LINE_TOKENS
+        quoted = [item for item in items if item.record.kind == vocabulary.STATEMENT]
+        if [item.record.text for item in quoted] == [message.text.strip()]:
+            return
+        tokens = min(count_tokens(message.text), MAX_WHOLE // 4)
+        more = max(tokens - sum(item.tokens for item in quoted), 0) + 2 * _LINE_TOKENS
         parts = [self._choices.get((message.scope, item.record.id)) for item in items]
         later = [each for part in parts if part for each in part.later]
-        # One that is hardly longer than its statements must still wait for its turn, which is theirs.
-        more = max(more, (quoted + more) * WHOLE_MESSAGE * 1.5)
-        whole = Choice(
-            message, WHOLE_MESSAGE * chance, more, self._part(message, chance), later=later, recalled=recalled
-        )
+        share = WHOLE_IF_BEST if chance >= self._among_the_best else WHOLE_MESSAGE
+        whole = Choice(message, share * chance, more, self._part(message, chance), later=later, recalled=recalled)
+        # However little it adds, it waits for the turn of its statements, whose room it takes too.
+        whole.tokens = max(more, tokens * share ** (1 / THRIFT))
         self._choices[message.scope, message.id] = whole
 
     def hits(self) -> list[Hit]:

@@ -16,7 +16,7 @@ from dormio import vocabulary
 from .knowledge import Knowledge
 from .table import Item
 
-LIKELY = 0.3
+LIKELY = 0.4
 """How likely a wording must be to be one of the three sorts."""
 REPLACED = 0.8
 """From this chance of having been ended, an item gives its place to what ended it, unless safety is at stake."""

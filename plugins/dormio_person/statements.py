@@ -19,11 +19,12 @@ TELLS = 0.3
 TRIMMED = 0.1
 """Below this, a clause at either end of a sentence is left off."""
 MAX_STATEMENT = 600
-SHORT = 50
+SHORT = 80
 """A sentence shorter than this means little alone, and stays with its neighbour."""
-JOINED = 180
+JOINED = 240
 
 _MODEL = WordModel(files(__package__) / "weights" / "clauses.tsv.gz")
+_RELATIVE = re.compile(r"wh(?:o|ose|ich)\b")
 _GOES_ON = re.compile(r"(?i)(?:s?he|it|they|that|this|th[eo]se|his|her|their|but|so|not|which)(?:['’]?(?:s|re|ll))?\b")
 
 
@@ -38,7 +39,7 @@ def statements(text: str, read: Sequence[Span] = ()) -> list[Span]:
     found: list[Span] = []
     for _, sentence in groupby(every, attrgetter("sentence")):
         for is_foreign, run in groupby(sentence, lambda clause: clause.share_within(foreign) > 0):
-            for span, sure in () if is_foreign else _parts(list(run), chances):
+            for span, sure in () if is_foreign else _parts(text, list(run), chances):
                 if found and _goes_on(text, found[-1], span):
                     found[-1] = (found[-1][0], span[1])
                 elif sure and span[1] - span[0] <= MAX_STATEMENT:
@@ -46,10 +47,13 @@ def statements(text: str, read: Sequence[Span] = ()) -> list[Span]:
     return [(start, start + len(text[start:end].rstrip(",;:-–— ，；："))) for start, end in found]
 
 
-def _parts(run: Sequence[Clause], chances: Mapping[Clause, float]) -> Iterator[tuple[Span, bool]]:
+def _parts(text: str, run: Sequence[Clause], chances: Mapping[Clause, float]) -> Iterator[tuple[Span, bool]]:
     """A sentence less its idle ends, in parts if it is long; and whether each part is sure to tell."""
     parts: list[list[Clause]] = []
-    for clause in (clause for clause in run if chances[clause] >= TRIMMED):
+    for clause, following in zip(run, [*run[1:], None], strict=True):
+        leant_on = following and chances[following] >= TRIMMED and _RELATIVE.match(text, following.start)
+        if chances[clause] < TRIMMED and not leant_on:
+            continue
         if parts and clause.end - parts[-1][0].start <= JOINED:
             parts[-1].append(clause)
         else:

@@ -46,7 +46,8 @@ def lay_out(
     standing = _Block(STANDING, search.standing_tokens or 0, search.scope, languages)
     for hit in sorted(hits, key=lambda hit: -hit.score):
         if hit.part == "standing" and may_stand(hit.record, search.scope):
-            standing.add([_as(each, "standing") for each in _with_later(hit, by_id)])
+            group = [each for each in _with_later(hit, by_id) if may_stand(each.record, search.scope)]
+            standing.add([_as(each, "standing") for each in group])
     room = budget - standing.tokens
     room = room if recalled_tokens is None else min(room, recalled_tokens)
     roomy = sum(len(hit.record.text) // 4 + _DETAIL_TOKENS for hit in hits if not standing.holds(hit.record)) <= room
