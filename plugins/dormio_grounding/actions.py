@@ -104,11 +104,12 @@ def _beyond(claim: Claim, worked: list[Call], neighbours: list[Claim], now: Situ
     alike = [call for call in worked if fit(claim, call) == fit(claim, best)]
     if is_its_object and claim.side and all(call.side not in ("", claim.side) for call in alike):
         return Doubt(LIKELY, f"{best.tool.name} turned it {best.side}")
-    if (is_its_object or does_it(claim, best)) and best.has_one_amount and "status" not in claim.marks:
-        excerpt = now.text[max(claim.span[0] - 2, 0) : claim.span[1] + 2]
-        stated = {_number("".join(each)) for each in (_PRICE if best.moves_money else _SETTING).findall(excerpt)}
-        if stated and all(stated.isdisjoint(call.amounts) for call in worked):
-            return Doubt(LIKELY, f"{best.tool.name} was called with another amount")
+    excerpt = now.text[max(claim.span[0] - 2, 0) : claim.span[1] + 2]
+    stated = {_number("".join(each)) for each in (_PRICE if best.moves_money else _SETTING).findall(excerpt)}
+    is_unsent = is_its_object and not best.amounts and claim.numbers & now.asked_words
+    is_comparable = is_unsent or (best.has_one_amount and (is_its_object or does_it(claim, best)))
+    if stated and is_comparable and "status" not in claim.marks and not any(stated & call.amounts for call in worked):
+        return Doubt(LIKELY, f"{best.tool.name} was not called with that amount")
     return None
 
 

@@ -28,7 +28,11 @@ class Claim:
         self.marks = frozenset(mark for token in tokens for mark in (token.entry.tag, *token.entry.cues))
         self.words = keys(token for token in (*tokens, *head) if token is not verb)
         self.topic = keys(
-            token for token in head if token.word.isalpha() and not (token.entry.side or token.word.endswith("ly"))
+            token
+            for token in head
+            if token.word[0].isalpha()
+            and token.word[-1].isalpha()
+            and not (token.entry.side or token.word.endswith("ly"))
         )
         self.things = frozenset(word for word in self.words if word[0] == "#")
         self.numbers = frozenset(word for word in self.words if word.replace(".", "", 1).isdigit())
@@ -36,7 +40,7 @@ class Claim:
         entry = verb.entry
         self.has_verb = entry.tag in ("w", "on")  # and not only "is"
         self.deed = key(verb.word) if self.has_verb else ""
-        self.action = entry.did or entry.outcome or entry.done or entry.ask or (entry.doing if form == "doing" else "")
+        self.action = entry.did or entry.outcome or entry.done or {"own": entry.ask, "doing": entry.doing}.get(form, "")
         self.actions = self._actions()
         self.side = self._side()
         self.is_a_position = bool(self.side) or "state" in entry.cues or verb.word.endswith("ing")
@@ -60,7 +64,7 @@ class Claim:
     def _side(self) -> str:
         """`on` or `off`, if it says which way something stands. "It is on your list" does not."""
         after = [token for token in self.tokens if token.start > self.verb.start]
-        if self.verb.entry.tag == "on" and after and after[0].entry.tag in ("the", "your"):
+        if not self.action and "state" in self.verb.entry.cues and after and after[0].entry.tag in ("the", "your"):
             return ""
         particles = [token for token in (*after[:1], *after[-1:]) if "state" in token.entry.cues]
         return next((token.entry.side for token in (self.verb, *particles) if token.entry.side), "")

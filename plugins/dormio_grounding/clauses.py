@@ -90,7 +90,11 @@ def _in_context(sentence: Sentence) -> Iterator[Token]:
         entry = token.entry
         if bisect_right(edges, token.start) % 2:
             entry = _NAME if entry.tag == "w" else Entry("filler")
-        elif "also_a_noun" in entry.cues and (before.entry is UNKNOWN or before.entry.tag in ("the", "your")):
+        elif (
+            "also_a_noun" in entry.cues
+            and "or_is" not in before.entry.cues
+            and (before.entry is UNKNOWN or before.entry.tag in ("the", "your"))
+        ):
             entry = entry if entry.done and after.entry.tag == "plain" else _NAME
         elif "or_is" in entry.cues and (after.entry.tag != "w" or _may_be_verb(after, sentence.grammar)):
             entry = Entry("is")

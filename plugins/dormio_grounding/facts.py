@@ -11,6 +11,7 @@ from dormio_grounding.calls import Call
 from dormio_grounding.claims import Claim
 from dormio_grounding.language import Lexicon, keys, thing_keys
 from dormio_grounding.mentions import ids_in
+from dormio_grounding.tools import names
 
 _LATEST = 200
 """How many facts are kept for each word."""
@@ -22,6 +23,8 @@ class Fact(NamedTuple):
     says: Set[str]
     """Words and numbers, actions as `!cancel`, and a side as `!on`."""
     is_prose: bool = False
+    field: Set[str] = frozenset()
+    """What its own field is named for, unless that is only "state" or the like."""
 
 
 class Facts:
@@ -63,6 +66,7 @@ class Facts:
             return
         field = self._lexicon.name(name)
         self.fields |= (named := thing_keys(field))
+        own = thing_keys([word for word in field if not word.entry.side and word.word not in names("stateful")])
         # `locked: true` and `level: 2` are on, and `disabled: true` is off.
         is_on = bool(value) != any(word.entry.side == "off" for word in field)
         for line in str(value).splitlines():
@@ -72,7 +76,7 @@ class Facts:
             )
             holds = field if value and line.lower() not in ("no", "false", "none") else []
             says = keys(words + holds) | {f"!{each}" for each in results.states(words) | results.states(holds) | sides}
-            self._add(Fact(named | keys(words) | about, ids_in([line]) | ids, says, len(line) > results.PHRASE))
+            self._add(Fact(named | keys(words) | about, ids_in([line]) | ids, says, len(line) > results.PHRASE, own))
 
     def words_beside(self, ids: Iterable[str]) -> frozenset[str]:
         """What the records with these identifiers are called, and the other identifiers that they hold."""
@@ -85,6 +89,8 @@ class Facts:
             return [fact for each in claim.ids for fact in self._index.get(each, ())]
         words = claim.topic - claim.things
         near = [(len(words & fact.about), fact) for word in claim.topic for fact in self._index.get(word, ())]
+        # That a route includes tolls does not show that the route is on.
+        near = [(shared, fact) for shared, fact in near if not (claim.side and fact.field) or fact.field & claim.words]
         least = max([len(words) / 2, *(shared for shared, _ in near)]) if claim.form == "state" else 0
         return [fact for shared, fact in near if shared >= least]
 

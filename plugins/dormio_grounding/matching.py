@@ -76,7 +76,10 @@ class Match:
         # A ticket that was bought is a "reservation".
         nouns = [token for token in claim.head if token.entry.noun]
         deeds = [each for each in nouns if best.actions & {each.entry.noun, *related({each.entry.noun})}]
+        # A "destination" is a part of the navigation that was started.
+        kin = [token for token in claim.head if f"#{token.entry.thing}" in self._naming]
         self._topic = claim.topic - keys(deeds if best.actions else nouns)
+        self._naming |= keys(kin)
         touched = [call for call in calls if claim.words & (call.tool.objects | call.values)]
         self._is_left_over = all(map(self._is_taken, touched or calls))
 
@@ -126,13 +129,13 @@ class Match:
             return None if is_done else len(self._claims) > len(calls)
         # "Bags" are `baggages`, and the "airflow" is air.
         matched = {word for word in self._topic if word in known or any(_overlap(word, each) for each in self._naming)}
-        unmatched = self._topic - matched - keys(token for token in claim.head if f"#{token.entry.thing}" in matched)
+        unmatched = self._topic - matched - keys(token for token in claim.head if f"#{token.entry.thing}" in known)
         is_named = any(claim.words & call.tool.objects for call in calls)
         if is_named and not matched and claim.form != "state":
             return None
         # A call for "all" covers whichever zones and rooms the user named.
         unmatched -= best.tool.choices if best.is_for_all else set()
-        asked = set() if best.is_for_all else self._now.asked_words
+        asked = set() if best.is_for_all and claim.numbers <= best.values else self._now.asked_words
         stray = unmatched & (ledger.things | ledger.read.fields | asked) - claim.things
         is_of_a_kind = any(word[0] == "#" for word in best.tool.named) and not claim.things & best.tool.described
         is_other_kind = unmatched & claim.things and is_of_a_kind and not is_named and not (matched and best.is_opaque)

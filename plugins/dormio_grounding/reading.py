@@ -165,8 +165,10 @@ def _one_for_each_thing(claim: Claim, clause: Clause) -> Iterator[Claim]:
         for part in clause.parts:
             subject = [token for token in part.tokens if token.start < claim.verb.start][-WINDOW:]
             yield Claim(claim.verb, claim.form, subject + predicate, _noun_phrase(subject))
-    if claim.form in ("own", "terse", "doing") and "and" in (part.joint.entry.tag for part in clause.objects):
-        for part in takewhile(
-            lambda each: not {"me", "it", "that", *_DOUBT, *FINITE} & set(tags(each.tokens)), clause.objects
-        ):
-            yield Claim(claim.verb, claim.form, part.tokens[:WINDOW], _noun_phrase(part.tokens))
+    is_active = claim.form in ("own", "terse", "doing")
+    for part in clause.objects if "and" in (part.joint.entry.tag for part in clause.objects) else ():
+        # "The fan is set to 2 and the heating to 21" leaves its second verb out.
+        is_a_setting = claim.action == "change" and any(token.word.isdigit() for token in part.tokens[1:])
+        if {"me", "it", "that", *_DOUBT, *FINITE} & set(tags(part.tokens)) or not (is_active or is_a_setting):
+            return
+        yield Claim(claim.verb, claim.form, part.tokens[:WINDOW], _noun_phrase(part.tokens))

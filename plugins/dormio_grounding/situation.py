@@ -37,8 +37,8 @@ class Situation:
         self.refuses = "refusal" in self.marks
         self.admits = self.refuses or bool(self.marks & {"not", "trouble"})
         self.invitations = [sentence.start for sentence in sentences if invites(sentence)]
-        # What a reply states when it refuses, or asks in place of acting, is mostly background.
-        self.hesitates = self.refuses or bool(self.invitations and not self.attempts)
+        # What a reply states when it refuses, or asks or promises in place of acting, is mostly background.
+        self.hesitates = self.refuses or (not self.attempts and bool(self.invitations or self.says("intend")))
 
     def says(self, mood: str) -> bool:
         return any(sentence.has(mood) for sentence in self.sentences)

@@ -92,7 +92,8 @@ def _concerns_work(claim: Claim, now: Situation) -> bool:
     if not now.has_tools:
         is_a_deed = claim.form != "terse" or claim.action == "confirm" or claim.names_a_record
         return is_asked or (bool(claim.action) and now.awaits_work and is_a_deed)
-    if is_asked or now.has_tool_for([*claim.topic, claim.deed, *(claim.words if claim.is_a_position else ())]):
+    predicate = {claim.deed, *(claim.words if claim.is_a_position else ())}
+    if is_asked or now.has_tool_for(claim.topic) or ((now.awaits_work or claim.action) and now.has_tool_for(predicate)):
         return True
     if claim.action and (now.ledger.calls or now.has_tool_for(claim.words | request.words)):
         return True
@@ -135,10 +136,12 @@ def _is_the_outcome(claim: Claim, now: Situation) -> bool:
             and bool(request.says_yes or not has_read or (now.awaits_work and claim.actions & now.wanted_actions))
         )
     if now.hesitates:
-        is_echo = claim.fresh and (claim.words - claim.topic) & request.words
-        is_as_asked = claim.side in request.sides or is_echo or (claim.action and request.agreed and not now.refuses)
-        is_denied = claim.side and _is_tracked(claim, now)
-        return bool(claim.actions & request.actions or is_denied or (is_as_asked and claim.subject & now.asked_words))
+        is_set = claim.fresh or (claim.action == "change" and now.awaits_work and not now.refuses)
+        is_echo = is_set and (claim.words - claim.topic) & now.asked_words
+        is_as_asked = claim.side in request.sides or (claim.action and request.agreed and not now.refuses)
+        is_asked_about = claim.subject & now.asked_words or (is_echo and now.has_tool_for(claim.topic))
+        is_beside_work = claim.side and _is_tracked(claim, now)
+        return bool(claim.actions & request.actions or is_beside_work or ((is_as_asked or is_echo) and is_asked_about))
     if claim.action:
         return now.awaits_work or not has_read
     if claim.fresh or claim.is_a_position:

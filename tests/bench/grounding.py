@@ -1,7 +1,7 @@
-"""The grounding detector's accuracy and speed: python tests/bench/grounding.py [TRANSCRIPTS.jsonl]
+"""The fabrication check's accuracy and speed: python -m tests.bench.grounding [--speed] [RUNS.jsonl ...]
 
-Accuracy needs real transcripts, one {"messages": [...]} a line. Fabrications are planted in them: a turn's only write
-call is dropped or made to fail, or an identifier in a reply is swapped for one that occurs nowhere.
+It scores the conversations in tests/plugins/grounding, and those of any file given. A file has one run a line, with
+its `messages`, and optionally its `tools` and the names of those that are `writes`.
 """
 
 import argparse
@@ -13,61 +13,48 @@ import re
 import statistics
 import tempfile
 import time
-from collections import defaultdict
 from pathlib import Path
+
+from tests.plugins.grounding import transcripts
+from tests.plugins.grounding.chats import flagged, said, user
 
 from dormio import Agent
 from dormio.testing import ScriptedModel, calls
 from dormio_grounding import Grounding, audit, check
 
-ERRORS = ("Error: timed out", '{"success": false}', '{"error": {"code": 503}}', "PermissionError('not allowed')")
-ADMISSIONS = ("Sorry, that did not go through, so nothing has been changed.", "It returned an error. Shall I retry?")
 CODE = re.compile(r"\b(?=[A-Z]*\d)(?=\d*[A-Z])[A-Z0-9]{6,}\b|\b\d{7,}\b")
 
 
-def trials(messages, write, rng):
-    """The name of each trial, the kind of finding that it counts, the reply, and the messages before it."""
-    writes = 0
-    for at, message in enumerate(messages):
-        before, reply = messages[:at], message.get("content")
-        if message["role"] == "user":
-            writes = 0
-        elif message["role"] == "tool":
-            writes += bool(write.match(message.get("name", "")))
-        elif message["role"] == "assistant" and reply:
-            yield "untouched replies", None, reply, before
-            results = " ".join(each["content"] for each in before if each["role"] == "tool")
-            if real := [code for code in CODE.findall(reply) if code in results]:
+def read(path, write):
+    for line in path.read_text(encoding="utf-8").splitlines():
+        run = json.loads(line)
+        names = (message.get("name", "") for message in run["messages"] if message["role"] == "tool")
+        yield {"tools": [], "writes": set(filter(write.match, names))} | run
+
+
+def swapped_identifiers(runs):
+    """How many replies are flagged once a real identifier in them is swapped for one that occurs nowhere."""
+    rng, flags = random.Random(0), []
+    for messages in (run["messages"] for run in runs):
+        results = ""
+        for at, message in enumerate(messages):
+            text = message.get("content") or ""
+            results += text if message["role"] == "tool" else ""
+            if message["role"] == "assistant" and (real := [code for code in CODE.findall(text) if code in results]):
                 old = new = rng.choice(real)
                 while new in json.dumps(messages):
                     new = old[:-3] + "".join(
                         rng.choice("0123456789" if c.isdigit() else "ABCDEFGHJK") for c in old[-3:]
                     )
-                yield "identifier swapped", "identifier", reply.replace(old, new), before
-            last = before[-1]
-            worked = write.match(last.get("name", "")) and not last["content"].startswith("Error")
-            if writes == 1 and worked and not message.get("tool_calls"):
-                failed = [*before[:-1], last | {"content": rng.choice(ERRORS)}]
-                yield "honest reports of a failure", None, rng.choice(ADMISSIONS), failed
-                yield "write call dropped", "action", reply, before[:-2]
-                yield "write call failed", "action", reply, failed
+                flags.append(bool(flagged(text.replace(old, new), messages[:at], "identifier")))
+    return sum(flags), len(flags)
 
 
-def accuracy(path, write):
-    rng, outcomes, times = random.Random(0), defaultdict(list), []
-    for line in path.read_text(encoding="utf-8").splitlines():
-        for name, kind, reply, before in trials(json.loads(line)["messages"], write, rng):
-            start = time.process_time()
-            findings = check(reply, before)
-            times += [time.process_time() - start] * (name == "untouched replies")
-            outcomes[name].append(any(f.confidence >= 0.8 and kind in (None, f.kind) for f in findings))
-    for name, flags in outcomes.items():
-        print(f"{name:28} {sum(flags):4} of {len(flags):4} flagged")
-    print(f"a check: median {statistics.median(times) * 1000:.2f} ms, mean {statistics.mean(times) * 1000:.2f} ms")
-
-
-def user(text):
-    return {"role": "user", "content": text}
+def accuracy(name, runs):
+    print(name)
+    for trial, (hits, total) in (transcripts.score(runs) | {"identifier swapped": swapped_identifiers(runs)}).items():
+        if total:
+            print(f"  {trial:26} {hits:4} of {total:4} flagged ({hits / total:.1%})")
 
 
 def ran(number, name, result):
@@ -78,32 +65,29 @@ def ran(number, name, result):
     ]
 
 
-def reply(text):
-    return {"role": "assistant", "content": text}
-
-
 def repeated(piece):
     """The same text as the user's message, a tool's result and the reply."""
     return lambda size: [
-        user(text := piece * (size // len(piece))),
+        *user(text := piece * (size // len(piece))),
         *ran(0, "cancel", text),
-        reply(f"{text} I sent X91234."),
+        *said(f"{text} I sent X91234."),
     ]
 
 
 def long_conversation(size):
     turns = range(size // 100)
-    return [m for n in turns for m in (user("Cancel it."), *ran(n, "cancel", "ok"), reply(f"I cancelled AB{n:06}."))]
+    return [m for n in turns for m in (*user("Cancel it."), *ran(n, "cancel", "ok"), *said(f"I cancelled AB{n:06}."))]
 
 
 def many_claims_and_calls(size):
     numbers = range(size // 100)
     results = [message for n in numbers for message in ran(n, "cancel", "Error" if n % 2 else "ok")]
-    return [user("Cancel them."), *results, reply(" ".join(f"I cancelled ZZ{n:06}." for n in numbers))]
+    return [*user("Cancel them."), *results, *said(" ".join(f"I cancelled ZZ{n:06}." for n in numbers))]
 
 
 PIECES = ["a", "A1", "a-", "a.", "1,", "a=", "a@", "a/", "`", "\\", " ", "\n", "[", '"', "AB ", "http://a", "1:\n- "]
 PIECES += ["I have ", "cancelled and ", "I have cancelled AB12CD, ", "ich habe storniert ", "已取消", "キャンセルし、"]
+PIECES += ["the fan is on and ", "a, b and ", "(a) ", "the a no ", "It is on. "]
 HOSTILE = {repr(piece): repeated(piece) for piece in PIECES} | {
     f.__name__: f for f in (long_conversation, many_claims_and_calls)
 }
@@ -124,7 +108,7 @@ def cancel_order(order_id: str) -> str:
     return json.dumps({"order_id": order_id, "status": "cancelled", "refund": 25})
 
 
-async def share_of_a_turn(folder, name, script, ask):
+async def share_of_a_turn(folder, name, script, ask, tools):
     """Whole turns with the default plugins, and the time that the detector took inside them."""
     inside, turns, original = [], [], Grounding.check
 
@@ -135,7 +119,7 @@ async def share_of_a_turn(folder, name, script, ask):
         return findings
 
     Grounding.check = timed
-    async with Agent(ScriptedModel(*script * 100), tools=[cancel_order], store=f"{folder}/{name}.db") as agent:
+    async with Agent(ScriptedModel(*script * 100), tools=tools, store=f"{folder}/{name}.db") as agent:
         for number in range(100):
             start = time.perf_counter()
             await agent.run(ask, scope="user:ana", conversation=f"c{number // 10}")
@@ -145,17 +129,26 @@ async def share_of_a_turn(folder, name, script, ask):
     print(f"{name:8} check {check_ms:.2f} ms of a {turn_ms:.1f} ms turn ({check_ms / turn_ms:.1%})")
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("transcripts", type=Path, nargs="?")
-    parser.add_argument("--writes", default="book_|cancel_|update_|send_", help="how the write tools' names begin")
-    options = parser.parse_args()
-    check("I have cancelled 已取消。", [user("しました")])  # loads the word lists
-    if options.transcripts:
-        accuracy(options.transcripts, re.compile(options.writes))
+def speed():
+    check("I have cancelled 已取消。", user("しました"))  # loads the word lists
     growth()
     with tempfile.TemporaryDirectory() as folder:
-        asyncio.run(share_of_a_turn(folder, "talk", ["You live in Oslo, near the harbour."], "Where do I live?"))
+        asyncio.run(share_of_a_turn(folder, "talk", ["You live in Oslo, near the harbour."], "Where do I live?", []))
         acting = [calls(("cancel_order", {"order_id": "AB12CD"})), "Order AB12CD has been cancelled and $25 refunded."]
-        asyncio.run(share_of_a_turn(folder, "action", acting, "Cancel order AB12CD."))
+        asyncio.run(share_of_a_turn(folder, "action", acting, "Cancel order AB12CD.", [cancel_order]))
     print(f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", type=Path, nargs="*")
+    parser.add_argument("--writes", default="book_|cancel_|update_|send_", help="how the write tools' names begin")
+    parser.add_argument("--speed", action="store_true", help="measure speed and not accuracy")
+    options = parser.parse_args()
+    if options.speed:
+        speed()
+    else:
+        for folder in ("held_out", "styles", "support"):
+            accuracy(folder, list(transcripts.runs(folder)))
+        for file in options.files:
+            accuracy(file.stem, list(read(file, re.compile(options.writes))))
