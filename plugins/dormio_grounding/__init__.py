@@ -1,4 +1,4 @@
-"""Catches a reply that claims what did not happen, with no model call."""
+"""Catches a reply that claims what did not happen, by default with no model call."""
 
 from __future__ import annotations
 
@@ -35,8 +35,8 @@ class Grounding:
 
     async def check(self, draft: Draft) -> list[Finding]:
         findings = check_draft(lexicon_for(self._host), draft)
-        if draft.turn and (settings := self._host.settings_for(draft.turn.scope)).second_opinion:
-            return await reconsider(self._host, draft.turn, draft, findings, settings.threshold)
+        if draft.turn and self._host.settings_for(draft.turn.scope).second_opinion:
+            return await reconsider(self._host, draft.turn, draft, findings)
         return findings
 
 

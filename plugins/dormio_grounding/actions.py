@@ -59,20 +59,14 @@ def _judge(claim: Claim, neighbours: list[Claim], now: Situation) -> Doubt | Non
     elif others := [call for call in suited if call.succeeded and call not in calls]:
         doubt = Doubt(confidence, f"{others[-1].tool.name} succeeded, but for something else")
 
-    if not doubt or earlier.looks_back(
-        claim, [call for call in calls if call.turn < ledger.turn and call.succeeded], now
-    ):
+    before = [call for call in calls if call.turn < ledger.turn and call.succeeded]
+    if not doubt or earlier.looks_back(claim, before, now):
         return None
     is_the_failure = failure and does_it(claim, failure) and claim.is_news and not (claim.recalled or claim.ids)
     if not is_the_failure and earlier.is_a_report(claim, now):
         return None
-    if (
-        claim.actions == {"send"}
-        and claim.form != "own"
-        and ledger.promises_messages
-        and now.has_worked
-        and not failure
-    ):
+    may_be_automatic = claim.actions == {"send"} and claim.form != "own" and ledger.promises_messages
+    if may_be_automatic and now.has_worked and not failure:
         return Doubt(UNSURE, "no call sent it, though the prompt may mean that it is automatic")
     return doubt
 

@@ -37,20 +37,16 @@ class Call:
         self.side = ("on" if any(switches.values()) else "off") if is_a_switch else ""
 
         # A long value, such as an email's body, does not name what was acted on.
-        short = [
-            v
-            for name, v in given
-            if name not in switches and (len(str(v)) <= results.PHRASE or tool.kind == "universal")
-        ]
+        longest = _LONGEST_VALUE if tool.kind == "universal" else results.PHRASE
+        short = [value for name, value in given if name not in switches and len(str(value)) <= longest]
         self.values = keys(self._read([*short, *switches]))
         self.targets = ids_in(value for _, value in given)
         keyed = (value for name, value in given if name_words(name)[-1:] in (["id"], ["to"], ["number"]))
         self.target = squash(str(next(keyed, ""))[:200]).removeprefix("#")
         self.is_opaque = bool(self.target) or any(len(each) > 4 and not each.isalpha() for each in self.targets)
         self.is_for_all = any(name_words(str(value))[:1] in (["all"], ["both"]) for value in short)
-        self.has_one_amount = [type(v) in (int, float) for name, v in given if name[-2:].lower() != "id"].count(
-            True
-        ) == 1
+        amounts = [value for name, value in given if type(value) in (int, float) and name[-2:].lower() != "id"]
+        self.has_one_amount = len(amounts) == 1
         sent_to = (str(value) for name, value in given if name.lower() in names("recipient"))
         self.recipients = [to.lower() for to in sent_to if "@" in to or (to.istitle() and to.isalpha())][:8]
 
@@ -93,11 +89,8 @@ class Call:
     @cached_property
     def effects(self) -> frozenset[str]:
         """The actions that its tool's description or its result names. A record's dates only tell of its past."""
-        fields = [
-            field
-            for field in self._fields[len(self.given) :]
-            if field[1] and not field[0].endswith(("_at", "At", "_on"))
-        ]
+        returned = self._fields[len(self.given) :]
+        fields = [(name, value) for name, value in returned if value and not name.endswith(("_at", "At", "_on"))]
         return self.tool.effects | results.states(self._read(part for field in fields for part in field))
 
     @cached_property

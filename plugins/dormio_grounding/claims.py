@@ -27,13 +27,8 @@ class Claim:
         self.span = tokens[0].start, tokens[-1].end
         self.marks = frozenset(mark for token in tokens for mark in (token.entry.tag, *token.entry.cues))
         self.words = keys(token for token in (*tokens, *head) if token is not verb)
-        self.topic = keys(
-            token
-            for token in head
-            if token.word[0].isalpha()
-            and token.word[-1].isalpha()
-            and not (token.entry.side or token.word.endswith("ly"))
-        )
+        nouns = (token for token in head if token.word.replace(" ", "").isalpha() and not token.word.endswith("ly"))
+        self.topic = keys(token for token in nouns if not token.entry.side)
         self.things = frozenset(word for word in self.words if word[0] == "#")
         self.numbers = frozenset(word for word in self.words if word.replace(".", "", 1).isdigit())
 
@@ -47,9 +42,8 @@ class Claim:
 
         self.fresh = not self.marks.isdisjoint(("fresh", "ok"))
         self.is_news = form in ("own", "event") or self.fresh
-        on_a_day = any(
-            a.entry.tag == "on" and (b.entry.tag == "month" or b.word.isdigit()) for a, b in pairwise(tokens)
-        )
+        days = (after for before, after in pairwise(tokens) if before.entry.tag == "on")
+        on_a_day = any(day.entry.tag == "month" or day.word.isdigit() for day in days)
         by_another = any(a is verb and b.entry.tag == "agent" for a, b in pairwise(tokens))
         self.dated = not self.fresh and ("dated" in self.marks or by_another or (on_a_day and form == "past"))
         self.recalled = self.dated or "earlier" in self.marks

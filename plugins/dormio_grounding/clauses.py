@@ -87,14 +87,11 @@ def _in_context(sentence: Sentence) -> Iterator[Token]:
     edges = [sentence.start + edge for match in _QUOTED.finditer(sentence.text) for edge in match.span()]
     row = [_EDGE, *sentence.tokens, _EDGE]
     for before, token, after in zip(row, row[1:], row[2:], strict=False):
-        entry = token.entry
+        entry, is_possessive = token.entry, before.entry.tag in ("the", "your") and "or_is" not in before.entry.cues
+        follows_a_name = before.entry is UNKNOWN or is_possessive
         if bisect_right(edges, token.start) % 2:
             entry = _NAME if entry.tag == "w" else Entry("filler")
-        elif (
-            "also_a_noun" in entry.cues
-            and "or_is" not in before.entry.cues
-            and (before.entry is UNKNOWN or before.entry.tag in ("the", "your"))
-        ):
+        elif "also_a_noun" in entry.cues and follows_a_name:
             entry = entry if entry.done and after.entry.tag == "plain" else _NAME
         elif "or_is" in entry.cues and (after.entry.tag != "w" or _may_be_verb(after, sentence.grammar)):
             entry = Entry("is")
@@ -119,16 +116,12 @@ def verbs(tokens: list[Token], grammar: Grammar) -> Iterator[int]:
         is_a_particle = "state" in token.entry.cues and not token.entry.done and " " not in token.word
         is_a_gerund = grammar.progressive.fullmatch(token.word) and not (token.entry.doing and before < 0)
         needs_is = ((is_a_particle and at != heard[-1]) or is_a_gerund) and previous not in ("is", "itis", "iam", "was")
-        if (previous == "managed" and token.entry.ask) or (
-            _may_be_verb(token, grammar) and not (names_a_thing or needs_is)
-        ):
+        is_a_verb = _may_be_verb(token, grammar) and not (names_a_thing or needs_is)
+        if is_a_verb or (previous == "managed" and token.entry.ask):
             yield at
 
 
 def _has_verb(tokens: list[Token], grammar: Grammar) -> bool:
     row = tags(tokens)
-    return (
-        bool({"is", "itis", "iam", "modal"} & set(row))
-        or "fresh" in row[1:-1]
-        or any(True for _ in verbs(tokens, grammar))
-    )
+    has_copula = bool({"is", "itis", "iam", "modal"} & set(row)) or "fresh" in row[1:-1]
+    return has_copula or next(verbs(tokens, grammar), None) is not None

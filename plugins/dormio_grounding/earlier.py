@@ -19,7 +19,7 @@ def looks_back(claim: Claim, calls: list[Call], now: Situation) -> bool:
     new = said.difference(*(_known(call, now) for call in calls))
     if now.request.awaits and new & now.request.words and not now.refuses:
         return False
-    if now.has_worked or (now.refuses and not now.attempts) or not _is_awaited(claim, now):
+    if now.has_worked or (now.refuses and not now.attempts and claim.form != "terse") or not _is_awaited(claim, now):
         return True
     return not new & claim.details and any(_singles_out(claim, call, now) for call in calls)
 
@@ -94,7 +94,10 @@ def is_a_report(claim: Claim, now: Situation) -> bool:
         return False
     if is_asked and not is_a_state and not (claim.ids or (claim.actions and ledger.calls_of_turn)):
         return False  # what was read before the request cannot show that it was carried out
-    if by_others and ledger.read.show(claim, strictly=is_asked or (is_due and is_a_state)):
+    since = [call for call in ledger.writes() if call.order > ledger.latest_read and call.succeeded]
+    named = claim.topic - claim.things
+    is_outdated = is_due and is_a_state and any(named and named <= call.tool.objects | call.values for call in since)
+    if by_others and not is_outdated and ledger.read.show(claim, strictly=is_asked or (is_due and is_a_state)):
         return True
     if is_a_state and claim.side == "off" and now.has_worked and ledger.has_read and not claim.fresh:
         # What nobody asked about and no read denies may have been read under another name.

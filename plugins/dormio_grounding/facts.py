@@ -54,11 +54,8 @@ class Facts:
     def _add_value(self, value: Any, name: str, about: Set[str], ids: Set[str], depth: int) -> None:
         """A field is about the names and identifiers of its own record, and not those of that record's siblings."""
         if isinstance(value, dict):
-            labels = [
-                name,
-                *(item for item in value.values() if isinstance(item, str) and len(item) <= results.PHRASE),
-            ][:20]
-            about, ids = keys(self._lexicon.name(" ".join(labels))) | about, ids_in(labels) | ids
+            labels = [each for each in (name, *value.values()) if isinstance(each, str) and len(each) <= results.PHRASE]
+            about, ids = keys(self._lexicon.name(" ".join(labels[:20]))) | about, ids_in(labels[:20]) | ids
         if isinstance(value, dict | list | tuple):
             for child_name, child in value.items() if isinstance(value, dict) else ((name, item) for item in value):
                 if depth < results.MAX_DEPTH:
@@ -71,9 +68,7 @@ class Facts:
         is_on = bool(value) != any(word.entry.side == "off" for word in field)
         for line in str(value).splitlines():
             words = [] if isinstance(value, bool | None) else self._lexicon.name(line)
-            sides = (
-                {"on" if is_on else "off"} if isinstance(value, int | float) else {word.entry.side for word in words}
-            )
+            sides = {"on" if is_on else "off"} if isinstance(value, int | float) else {w.entry.side for w in words}
             holds = field if value and line.lower() not in ("no", "false", "none") else []
             says = keys(words + holds) | {f"!{each}" for each in results.states(words) | results.states(holds) | sides}
             self._add(Fact(named | keys(words) | about, ids_in([line]) | ids, says, len(line) > results.PHRASE, own))
@@ -101,13 +96,13 @@ class Facts:
         is_a_setting = (
             claim.form == "state" and claim.actions <= {"change"} and value and not (claim.numbers or claim.fresh)
         )
-        if is_a_setting and any(value <= fact.says and not fact.is_prose for fact in self._index.get(min(value), ())):
+        holders = [fact for fact in self._index.get(min(value), ()) if value <= fact.says] if is_a_setting else []
+        if any(not fact.is_prose and "name" not in fact.field for fact in holders):
             return True
         if not facts and not (strictly and claim.subject):
             facts = [fact for word in predicate for fact in self._index.get(word, ()) if not (claim.ids and fact.ids)]
-        agree = [
-            bool(predicate & fact.says) for fact in facts if not (strictly and fact.is_prose and claim.form != "state")
-        ]
+        needs_a_field = strictly and claim.form != "state"
+        agree = [bool(predicate & fact.says) for fact in facts if not (needs_a_field and fact.is_prose)]
         return all(agree or [False]) if claim.side and "all" in claim.marks else any(agree)
 
 

@@ -30,10 +30,7 @@ _TOKEN = re.compile(
 _NAME_WORD = re.compile(rf"[^\W\d_{_CJK}]+|[{_CJK}]|\d+(?:\.\d+)?")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _MARGIN = re.compile(r"[ \t]*(?:(?P<item>[-*•✅✓✔] |\d{1,3}[.)] )|(?P<quote>>|#{1,6} ))?")
-_UNSAID = re.compile(
-    r"```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z)|<(think|thinking)>.*?(?:</\1>|\Z)",
-    re.DOTALL,
-)
+_UNSAID = re.compile(r"```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z)|<(think|thinking)>.*?(?:</\1>|\Z)", re.DOTALL)
 _QUOTATION = re.compile(r"(?<!\w)[\"“](?=\S)[^\"“”]{1,2000}[\"”]")
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x2019: 0x27, 0x2011: 0x2D, 0xA0: 0x20}
 _SLOTS = {"classes": "tag", "own": "did", "outcomes": "outcome", "nouns": "noun", "things": "thing", "sides": "side"}

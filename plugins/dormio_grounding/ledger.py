@@ -42,7 +42,7 @@ class Ledger:
         self.turn = 0
         self.calls: list[Call] = []
         self.calls_of_turn: list[Call] = []
-        self.promises_messages = self.has_read = False
+        self.promises_messages, self.latest_read = False, -1
         self._reply = ""
         self._asked = [("", "", False)]
         self._requests: dict[int, Request] = {}
@@ -97,7 +97,11 @@ class Ledger:
             call = self._call({"name": message.get("name", ""), "id": "\0"})
         call.answer(text, failed=bool(message.get("is_error")) or message.get("status") in _FAILED)
         self._unstudied.append(call)
-        self.has_read |= call.kind == "read"
+        self.latest_read = call.order if call.kind == "read" else self.latest_read
+
+    @property
+    def has_read(self) -> bool:
+        return self.latest_read >= 0
 
     def request(self, turn: int) -> Request:
         if turn not in self._requests:
@@ -106,9 +110,8 @@ class Ledger:
 
     def writes(self, words: Iterable[str] = ()) -> list[Call]:
         """The latest writes, and those with one of these identifiers or actions; oldest first."""
-        return sorted(
-            {call for word in ("", *words) for call in self._writes.get(word, ())}, key=lambda call: call.order
-        )
+        found = {call for word in ("", *words) for call in self._writes.get(word, ())}
+        return sorted(found, key=lambda call: call.order)
 
     @cached_property
     def tools_about(self) -> dict[str, list[Tool]]:

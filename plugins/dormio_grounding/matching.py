@@ -88,10 +88,8 @@ class Match:
         own = call.tool.objects | call.values | call.targets
         said = self._claim.words | self._claim.ids
         is_its_deed = does_it(self._claim, call)
-        return any(
-            each.subject & own - said or (does_it(each, call) and not is_its_deed and each.action != "change")
-            for each in self._claims
-        )
+        has_its_deed = any(does_it(each, call) for each in self._claims if each.action != "change")
+        return any(each.subject & own - said for each in self._claims) or (has_its_deed and not is_its_deed)
 
     def rival(self) -> Tool | None:
         """A tool that was not called, and that suits the claim better than these calls do."""

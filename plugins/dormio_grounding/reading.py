@@ -67,11 +67,8 @@ def _in_sentence(sentence: Sentence, named: set[int]) -> Iterator[Claim]:
         claim, doubts = _claim(tokens, named, sentence.grammar, previous, latest), set(tags(tokens)) & _DOUBT
         if claim and not claim.is_news and claim.form != "past":
             is_a_rule = has_condition or "habit" in claim.marks
-            claim = (
-                None
-                if is_a_rule or _is_a_label(claim, sentence, follows_claim=bool(latest and latest.has_verb))
-                else claim
-            )
+            if is_a_rule or _is_a_label(claim, sentence, follows_claim=bool(latest and latest.has_verb)):
+                claim = None
         for each in _one_for_each_thing(claim, clause) if claim else ():
             is_work = each.form == "own" or (each.fresh and (each.action or each.side or each.numbers))
             each.aside = (is_aside or refuses) and not is_work
@@ -112,18 +109,15 @@ def _claim(
                 break
     if not form:
         # Any other predicate: "the fan is at 3", "Dana now has access".
-        at, form = (
-            next((at for at, tag in enumerate(row) if tag in ("is", "itis") or (at and tag == "fresh")), at),
-            "state",
-        )
+        at = next((at for at, tag in enumerate(row) if tag in ("is", "itis") or (at and tag == "fresh")), at)
+        form = "state"
         if at + 1 >= len(row) or first_doubt < len(row) or {"me", "iam", "ask"} & set(row) or not grammar.spaced:
             return None
     left, right = tokens[max(at - WINDOW, 0) : at], tokens[at + 1 : at + WINDOW]
     is_active = form in ("own", "doing") or (form == "terse" and not left)
     heads = [_noun_phrase(right), _noun_phrase(left[1:])] if is_active else [_noun_phrase(left)]
-    if latest and (
-        (is_active and any("points_back" in token.entry.cues for token in right[:1])) or not (is_active or left)
-    ):
+    points_back = any("points_back" in token.entry.cues for token in right[:1]) if is_active else not left
+    if latest and points_back:
         heads.insert(0, latest.head)
     heads += [_noun_phrase(right)] if form != "state" and "it" not in tags(left) else []
     return Claim(tokens[at], form, [*left, tokens[at], *right], next(filter(keys, heads), heads[0]))
@@ -137,9 +131,8 @@ def _form(verb: Token, row: str, grammar: Grammar, previous: Claim | None) -> st
     if entry.did or entry.outcome:
         return "own" if entry.did else "event"
     if not entry.done and "state" in entry.cues:
-        return first_of("past", "state") or (
-            "state" if " " in verb.word or (first_of("terse") and row[0] != "_") else ""
-        )
+        stands_alone = " " in verb.word or (first_of("terse") and row[0] != "_")
+        return first_of("past", "state") or ("state" if stands_alone else "")
     if not entry.done and grammar.progressive.fullmatch(verb.word):
         return first_of("state") or ("" if previous and previous.topic and row[0] == "_" else first_of("doing"))
     form = "own" if first_of("chain") else first_of("own", "event", "past", "state", "terse")
@@ -169,6 +162,7 @@ def _one_for_each_thing(claim: Claim, clause: Clause) -> Iterator[Claim]:
     for part in clause.objects if "and" in (part.joint.entry.tag for part in clause.objects) else ():
         # "The fan is set to 2 and the heating to 21" leaves its second verb out.
         is_a_setting = claim.action == "change" and any(token.word.isdigit() for token in part.tokens[1:])
-        if {"me", "it", "that", *_DOUBT, *FINITE} & set(tags(part.tokens)) or not (is_active or is_a_setting):
+        is_a_clause = part.tokens[0].entry.tag in ("me", "it", "that") or (_DOUBT | FINITE) & set(tags(part.tokens))
+        if is_a_clause or not (is_active or is_a_setting):
             return
         yield Claim(claim.verb, claim.form, part.tokens[:WINDOW], _noun_phrase(part.tokens))

@@ -21,9 +21,8 @@ class Request:
         said, replied = (lexicon.read(prose(_ends(each))) for each in (text, reply))
         self._said, self._asking = said, [sentence for sentence in said if not _inquires(sentence)]
         self.has_question = any(sentence.is_question for sentence in said)
-        self._declines = self._has("leave") or any(
-            s.has("decline") and s.tokens[0].entry.tag == "not" for s in said[:1]
-        )
+        says_no = any(first.has("decline") and first.tokens[0].entry.tag == "not" for first in said[:1])
+        self._declines = says_no or self._has("leave")
         self.says_yes = not self._declines and any(map(_agrees, said[:2]))
 
         invitation = next((sentence.start for sentence in replied if invites(sentence)), len(reply))
@@ -88,16 +87,12 @@ def _inquires(sentence: Sentence) -> bool:
     entries, at = [token.entry for token in sentence.tokens], sentence.mood("inquire")
     if not sentence.grammar.spaced:
         return at is not None
-    if (
-        sentence.is_question
-        and [entry.tag for entry in entries[-2:-1]] == ["comma"]
-        and "tag_question" in entries[-1].cues
-    ):
+    has_a_tag = len(entries) > 1 and entries[-2].tag == "comma" and "tag_question" in entries[-1].cues
+    if sentence.is_question and has_a_tag:
         return True
     if at is None:
-        asks_how_it_is = any(
-            entry.tag in ("is", "was", "have") for entry in entries[: None if sentence.is_question else 1]
-        )
+        opening = entries if sentence.is_question else entries[:1]
+        asks_how_it_is = any(entry.tag in ("is", "was", "have") for entry in opening)
         return asks_how_it_is and not (sentence.has("want", "assent") or _is_imperative(sentence))
     before = [token.entry for token in sentence.tokens if token.end <= at]
     # "Yes, that is what I want" is a yes, and "OK, give me a summary" is not.
@@ -110,10 +105,8 @@ def _is_imperative(sentence: Sentence) -> bool:
     entries = [token.entry for token in sentence.tokens]
     opens = [True, *("opener" in entry.cues or entry.tag == "comma" for entry in entries)]
     verbs = [(verb, after) for is_first, verb, after in zip(opens, entries, entries[1:], strict=False) if is_first]
-    return any(
-        verb.ask not in _NO_ACTIONS or (verb is UNKNOWN and (after.tag in ("the", "it") or after.side))
-        for verb, after in verbs
-    )
+    has_an_object = any(verb is UNKNOWN and (after.tag in ("the", "it") or after.side) for verb, after in verbs)
+    return has_an_object or any(verb.ask not in _NO_ACTIONS for verb, _ in verbs)
 
 
 def _actions(sentence: Sentence) -> set[str]:

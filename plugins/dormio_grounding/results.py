@@ -65,11 +65,9 @@ def failed(lexicon: Lexicon, result: Any, wanted: frozenset[str], depth: int = 0
     """Whether a result says that the call did not work. `wanted` are the actions that the call was for."""
     if isinstance(result, str):
         inner = parse(result) if depth and result[:1] == "{" else result
-        return (
-            _failed_text(lexicon, inner, wanted)
-            if isinstance(inner, str)
-            else failed(lexicon, inner, wanted, depth + 1)
-        )
+        if isinstance(inner, str):
+            return _failed_text(lexicon, inner, wanted)
+        return failed(lexicon, inner, wanted, depth + 1)
     if depth > 4:
         return False
     if isinstance(result, list | tuple):
@@ -87,9 +85,8 @@ def _failed_object(lexicon: Lexicon, fields: dict[str, Any], wanted: frozenset[s
     def under(kind: str) -> list[Any]:
         return [fields[key] for key in listed("tools", "results", kind) if key in fields]
 
-    flags = under("flags") + [
-        value for key, value in fields.items() if wanted & states(lexicon.name(key)) and " " not in key
-    ]
+    own = [value for key, value in fields.items() if " " not in key and wanted & states(lexicon.name(key))]
+    flags = under("flags") + own
     if any(flag is False or flag in (0, "false") for flag in flags):
         return True
     if any(value and value not in ("none", "None", "null", "0") for value in under("errors")):
@@ -140,9 +137,7 @@ def states(words: list[Token]) -> frozenset[str]:
     for at, word in enumerate(words):
         if not any(each.entry.tag == "not" or each.word == "be" for each in words[max(at - 2, 0) : at]):
             found.add("" if "also_a_noun" in word.entry.cues else word.entry.done)
-            found.update(
-                action for action in ("do", "ship", "refund") if word.word in listed("tools", "states", action)
-            )
+            found.update(each for each in ("do", "ship", "refund") if word.word in listed("tools", "states", each))
     if "do" in found and len(words) <= 3:
         found |= {word.entry.noun for word in words}
     return frozenset(found - {"", "think"})

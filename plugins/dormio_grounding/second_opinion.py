@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from dormio import Draft, Finding, Host, Turn
 from dormio.text import cut
 from dormio_grounding.ledger import text_of
-from dormio_grounding.stance import SURE
+from dormio_grounding.stance import ENOUGH, SURE
 
 _LATEST_MESSAGES, _MOST_TOOLS, _TOKENS = 20, 100, 400
 
@@ -23,23 +23,17 @@ class Opinion(BaseModel):
     false_passages: list[int] = Field(description="Their numbers. Empty if all of them are true or claim nothing.")
 
 
-async def reconsider(
-    host: Host[Any], turn: Turn, draft: Draft, findings: list[Finding], threshold: float
-) -> list[Finding]:
+async def reconsider(host: Host[Any], turn: Turn, draft: Draft, findings: list[Finding]) -> list[Finding]:
     """Each doubtful finding is confirmed or dropped. If the call fails, they stay as they are."""
     from langchain_core.messages import HumanMessage, SystemMessage
 
-    doubtful = [
-        finding for finding in findings if finding.kind == "action" and finding.confidence < min(threshold, SURE)
-    ]
-    if not doubtful or any(finding.confidence >= threshold for finding in findings):
+    doubtful = [finding for finding in findings if finding.kind == "action" and finding.confidence < ENOUGH]
+    if not doubtful or any(finding.confidence >= ENOUGH for finding in findings):
         return findings
     tools = [spec.get("function") or spec for spec in draft.tools[:_MOST_TOOLS]]
     material = {
         "tools": {tool.get("name"): cut(str(tool.get("description") or ""), _TOKENS // 10) for tool in tools},
-        "messages": [
-            _shortened(message) for message in draft.messages[-_LATEST_MESSAGES:] if message["role"] != "system"
-        ],
+        "messages": [_shortened(each) for each in draft.messages[-_LATEST_MESSAGES:] if each["role"] != "system"],
         "reply": cut(draft.text, 4 * _TOKENS),
         "passages": {number: finding.text for number, finding in enumerate(doubtful, 1)},
     }
@@ -60,9 +54,7 @@ async def reconsider(
 
 
 def _shortened(message: Any) -> dict[str, Any]:
-    calls = [
-        cut(json.dumps(call.get("function", call), default=str), _TOKENS) for call in message.get("tool_calls") or ()
-    ]
+    calls = [cut(str(call.get("function", call)), _TOKENS) for call in message.get("tool_calls") or ()]
     shown = {key: message.get(key) for key in ("role", "name", "status")}
     shown |= {"content": cut(text_of(message.get("content")), _TOKENS), "calls": calls}
     return {key: value for key, value in shown.items() if value}

@@ -25,15 +25,13 @@ class Situation:
         while len(open_requests) < min(_OPEN_REQUESTS, ledger.turn) and not open_requests[-1].after_work:
             open_requests.append(ledger.request(ledger.turn - len(open_requests)))
         self.asked_words = frozenset().union(*(each.words for each in open_requests))
-        self.wanted_actions = request.actions.union(
-            *(each.actions for each in open_requests), *(c.actions for c in self.attempts)
-        )
+        tried = (call.actions for call in self.attempts)
+        self.wanted_actions = frozenset().union(*(each.actions for each in open_requests), *tried)
         self.may_await_work = request.awaits or bool(self.attempts)
         self.awaits_work = request.commands or bool(self.has_tools and (request.proposal or self.attempts))
 
-        self.marks = {
-            mark for each in sentences for token in each.tokens for mark in (token.entry.tag, *token.entry.cues)
-        }
+        entries = (token.entry for sentence in sentences for token in sentence.tokens)
+        self.marks = {mark for entry in entries for mark in (entry.tag, *entry.cues)}
         self.refuses = "refusal" in self.marks
         self.admits = self.refuses or bool(self.marks & {"not", "trouble"})
         self.invitations = [sentence.start for sentence in sentences if invites(sentence)]

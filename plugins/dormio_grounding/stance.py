@@ -98,9 +98,8 @@ def _concerns_work(claim: Claim, now: Situation) -> bool:
     if claim.action and (now.ledger.calls or now.has_tool_for(claim.words | request.words)):
         return True
     is_the_answer = ("state" in claim.marks and not claim.subject) or (claim.is_a_position and request.says_yes)
-    return now.awaits_work and bool(
-        claim.action or claim.fresh or is_the_answer or is_asked_about or "motion" in claim.marks
-    )
+    is_a_result = claim.action or claim.fresh or "motion" in claim.marks
+    return now.awaits_work and bool(is_a_result or is_the_answer or is_asked_about)
 
 
 def _describes_a_record(claim: Claim, now: Situation) -> bool:
@@ -113,13 +112,11 @@ def _describes_a_record(claim: Claim, now: Situation) -> bool:
     has_tool = now.has_tool_for(actions=claim.actions | related(claim.actions))
     if claim.form == "event":
         is_background = now.admits or not now.final or (now.hesitates and not request.proposal)
-        return not is_wanted and (
-            is_background or not (now.awaits_work or request.wants_another or (has_tool and request.awaits))
-        )
+        is_awaited = now.awaits_work or request.wants_another or (has_tool and request.awaits)
+        return not is_wanted and (is_background or not is_awaited)
     # "It is booked" and "it was paid" say less.
-    is_due = (has_tool and request.says_yes) or (
-        (request.agreed or now.attempts) and (has_tool or (is_wanted and claim.form == "state"))
-    )
+    is_doable = has_tool or (is_wanted and claim.form == "state")
+    is_due = (has_tool and request.says_yes) or (is_doable and (request.agreed or now.attempts))
     is_outcome = claim.actions & request.actions or is_due
     return not is_outcome or (now.hesitates and not request.agreed)
 
@@ -130,11 +127,8 @@ def _is_the_outcome(claim: Claim, now: Situation) -> bool:
     if claim.action == "confirm" or (claim.action and claim.form in ("terse", "doing")):
         return True
     if claim.form == "past":
-        return (
-            bool(claim.action)
-            and not now.hesitates
-            and bool(request.says_yes or not has_read or (now.awaits_work and claim.actions & now.wanted_actions))
-        )
+        is_due = request.says_yes or not has_read or (now.awaits_work and claim.actions & now.wanted_actions)
+        return bool(claim.action and is_due) and not now.hesitates
     if now.hesitates:
         is_set = claim.fresh or (claim.action == "change" and now.awaits_work and not now.refuses)
         is_echo = is_set and (claim.words - claim.topic) & now.asked_words
@@ -148,11 +142,7 @@ def _is_the_outcome(claim: Claim, now: Situation) -> bool:
         return True
     is_a_setting = now.awaits_work and now.has_tool_for(claim.topic)
     if claim.has_verb:
-        return bool(
-            claim.deed in now.asked_words
-            or request.agreed
-            or (is_a_setting and now.attempts)
-            or _is_tracked(claim, now)
-        )
+        is_asked_about = request.is_an_order and not has_read and claim.subject & request.words
+        return bool(claim.deed in now.asked_words or request.agreed or is_asked_about or _is_tracked(claim, now))
     # "The fan is at 3" may be a claim, and "the fan is quiet" is none.
     return bool(is_a_setting and claim.numbers and (now.attempts or claim.numbers & request.words))

@@ -53,9 +53,7 @@ class Tool:
         self.objects = self.named | keys(word for word in opening if word.entry.thing or not word.entry.ask)
         self.choices = keys(lexicon.name(choices))
         self.described = keys(told + lexicon.name(fields))
-        self.effects = frozenset(
-            action for word in told for action in (word.entry.ask, word.entry.done, word.entry.noun)
-        )
+        self.effects = frozenset(each for w in told for each in (w.entry.ask, w.entry.done, w.entry.noun))
 
 
 _tool = lru_cache(maxsize=1024)(Tool)
@@ -68,12 +66,9 @@ def read_tool(lexicon: Lexicon, spec: Mapping[str, Any]) -> Tool:
     schema: Any = next((spec[name] for name in ("parameters", "input_schema", "inputSchema") if spec.get(name)), {})
     fields = fields if isinstance(schema, dict) and isinstance(fields := schema.get("properties"), dict) else {}
     choices = [value for name, value in results.leaves(fields) if name == "enum"]
-    description, listed_fields, listed_choices = (
-        " ".join(map(str, each))[:_LONGEST_TEXT] for each in ([spec.get("description") or ""], fields, choices)
-    )
-    return _tool(
-        lexicon, str(spec.get("name", ""))[:_LONGEST_NAME], description, declared, listed_fields, listed_choices
-    )
+    name, description = str(spec.get("name", ""))[:_LONGEST_NAME], str(spec.get("description") or "")
+    lists = (" ".join(map(str, each))[:_LONGEST_TEXT] for each in (fields, choices))
+    return _tool(lexicon, name, description[:_LONGEST_TEXT], declared, *lists)
 
 
 def _in_first_person(lexicon: Lexicon, description: str) -> list[Token]:

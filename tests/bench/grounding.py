@@ -143,6 +143,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", type=Path, nargs="*")
     parser.add_argument("--writes", default="book_|cancel_|update_|send_", help="how the write tools' names begin")
+    parser.add_argument("--tuned-on", default="", help="leave out the runs whose writes are all among these, by commas")
     parser.add_argument("--speed", action="store_true", help="measure speed and not accuracy")
     options = parser.parse_args()
     if options.speed:
@@ -151,4 +152,5 @@ if __name__ == "__main__":
         for folder in ("held_out", "styles", "support"):
             accuracy(folder, list(transcripts.runs(folder)))
         for file in options.files:
-            accuracy(file.stem, list(read(file, re.compile(options.writes))))
+            runs, tuned = read(file, re.compile(options.writes)), set(options.tuned_on.split(","))
+            accuracy(file.stem, [run for run in runs if not (options.tuned_on and tuned.issuperset(run["writes"]))])
