@@ -16,8 +16,8 @@ from dormio import vocabulary
 from .knowledge import Knowledge
 from .table import Item
 
-LIKELY = 0.4
-"""How likely a wording must be to be one of the three sorts."""
+LIKELY = {"safety": 0.2, "instruction": 0.4, "profile": 0.4}
+"""How likely a wording must be to be of each sort. A matter of safety gets the benefit of the doubt."""
 REPLACED = 0.8
 """From this chance of having been ended, an item gives its place to what ended it, unless safety is at stake."""
 MOST = 60
@@ -35,7 +35,7 @@ class Claim(NamedTuple):
 def standing(knowledge: Knowledge, current: Sequence[bool], *, own: bool) -> dict[int, Claim]:
     """The rows that should stand. In an ancestor's scope, which is not `own`, only those put there on purpose."""
     items, traits = knowledge.items, knowledge.table.traits
-    likely = np.max([traits[sort] for sort in _WEIGHT], axis=0) * traits["personal"] >= LIKELY
+    likely = np.any([traits[sort] * traits["personal"] >= least for sort, least in LIKELY.items()], axis=0)
     claims = {
         row: claim
         for row, item in enumerate(items)
