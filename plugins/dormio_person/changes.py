@@ -9,7 +9,7 @@ from .traits import Column, chances, standardised
 
 NEWS = 0.04
 """How likely an item must be to tell of a change, for its earlier rivals to be looked for."""
-POSSIBLE = 0.04
+POSSIBLE = 0.02
 MOST_REPLACED = 4
 _AT_ONCE = 600
 """Seconds within which a remark may correct the one before."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from heapq import nlargest
 from typing import Any, Literal
@@ -16,8 +16,10 @@ from .knowledge import Knowledge
 from .relevance import Request, needed
 from .standing import Claim, standing
 
-DOUBTED = 0.06
+DOUBTED = 0.04
 """From this chance of having ended an item, what came later is shown with it."""
+PROBABLE = 0.3
+MOST_LATER = 2
 ENDED = 0.95
 """From this chance, the item is marked as outdated."""
 RELEVANT = 0.25
@@ -28,7 +30,7 @@ WHOLE_IF_BEST = 0.4
 """The same for the likeliest few, which are worth having in the person's own words, all of them."""
 TIGHT = 500
 """Up to this budget, room is better spent on one more statement. What lies above it decides how many those few are."""
-THRIFT = 0.55
+THRIFT = 0.75
 """Below 1, length counts against an item less than in proportion, which the tuning lives bear out."""
 MAX_WHOLE = 600
 _ANCESTOR = 0.5
@@ -132,7 +134,7 @@ class Choosing:
                 room -= choice.tokens
                 chosen[id(choice)] = choice
         for choice in list(chosen.values()):
-            chosen |= {id(each): each for each in _all_later(choice)}
+            chosen |= {id(each): each for each in choice.later}
         return [each.hit(each.part == "standing" and self._was_recalled(each.record)) for each in chosen.values()]
 
     def _add_known(self, knowledge: Knowledge, *, own: bool) -> None:
@@ -183,34 +185,25 @@ class Choosing:
         return record.scope in self._search.scope.personal and vocabulary.ALWAYS.of(record) is not False
 
 
-def _telling_of_change(knowledge: Knowledge, row: int, current: Sequence[bool], depth: int = 0) -> list[int]:
-    """The current rows that may have ended this one: one for each message, and the next where one has ended too."""
+def _telling_of_change(knowledge: Knowledge, row: int, current: Sequence[bool]) -> list[int]:
+    """The current rows that may have ended this one, and those that probably ended them: one for each message."""
     found: dict[object, int] = {}
-    later = knowledge.later.get(row, {})
-    for each in sorted(later, key=lambda each: -later[each]):
-        if later[each] >= DOUBTED and knowledge.table.at[each] >= knowledge.table.at[row]:
-            onward = (
-                [each]
-                if current[each]
-                else []
-                if depth > 20
-                else _telling_of_change(knowledge, each, current, depth + 1)
-            )
-            for new in onward:
-                found.setdefault(knowledge.items[new].message or new, new)
-    return list(found.values())[:2]
-
-
-def _all_later(choice: Choice) -> Iterator[Choice]:
-    waiting, seen = list(choice.later), {id(choice)}
-    while waiting:
-        if id(each := waiting.pop()) not in seen:
-            seen.add(id(each))
-            waiting += each.later
-            yield each
+    waiting, seen = [(row, DOUBTED)], {row}
+    for old, least in waiting:  # it grows meanwhile
+        later = knowledge.later.get(old, {})
+        for new in nlargest(MOST_LATER, later, key=later.__getitem__):
+            if later[new] >= least and new not in seen:
+                seen.add(new)
+                waiting.append((new, PROBABLE))
+                # A fact that was filed from a statement says the same in fewer words.
+                facts = [each for each in knowledge.twins.get(new, ()) if current[each] and knowledge.filed[new]]
+                shortest = facts[0] if len(facts) == 1 else new
+                if current[shortest] and shortest != row:
+                    found.setdefault(knowledge.items[new].message or new, shortest)
+    return list(found.values())
 
 
 def _answers_something_changed(record: Record, knowledge: Knowledge) -> bool:
     """A reply echoes what it answers, and nothing would say that it no longer holds."""
     asked = (row for id in record.derived_from for row in knowledge.said_in.get(id, ()))
-    return record.kind == "message" and any(knowledge.stale[row] >= 0.3 for row in asked)
+    return record.kind == "message" and any(knowledge.stale[row] >= PROBABLE for row in asked)

@@ -44,6 +44,7 @@ def features(knowledge: Knowledge, request: Request, mode: Mode) -> dict[str, Co
     # What was filed from the earlier turns is like them, which says nothing.
     apart = np.ones(len(table), np.float32)
     apart[[row for id in request.earlier for row in knowledge.said_in.get(id, ())]] = 0
+    facts = np.array([item.record.kind != vocabulary.STATEMENT for item in items], np.float32)
     found = {
         **table.traits,
         "rivals": np.full(len(table), np.log(len(table))),
@@ -52,7 +53,8 @@ def features(knowledge: Knowledge, request: Request, mode: Mode) -> dict[str, Co
         "recalled": np.sqrt(recalled),
         "stale": knowledge.stale,
         "filed as a fact": np.sqrt(knowledge.filed),
-        "is a fact": np.array([item.record.kind != vocabulary.STATEMENT for item in items], np.float32),
+        "is a fact": facts,
+        "passed over by a model": (1 - facts) * (knowledge.filed == 0) * min(4 * facts.mean(), 1),
         "has names": np.log1p([min(item.names, 3) for item in items]),
         "length": np.log(np.minimum(table.tokens, 40) + 1),
         "age": np.log1p(np.clip(request.now.timestamp() - table.at, 0, 365 * 86400) / (30 * 86400)),

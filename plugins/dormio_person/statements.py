@@ -24,6 +24,7 @@ SHORT = 80
 JOINED = 240
 
 _MODEL = WordModel(files(__package__) / "weights" / "clauses.tsv.gz")
+_CONDITION = re.compile(r"(?i)(?:and |but |also )?(?:when|whenever|every time|unless)\b")
 _RELATIVE = re.compile(r"wh(?:o|ose|ich)\b")
 _GOES_ON = re.compile(r"(?i)(?:s?he|it|they|that|this|th[eo]se|his|her|their|but|so|not|which)(?:['’]?(?:s|re|ll))?\b")
 
@@ -50,9 +51,12 @@ def statements(text: str, read: Sequence[Span] = ()) -> list[Span]:
 def _parts(text: str, run: Sequence[Clause], chances: Mapping[Clause, float]) -> Iterator[tuple[Span, bool]]:
     """A sentence less its idle ends, in parts if it is long; and whether each part is sure to tell."""
     parts: list[list[Clause]] = []
-    for clause, following in zip(run, [*run[1:], None], strict=True):
-        leant_on = following and chances[following] >= TRIMMED and _RELATIVE.match(text, following.start)
-        if chances[clause] < TRIMMED and not leant_on:
+
+    def leans(clause: Clause | None, how: re.Pattern[str]) -> bool:
+        return bool(clause and chances[clause] >= TRIMMED and how.match(text, clause.start))
+
+    for before, clause, after in zip([None, *run], run, [*run[1:], None], strict=False):
+        if chances[clause] < TRIMMED and not (leans(before, _CONDITION) or leans(after, _RELATIVE)):
             continue
         if parts and clause.end - parts[-1][0].start <= JOINED:
             parts[-1].append(clause)

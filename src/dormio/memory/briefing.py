@@ -82,10 +82,7 @@ def _quoted_message(record: Record) -> str | None:
 
 
 def _with_later(hit: Hit, by_id: Mapping[str, Hit]) -> list[Hit]:
-    group = [hit]
-    for each in group:  # it grows meanwhile
-        group += [by_id[id] for id in each.shown_with if id in by_id and by_id[id] not in group]
-    return group
+    return [hit, *(by_id[id] for id in hit.shown_with if id in by_id)]
 
 
 class _Block:

@@ -11,7 +11,8 @@ from dormio.text.wording import Clause, WordModel, clauses, probability, words
 
 MAX_SAID = 20_000
 """Past this many characters a message is something pasted, not something said."""
-FOREIGN = 0.5
+FOREIGN, FOREIGN_UNMARKED = 0.5, 0.85
+"""How sure the model must be of a clause that quotes, a colon or a line break set apart, and of any other."""
 _NEAR = 160
 _MODEL = WordModel(files(__package__) / "words" / "voices.tsv.gz")
 _MAX_REMARK = 200
@@ -38,7 +39,10 @@ def foreign_spans(text: str) -> list[tuple[int, int]]:
         (clause.start, clause.end)
         for clause in clauses(read)
         if clause.share_within(fenced) > 0.5
-        or (not is_plain and probability(*_MODEL.scores(voice_features(read, clause, quoted))) > FOREIGN)
+        or (
+            not is_plain
+            and probability(*_MODEL.scores(voice_features(read, clause, quoted))) > _least_chance(read, clause, quoted)
+        )
     ]
     return spans + [(MAX_SAID, len(text))] * (len(text) > MAX_SAID)
 
@@ -73,6 +77,11 @@ def _beside(text: str, cue: re.Pattern[str]) -> list[tuple[int, int]]:
     opens, closes = (len(remark) <= _MAX_REMARK and bool(cue.search(remark)) for remark in (first, last))
     rest = (breaks[0].end() if opens else start, breaks[-1].start() if closes else end)
     return [rest if rest[0] < rest[1] else (breaks[0].end(), end)] if opens or closes else []
+
+
+def _least_chance(text: str, clause: Clause, quoted: list[tuple[int, int]]) -> float:
+    marked = "\n" in text.strip() or ":" in text[: clause.start] or clause.share_within(quoted) > 0.6
+    return FOREIGN if marked else FOREIGN_UNMARKED
 
 
 def quoted_spans(text: str) -> list[tuple[int, int]]:

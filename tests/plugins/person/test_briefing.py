@@ -260,3 +260,19 @@ async def test_bad_arguments_are_named(memory):
         await memory.briefing(ANA, None)
     with pytest.raises(InputError, match="always"):
         await memory.remember(ANA, "Likes tea", always="yes")
+
+
+@pytest.mark.parametrize(
+    ("said", "kept"),
+    [
+        ("Whenever you give me a recipe, could you list the tins first? I shop on foot.", "list the tins first"),
+        (
+            "I must correct myself. I looked at the box again, and my inhaler is the 200 one. Fix the list?",
+            "the 200 one",
+        ),
+        ("prawns make my throat close, what should I order?", "prawns make my throat close"),
+    ],
+)
+async def test_a_statement_holds_all_of_what_was_meant(memory, said, kept):
+    await tell(memory, said)
+    assert any(kept in record.text for record in await memory.find(ANA, STATEMENTS))
