@@ -107,8 +107,9 @@ def _merged(
     items = {}
     for id, record in records.items():
         item = new.get(id) or old[id]
-        replaces = None if since and record.at >= since else item.replaces
-        items[id] = replace(item, record=record, replaces=replaces)
+        if since and record.at >= since:
+            item = replace(item, replaces=None)
+        items[id] = item if item.record is record else replace(item, record=record)
     # Several named speakers are a chat among people, and no one of them is the person.
     among_people = len({record.speaker for record in records.values()} - {None}) > 1
     own = [item for item in items.values() if not (among_people and item.record.speaker)]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from heapq import nlargest
 from typing import Any, Literal
 
@@ -139,10 +140,16 @@ class Choosing:
 
     def _add_known(self, knowledge: Knowledge, *, own: bool) -> None:
         items, chance = knowledge.items, needed(knowledge, self._request) * (1 if own else _ANCESTOR)
-        current = [self._search.query.matches(item.record) for item in items]
-        claims = standing(knowledge, current, own=own)
-        worth = np.where(current, _worth(chance, knowledge.table.tokens + _LINE_TOKENS), -1)
-        likeliest = np.argsort(-worth, kind="stable")[: 6 * self._search.limit].tolist()
+        search = self._search
+        is_current = cache(lambda row: search.query.matches(items[row].record))
+        claims = standing(knowledge, is_current, search.standing_tokens or 0, own=own)
+        room, likeliest = _SPARE * (search.max_tokens or 0), []
+        for row in np.argsort(-_worth(chance, knowledge.table.tokens + _LINE_TOKENS), kind="stable").tolist():
+            if room <= 0:
+                break
+            if is_current(row):
+                likeliest.append(row)
+                room -= items[row].tokens + _LINE_TOKENS
 
         def add(row: int) -> Choice:
             record = items[row].record
@@ -151,10 +158,10 @@ class Choosing:
                 choice.part = "standing" if choice.claim else self._part(record, choice.chance)
                 choice.outdated = bool(knowledge.stale[row] >= ENDED) and not choice.claim
                 self._choices[record.scope, record.id] = choice
-                choice.later = [add(each) for each in _telling_of_change(knowledge, row, current)]
+                choice.later = [add(each) for each in _telling_of_change(knowledge, row, is_current)]
             return self._choices[record.scope, record.id]
 
-        for row in (*claims, *(row for row in likeliest if current[row])):
+        for row in (*claims, *likeliest):
             add(row)
 
     def _add_recalled(self, hit: Hit) -> None:
@@ -185,7 +192,7 @@ class Choosing:
         return record.scope in self._search.scope.personal and vocabulary.ALWAYS.of(record) is not False
 
 
-def _telling_of_change(knowledge: Knowledge, row: int, current: Sequence[bool]) -> list[int]:
+def _telling_of_change(knowledge: Knowledge, row: int, is_current: Callable[[int], bool]) -> list[int]:
     """The current rows that may have ended this one, and those that probably ended them: one for each message."""
     found: dict[object, int] = {}
     waiting, seen = [(row, DOUBTED)], {row}
@@ -196,9 +203,9 @@ def _telling_of_change(knowledge: Knowledge, row: int, current: Sequence[bool]) 
                 seen.add(new)
                 waiting.append((new, PROBABLE))
                 # A fact that was filed from a statement says the same in fewer words.
-                facts = [each for each in knowledge.twins.get(new, ()) if current[each] and knowledge.filed[new]]
+                facts = [each for each in knowledge.twins.get(new, ()) if is_current(each) and knowledge.filed[new]]
                 shortest = facts[0] if len(facts) == 1 else new
-                if current[shortest] and shortest != row:
+                if is_current(shortest) and shortest != row:
                     found.setdefault(knowledge.items[new].message or new, shortest)
     return list(found.values())
 

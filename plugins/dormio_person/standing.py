@@ -6,21 +6,20 @@ The choice never depends on the message, so that it changes only when memory doe
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable
+from math import inf
 from typing import NamedTuple
-
-import numpy as np
 
 from dormio import vocabulary
 
 from .knowledge import Knowledge
 from .table import Item
 
-LIKELY = {"safety": 0.2, "instruction": 0.4, "profile": 0.4}
+LIKELY, LIKELY_SAFETY = 0.4, 0.2
 """How likely a wording must be to be of each sort. A matter of safety gets the benefit of the doubt."""
 REPLACED = 0.8
 """From this chance of having been ended, an item gives its place to what ended it, unless safety is at stake."""
-MOST = 60
+_SPARE = 1.5
 _WEIGHT = {"safety": 1.3, "instruction": 1.2, "profile": 1.0}
 _BY_A_PERSON, _BY_A_MODEL = 3.0, 1.0
 _EACH_FURTHER = 0.93
@@ -32,25 +31,38 @@ class Claim(NamedTuple):
     sort: str
 
 
-def standing(knowledge: Knowledge, current: Sequence[bool], *, own: bool) -> dict[int, Claim]:
-    """The rows that should stand. In an ancestor's scope, which is not `own`, only those put there on purpose."""
-    items, traits = knowledge.items, knowledge.table.traits
-    likely = np.any([traits[sort] * traits["personal"] >= least for sort, least in LIKELY.items()], axis=0)
-    claims = {
-        row: claim
-        for row, item in enumerate(items)
-        if current[row] and (claim := _chosen(item) or (own and _by_wording(item, likely[row])))
-    }
+def standing(knowledge: Knowledge, is_current: Callable[[int], bool], tokens: int, *, own: bool) -> dict[int, Claim]:
+    """The rows that should stand, for a little more than `tokens`. If the scope is not `own`, only chosen ones."""
+    items = knowledge.items
+    every = ((row, _chosen(item) or (own and _by_wording(item))) for row, item in enumerate(items) if _may(item))
+    claims = {row: claim for row, claim in every if claim and is_current(row)}
     for row, claim in sorted(claims.items(), key=lambda pair: knowledge.table.at[pair[0]]):
         if knowledge.stale[row] >= (1 if claim.sort == "safety" else REPLACED) and claim.strength < _BY_A_PERSON:
             del claims[row]
             later = knowledge.later.get(row, {})
-            for heir in (heir for heir in later if later[heir] >= REPLACED and current[heir]):
+            for heir in (heir for heir in later if later[heir] >= REPLACED and is_current(heir)):
                 claims.setdefault(heir, claim._replace(strength=claim.strength / 2))
     for row in [row for row in claims if items[row].record.kind == vocabulary.STATEMENT]:
         if claims[row].strength < _BY_A_PERSON and any(twin in claims for twin in knowledge.twins.get(row, ())):
             del claims[row]
-    return _varied(claims, knowledge)
+    varied, kept = _varied(claims, knowledge), {}
+    room = _SPARE * tokens
+    for row in sorted(varied, key=lambda row: -varied[row].strength):
+        if room > 0:
+            kept[row], room = varied[row], room - min(items[row].tokens, tokens / 4)
+    return kept
+
+
+def _may(item: Item) -> bool:
+    """A quick test that most items fail."""
+    record = item.record
+    marked = vocabulary.ALWAYS in record.metadata or vocabulary.VITAL in record.metadata
+    return marked or record.pinned or record.label == "PROFILE" or _is_likely(item)
+
+
+def _is_likely(item: Item) -> bool:
+    personal, instruction, profile, safety, *_ = item.traits
+    return personal * safety >= LIKELY_SAFETY or personal * max(instruction, profile) >= LIKELY
 
 
 def _chosen(item: Item) -> Claim | None:
@@ -62,7 +74,7 @@ def _chosen(item: Item) -> Claim | None:
     return Claim((_BY_A_PERSON if by_a_person else _BY_A_MODEL) + strength / 2, sort)
 
 
-def _by_wording(item: Item, likely: bool) -> Claim | None:
+def _by_wording(item: Item) -> Claim | None:
     record = item.record
     if record.source != "user" or vocabulary.ALWAYS.of(record) is False or record.kind == "event":
         return None
@@ -70,7 +82,7 @@ def _by_wording(item: Item, likely: bool) -> Claim | None:
         return Claim(_WEIGHT["safety"], "safety")
     if record.label == "PROFILE":
         return max(_strongest(item), Claim(0.8, "profile"))
-    return _strongest(item) if likely else None
+    return _strongest(item) if _is_likely(item) else None
 
 
 def _strongest(item: Item) -> Claim:
@@ -82,11 +94,12 @@ def _strongest(item: Item) -> Claim:
 def _varied(claims: dict[int, Claim], knowledge: Knowledge) -> dict[int, Claim]:
     kept: dict[int, Claim] = {}
     taken: Counter[str] = Counter()
+    last_said: dict[frozenset[str], float] = {}
     items, at = knowledge.items, knowledge.table.at
     for row in sorted(claims, key=lambda row: (round(claims[row].strength, 2), at[row]), reverse=True):
         strength, sort = claims[row]
-        repeats = any(at[row] <= at[other] and items[row].terms == items[other].terms for other in kept)
-        if taken[sort] < MOST and not (repeats and strength < _BY_A_PERSON):
+        if strength >= _BY_A_PERSON or at[row] > last_said.get(items[row].terms, -inf):
+            last_said[items[row].terms] = at[row]
             kept[row] = Claim(strength * (_EACH_FURTHER ** taken[sort] if strength < _BY_A_PERSON else 1), sort)
             taken[sort] += 1
     return kept
