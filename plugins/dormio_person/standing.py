@@ -17,7 +17,7 @@ from .table import Item
 
 LIKELY, LIKELY_SAFETY = 0.4, 0.2
 """How likely a wording must be to be of each sort. A matter of safety gets the benefit of the doubt."""
-REPLACED = 0.8
+REPLACED = 0.95
 """From this chance of having been ended, an item gives its place to what ended it, unless safety is at stake."""
 _SPARE = 1.5
 _WEIGHT = {"safety": 1.3, "instruction": 1.2, "profile": 1.0}
