@@ -23,6 +23,7 @@ from dormio import InputError, StoreError
 from dormio_sqlite import Settings
 from dormio_sqlite.filters import has_metadata
 from dormio_sqlite.forking import between_forks, open_files
+from dormio_sqlite.pages import PageFile
 from dormio_sqlite.sql import SQL, script
 from dormio_sqlite.sweeping import Sweeper, can_sweep
 
@@ -55,6 +56,7 @@ class Database:
         self._settings = settings
         self._local = threading.local()
         self._connections: list[Connection] = []
+        self._shares: list[PageFile] = []
         self._writer: ThreadPoolExecutor | None = None
         self._readers: ThreadPoolExecutor | None = None
         self._sweeper: Sweeper | None = None
@@ -89,16 +91,15 @@ class Database:
             if self._sweeper and self._sweeper.has_written:
                 self._checkpoint(closing=True)
         finally:
-            self._local = threading.local()
+            self._local, self._sweeper = threading.local(), None
             while self._connections:
                 self._connections.pop().close()
-            if sweeper := self._sweeper:
-                self._sweeper = None
-                sweeper.close()
+            while self._shares:
+                self._shares.pop().release()
 
     async def schema(self) -> tuple[int, int]:
         with self._plain_errors():
-            return await asyncio.to_thread(self._stored_version), len(MIGRATIONS)
+            return await asyncio.to_thread(between_forks, self._stored_version), len(MIGRATIONS)
 
     async def read(self, work: Callable[[Connection], T]) -> T:
         return await self._run(self._readers, lambda: self._transact("BEGIN", work))
@@ -127,17 +128,28 @@ class Database:
             return await asyncio.get_running_loop().run_in_executor(threads, between_forks, work)
 
     def _write(self, work: Callable[[Connection], T]) -> T:
+        def afresh(db: Connection) -> T:
+            # SQLite does not notice another handle's sweep, and would write a cached page back with what was wiped.
+            wipes, scrubbed = db.execute(SQL["upkeep"]).fetchone()
+            if wipes != scrubbed:
+                db.execute("PRAGMA shrink_memory")
+            return work(db)
+
         if sweeper := self._connect_sweeper():
             sweeper.start()
-        result = self._transact("BEGIN IMMEDIATE", work)
+        result = self._transact("BEGIN IMMEDIATE", afresh)
         if sweeper and sweeper.is_due():
             self._checkpoint()
         return result
 
     def _connect_sweeper(self) -> Sweeper | None:
-        if self._path and not self._sweeper:
-            self._sweeper = Sweeper(self._path, partial(self._transact, "BEGIN IMMEDIATE"), self._connect())
+        if self._path and not self._sweeper and not self._is_read_only():
+            checkpointer, write = self._connect(), partial(self._transact, "BEGIN IMMEDIATE")
+            self._sweeper = Sweeper(self._path, self._shares[0], write, checkpointer)
         return self._sweeper
+
+    def _is_read_only(self) -> bool:
+        return self._path is not None and self._path.exists() and not os.access(self._path, os.W_OK)
 
     def _checkpoint(self, *, closing: bool = False) -> None:
         """The writes are safe in the log, so a failure here is left for a later try."""
@@ -173,6 +185,8 @@ class Database:
         return connection
 
     def _connect(self) -> Connection:
+        if self._path:
+            self._shares.append(PageFile.share(self._path))
         location = self._path or ":memory:"
         db = sqlite3.connect(location, timeout=self._settings.timeout, isolation_level=None, check_same_thread=False)
         self._connections.append(db)
@@ -188,6 +202,8 @@ class Database:
             self._create(self._path)
         version = self._transact("BEGIN", self._version)
         self._patiently(lambda: self._connection().execute("PRAGMA journal_mode = WAL").fetchall())
+        if version == len(MIGRATIONS) and self._is_read_only():
+            return  # it can be read as it is
         is_whole = self._transact("BEGIN", lambda db: db.execute(SQL["has_additions"]).fetchone())
         is_new = (version < len(MIGRATIONS) or not is_whole) and self._transact("BEGIN IMMEDIATE", self._migrate)
         if (sweeper := self._connect_sweeper()) and is_new:
@@ -213,8 +229,12 @@ class Database:
             raise self._error(_ADVICE[sqlite3.SQLITE_CANTOPEN])
         if nearest != self._path:
             return 0
-        with closing(sqlite3.connect(self._path)) as db:
-            return self._version(db)
+        share = PageFile.share(self._path)
+        try:
+            with closing(sqlite3.connect(self._path)) as db:
+                return self._version(db)
+        finally:
+            share.release()
 
     def _version(self, db: Connection) -> int:
         (owner,) = db.execute("PRAGMA application_id").fetchone()

@@ -55,28 +55,49 @@ def _litter(page: bytes) -> range | None:
 
 @dataclass
 class PageFile:
-    """The database file, opened once in a process: closing any descriptor of it drops all SQLite's locks on it."""
+    """The database file, opened once in a process: closing any descriptor of it drops all SQLite's locks on it.
 
-    _file: FileIO
-    _identity: tuple[int, int]
+    So each connection has a share in it, and the descriptor outlives them while anyone else may be connected.
+    """
+
+    _path: Path
     _users: int = 0
-    _lock: threading.Lock = field(default_factory=threading.Lock)
+    _opened: FileIO | None = None
+    _lock: threading.RLock = field(default_factory=threading.RLock)
 
     @classmethod
-    def open(cls, path: Path) -> PageFile:
-        with _opening:
-            identity = (status := path.stat()).st_dev, status.st_ino
-            if identity not in _opened:
-                _opened[identity] = cls(FileIO(path, "r+"), identity)
-            _opened[identity]._users += 1
-            return _opened[identity]
+    def share(cls, path: Path) -> PageFile:
+        """Call this before connecting."""
+        with _sharing:
+            status = path.stat()
+            file = _shared.setdefault((status.st_dev, status.st_ino), cls(path))
+            file._path = path.resolve()
+            file._users += 1
+            return file
 
-    def close(self) -> None:
-        """Call this after closing the connections."""
-        with _opening:
+    def release(self) -> None:
+        """Call this after closing the connection."""
+        with _sharing:
             self._users -= 1
-            if not self._users:
-                _opened.pop(self._identity)._file.close()
+            for identity, file in list(_shared.items()):
+                if not file._users and not file._may_be_locked():
+                    _shared.pop(identity)._close()
+
+    def _may_be_locked(self) -> bool:
+        """By a connection of the program's own. The last connection to close removes the log."""
+        return os.name == "posix" and self._opened is not None and os.path.exists(f"{self._path}-wal")
+
+    def _close(self) -> None:
+        if self._opened:
+            self._opened.close()
+            self._opened = None
+
+    @property
+    def _file(self) -> FileIO:
+        """Opened at its first use, so that a read-only store can be read."""
+        with self._lock:
+            self._opened = self._opened or FileIO(self._path, "r+")
+            return self._opened
 
     def littered(self, page_size: int) -> Iterator[int]:
         """Every page that has something in its gap."""
@@ -102,5 +123,15 @@ class PageFile:
             return self._file.read(size)
 
 
-_opened: dict[tuple[int, int], PageFile] = {}
-_opening = threading.Lock()
+_shared: dict[tuple[int, int], PageFile] = {}
+_sharing = threading.Lock()
+
+
+def _close_inherited() -> None:
+    """A child would share its parent's position in the file, and so write in the wrong place. It has no locks yet."""
+    for file in _shared.values():
+        file._close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_close_inherited)

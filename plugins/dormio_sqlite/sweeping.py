@@ -26,15 +26,12 @@ Write = Callable[[Callable[[Connection], Any]], Any]
 class Sweeper:
     """Runs in the writer's thread. `write` runs a function in a write transaction of the writer's connection."""
 
-    def __init__(self, path: Path, write: Write, checkpointer: Connection) -> None:
+    def __init__(self, path: Path, file: pages.PageFile, write: Write, checkpointer: Connection) -> None:
         self._log = Path(f"{path.resolve()}-wal")
-        self._file = pages.PageFile.open(path)
+        self._file = file
         self._write, self._checkpointer = write, checkpointer
         self._swept: tuple[int | None, int] = None, 0  # the log's salt, and how many of its frames
         self.has_written = False
-
-    def close(self) -> None:
-        self._file.close()
 
     def start(self, *, is_new: bool = False) -> None:
         """Before the first write, take the mark over into the new log, if the file is as it was left."""

@@ -11,6 +11,7 @@ from tests.plugins.sqlite.test_file import ANA, BEN, on_disk, open_store, put, s
 
 from dormio import Batch, Query, Record
 from dormio_sqlite.pages import PageFile
+from dormio_sqlite.sweeping import Sweeper
 
 
 async def shuffle(store, scope, rounds=25):
@@ -74,6 +75,30 @@ async def test_a_file_that_was_written_without_sweeping_is_cleared_whole_once(hi
         assert await left_after_purging(store, records[1::3]) == []
     assert len(whole_reads) == (history != "shrinking by itself")
     assert sql("PRAGMA integrity_check") == [("ok",)]
+
+
+async def test_another_writers_cached_pages_bring_nothing_back(monkeypatch):
+    loop = asyncio.get_running_loop()
+
+    def touch_every_page(db):
+        db.execute("UPDATE postings SET counts = counts + 1")
+
+    def let_the_other_write_before(name):
+        def step(*args):
+            monkeypatch.setattr(Sweeper, name, real)
+            asyncio.run_coroutine_threadsafe(other._database.write(touch_every_page), loop).result()
+            return real(*args)
+
+        real = getattr(Sweeper, name)
+        monkeypatch.setattr(Sweeper, name, step)
+
+    monkeypatch.setattr("dormio_sqlite.sweeping.LOG_BYTES", 10**9)
+    async with open_store() as store, open_store() as other:
+        records = await shuffle(store, ANA)
+        await put(other, BEN, [Record(text="note")])
+        let_the_other_write_before("scrub")
+        let_the_other_write_before("_mark")
+        assert await left_after_purging(store, records[::3]) == []
 
 
 async def test_wiping_beside_other_writers_and_readers_harms_nothing(whole_reads):
