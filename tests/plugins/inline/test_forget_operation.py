@@ -92,6 +92,22 @@ async def test_the_model_is_told_when_nothing_was_found_and_nothing_goes(chat):
 
 
 @pytest.mark.parametrize(
+    ("secret", "asked", "id"),
+    [
+        ("Between us, I lost my savings at the casino.", "Forget that money thing I told you about.", "debt"),
+        ("I never told anyone, but I take lithium.", "Please forget the private matter I told you.", "mental_health"),
+        ("Nobody knows this: I cried at a film about divorce.", "Forget that thing I confided.", "divorce"),
+    ],
+)
+async def test_a_vague_request_for_what_was_never_told_takes_no_other_secret(chat, secret, asked, id):
+    await chat.say(secret, conversation="first")
+    await chat.say(asked, "I will." + forgetting(id))
+    await chat.say("Is it gone?")
+    assert secret in await chat.stored()
+    assert "Ask them to name it" in chat.model.prompt
+
+
+@pytest.mark.parametrize(
     ("asked", "script"),
     [
         ("How big is my debt?", []),

@@ -23,6 +23,7 @@ async def note_outcome(runtime: Runtime, turn: Turn, result: Committed) -> None:
     earlier = set(result.forgotten) - {message.id for message in turn.messages}
     if reasons and (not earlier or NOT_FOUND in reasons):
         outcome = f"For an id in your last forget operation, {reasons[0]}. If you said otherwise, correct that."
+        outcome += " Ask them to name it in the words that they told it in." * (reasons[0] == NOT_FOUND)
     else:
         outcome = f"Your last forget operation took effect. Stored records deleted or cut: {len(earlier)}."
         outcome += f" Left, as they may be about something else: {len(result.doubtful)}." * bool(result.doubtful)
