@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field, create_model
 
-from dormio import Briefing, Committed, Finding, Hit, Query, Record
+from dormio import Briefing, Committed, Finding, Hit, InputError, Query, Record
 from dormio_server.call import Admitted
 from dormio_server.paging import Body, Page, Paged
 from dormio_server.routes.memories import page_of
@@ -13,6 +13,8 @@ from dormio_server.routes.memories import page_of
 router = APIRouter(prefix="/memory", tags=["memory"])
 
 MAX_TOKENS = 1_000_000
+MAX_READ = 100
+"""Messages that one request may have the model read. That takes at most 25 calls, as a chat turn may by default."""
 _CONDITIONS: dict[str, Any] = {
     name: (field.annotation, field)
     for name, field in Query.model_fields.items()
@@ -33,7 +35,9 @@ class NewMessages(Body):
     conversation: str | None = None
     reason: str = Field(default="add_messages", max_length=256)
     dry_run: bool = False
-    with_model: bool = Field(default=False, description="Have the tenant's chat model read them too.")
+    with_model: bool = Field(
+        default=False, description=f"Have the tenant's chat model read them too: {MAX_READ} messages at most."
+    )
 
 
 class BriefingRequest(Body):
@@ -93,7 +97,10 @@ class Verdict(BaseModel):
 @router.post("/messages")
 async def add_messages(call: Admitted, body: NewMessages) -> Committed:
     """Store messages and the facts that they state."""
-    return await call.memory.add_messages(call.scope, **dict(body))
+    if body.with_model and len(body.messages) > MAX_READ:
+        raise InputError(f"with_model takes at most {MAX_READ} messages in a request; send them in parts")
+    work = call.memory.add_messages(call.scope, **dict(body))
+    return await (call.unless_left(work) if body.with_model else work)
 
 
 @router.post("/briefing")

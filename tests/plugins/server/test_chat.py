@@ -81,6 +81,21 @@ async def test_past_its_budget_a_tenant_gets_429_until_an_owner_lifts_it(parts):
         assert (await client.post("/chat", json={"message": "Hi", "conversation": "new"})).status_code == 200
 
 
+async def test_reading_with_the_model_is_held_to_a_size_and_to_the_budget(parts):
+    def reading(count, text):
+        return {"messages": [{"role": "user", "content": f"{n} {text}"} for n in range(count)], "with_model": True}
+
+    async with serving(parts, calls(("Memories", {"memories": []})), clock=lambda: NOON) as client:
+        refused = await client.post("/memory/messages", json=reading(101, "ferries"))
+        assert (refused.status_code, await client.agent.memory.find(ANA)) == (422, [])
+        assert "at most 100 messages" in refused.json()["error"]["message"]
+        assert (await client.post("/memory/messages", json=reading(100, "ferries"))).status_code == 200
+        assert (await client.get("/billing/usage")).json()["today"]["calls"] == 4
+        await client.post("/admin/tenants/acme/budget", json={"daily_tokens": 10}, headers=bearer(ORG, role="owner"))
+        spent = await client.post("/memory/messages", json=reading(1, "buses"))
+        assert (spent.status_code, spent.json()["error"]["code"], len(client.model.requests)) == (429, "budget", 4)
+
+
 async def test_with_no_model_the_chat_says_so_and_still_remembers(parts):
     async with serving(parts, model=None) as client:
         await client.post("/chat", json={"message": "My boat is called Petrel."})
