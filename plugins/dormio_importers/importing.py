@@ -127,9 +127,9 @@ async def _store(memory: Memory, scope: Scope, portion: Portion, report: ImportR
     if portion.messages:
         result = await memory.add_messages(target, portion.messages, dry_run=report.dry_run, reason=reason)
         messages = [record for record in (*result.added, *result.known) if record.kind == "message"]
-        new = sum(record.kind == "message" for record in result.added)
-        report.added += new
-        report.facts += len(result.added) - new
+        report.added += sum(record.kind == "message" for record in result.added)
+        # A statement only quotes a part of its message, which is counted already.
+        report.facts += sum(record.kind not in ("message", vocabulary.STATEMENT) for record in result.added)
         _skip(report, {"already stored": sum(record.kind == "message" for record in result.known)})
         _skip(report, {_FORGOTTEN: result.refused.count("it was forgotten")})
     if portion.changes:

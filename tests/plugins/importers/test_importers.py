@@ -323,3 +323,11 @@ async def test_an_office_document_is_not_taken_for_an_export(memory):
         archive.writestr("[Content_Types].xml", "<Types/>")
     with pytest.raises(InputError, match="save it as PDF"):
         await import_file(memory, ANA, "terms.docx")
+
+
+async def test_statements_are_not_counted_as_facts(memory):
+    said = "I live in Oslo. I never take the lift, because small rooms scare me."
+    Path("chats.jsonl").write_text(json.dumps({"messages": [{"role": "user", "content": said}]}))
+    report = await import_file(memory, "user:ana", "chats.jsonl")
+    assert await memory.find("user:ana", Query(kinds=("statement",), hidden=True))
+    assert report.facts == len(await memory.find("user:ana", Query(kinds=("fact",)))) > 0
