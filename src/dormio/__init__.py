@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from dormio import events
 from dormio.contracts import vocabulary
+from dormio.contracts.batches import BatchExtractor
 from dormio.contracts.domain import Contribution, Domain, Monitor, Preference
 from dormio.contracts.forgetting import Forgetting
 from dormio.contracts.hooks import Hook, Provided, hookimpl
@@ -86,6 +87,7 @@ __all__ = [
     "Agent",
     "Approver",
     "Batch",
+    "BatchExtractor",
     "Briefing",
     "Changes",
     "Command",
