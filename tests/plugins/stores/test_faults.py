@@ -68,7 +68,7 @@ async def kill_writers_twenty_times(store, folder, restart_database):
     acknowledged = [name for log in writers.logs for name in writer.acknowledged(log)]
     async with Memory.open(store, embedder="off") as memory:
         records = await memory.find(ANA, Query(kinds=("message",)))
-        indexed = await memory.host("sqlite").store.matching([ANA], {"parcel": 1}, Query(), 10**6)
+        indexed = await memory.host("sqlite").store.matching([ANA], {"parcel": 1}, Query(kinds=("message",)), 10**6)
     stored = Counter(record.message_id for record in records)
     assert len(acknowledged) >= 48
     assert [name for name in acknowledged if stored[name] != 1] == []
