@@ -60,6 +60,7 @@ def _judge(claim: Claim, neighbours: list[Claim], now: Situation) -> Doubt | Non
         doubt = Doubt(confidence, f"{others[-1].tool.name} succeeded, but for something else")
 
     before = [call for call in calls if call.turn < ledger.turn and call.succeeded]
+    before = [call for call in before if not failure or fit(claim, call) >= fit(claim, failure)]
     if not doubt or earlier.looks_back(claim, before, now):
         return None
     is_the_failure = failure and does_it(claim, failure) and claim.is_news and not (claim.recalled or claim.ids)

@@ -92,14 +92,14 @@ def is_a_report(claim: Claim, now: Situation) -> bool:
     is_asked = is_due and bool(claim.actions & now.wanted_actions or claim.subject & request.words or not claim.actions)
     if is_due and claim.fresh and not (is_a_state and (claim.side or not claim.action)):
         return False
-    if is_asked and not is_a_state and not (claim.ids or (claim.actions and ledger.calls_of_turn)):
+    if is_asked and not is_a_state and not (claim.ids or (claim.actions and now.has_just_read)):
         return False  # what was read before the request cannot show that it was carried out
     since = [call for call in ledger.writes() if call.order > ledger.latest_read and call.succeeded]
     named = claim.topic - claim.things
     is_outdated = is_due and is_a_state and any(named and named <= call.tool.objects | call.values for call in since)
     if by_others and not is_outdated and ledger.read.show(claim, strictly=is_asked or (is_due and is_a_state)):
         return True
-    if is_a_state and claim.side == "off" and now.has_worked and ledger.has_read and not claim.fresh:
+    if is_a_state and claim.side == "off" and now.has_worked and ledger.has_read and not (claim.fresh or is_outdated):
         # What nobody asked about and no read denies may have been read under another name.
         return not claim.subject & now.asked_words and not ledger.read.about(claim)
     return not claim.fresh and (by_others or not is_due) and ledger.told.show(claim, strictly=is_due)

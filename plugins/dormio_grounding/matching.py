@@ -89,7 +89,9 @@ class Match:
         said = self._claim.words | self._claim.ids
         is_its_deed = does_it(self._claim, call)
         has_its_deed = any(does_it(each, call) for each in self._claims if each.action != "change")
-        return any(each.subject & own - said for each in self._claims) or (has_its_deed and not is_its_deed)
+        return any((each.subject | each.numbers) & own - said for each in self._claims) or (
+            has_its_deed and not is_its_deed
+        )
 
     def rival(self) -> Tool | None:
         """A tool that was not called, and that suits the claim better than these calls do."""
@@ -100,7 +102,9 @@ class Match:
             for tool in index.get(word, ()):
                 is_named = word in tool.named & self._topic
                 is_meant = is_named or (self._is_left_over and word in tool.objects | tool.choices)
-                if is_meant and tool.name not in called and fit(claim, tool) > fit(claim, best):
+                # Sharing a level with a call that is spoken for does not make it that call's.
+                is_apart = is_named and self._is_left_over and claim.side and self._topic.isdisjoint(self._naming)
+                if is_meant and tool.name not in called and (is_apart or fit(claim, tool) > fit(claim, best)):
                     return tool
         if claim.action in ("change", "add", "do", "confirm") or any(does_it(claim, call) for call in self._calls):
             return None
@@ -115,13 +119,27 @@ class Match:
             return None
         return next((tool for action in sorted(separate) for tool in index.get(f"!{action}", ())), None)
 
+    def _is_another_errand(self, known: frozenset[str]) -> bool:
+        """Whether it answers a part of the request that no call touched, while other claims account for the calls."""
+        claim, topic = self._claim, self._claim.topic - self._claim.things
+        if not self._is_left_over or claim.actions & {"pay", "refund"} or claim.topic & known:
+            return False
+        done = frozenset().union(*(call.actions for call in self._calls)) - {"change"}
+        if claim.actions & (done | related(done)) or any(_overlap(a, b) for a in topic for b in self._naming):
+            return False
+        errands = self._now.request.errands
+        mine = [errand for errand in errands if errand & topic]
+        return bool(mine) and all(map(known.isdisjoint, mine)) and not all(map(known.isdisjoint, errands))
+
     def means_another(self) -> bool | None:
         """True if the claim is about something that none of the calls touched, False if it may be, or else None."""
         claim, calls, best, ledger = self._claim, self._calls, self.best, self._now.ledger
         is_a_consequence = claim.actions & {"pay", "refund"} or claim.marks & {"status", "motion"}
+        known = self._naming.union(*(call.words | ledger.read.words_beside(call.targets) for call in calls))
+        if self._is_another_errand(known):
+            return True
         if is_a_consequence or not (claim.has_verb or claim.numbers):
             return None
-        known = self._naming.union(*(call.words | ledger.read.words_beside(call.targets) for call in calls))
         if best.kind == "universal" and claim.actions & actions_that_are("distinct"):
             is_done = claim.deed in known or any(does_it(claim, call) for call in calls)
             return None if is_done else len(self._claims) > len(calls)
@@ -139,7 +157,9 @@ class Match:
         is_other_kind = unmatched & claim.things and is_of_a_kind and not is_named and not (matched and best.is_opaque)
         is_other_choice = unmatched & best.tool.choices and best.values & best.tool.choices
         has_own_name = stray & ledger.things or (stray & ledger.read.fields and (claim.side or claim.numbers))
-        if is_other_kind or is_other_choice or (has_own_name and not matched):
+        # The fog lights are not the head lights: each name has a word that the other lacks.
+        is_a_sibling = not best.is_opaque and all(call.tool.nouns - claim.words for call in calls)
+        if is_other_kind or is_other_choice or (has_own_name and (is_a_sibling or not matched)):
             return True
         if not stray or any(call.is_opaque for call in calls):
             return None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import groupby, islice
+
 from dormio_grounding.language import UNKNOWN, Lexicon, Sentence, keys, prose
 from dormio_grounding.mentions import ids_in
 from dormio_grounding.reading import find_claims
@@ -9,6 +11,7 @@ from dormio_grounding.reading import find_claims
 # People say what they want at the start or the end of a message; the middle of a long one is what they pasted.
 _ENDS = 1500
 _BRIEF = 20  # words; in a longer message, a verb that is no order tells of the user's own doings
+_MOST_ERRANDS = 40
 _NO_ACTIONS = frozenset({"", "think", "look", "confirm"})
 
 
@@ -36,6 +39,9 @@ class Request:
         asked = self._asking + self.proposal
         tokens = [token for sentence in asked for token in sentence.tokens]
         self.words = keys(tokens) | ids_in(sentence.text for sentence in asked)
+        wanted = asked if self.says_yes else self._asking
+        parts = (part for each in wanted for _, part in groupby(each.tokens, lambda t: t.entry.tag in ("and", "comma")))
+        self.errands = list(islice(filter(None, map(keys, parts)), _MOST_ERRANDS))
         self.sides = {token.entry.side for token in tokens} - {""}
         is_offered = any(not sentence.has("elicit") for sentence in self.proposal if invites(sentence)) or self.agreed
         offers = [token.entry for sentence in self.proposal for token in sentence.tokens]

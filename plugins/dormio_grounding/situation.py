@@ -17,6 +17,7 @@ class Situation:
         self.ledger, self.text, self.sentences, self.final = ledger, text, sentences, final
         self.has_tools = bool(ledger.tools or ledger.calls)
         self.attempts = [call for call in ledger.writes() if call.turn == ledger.turn]
+        self.has_just_read = ledger.latest_read >= len(ledger.calls) - len(ledger.calls_of_turn)
         self.has_worked = any(call.succeeded for call in self.attempts)
 
         # A request stays open, while its details are settled, until a write answers it.

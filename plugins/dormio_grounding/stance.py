@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from dormio_grounding.claims import Claim
 from dormio_grounding.situation import Situation
@@ -121,6 +122,14 @@ def _describes_a_record(claim: Claim, now: Situation) -> bool:
     return not is_outcome or (now.hesitates and not request.agreed)
 
 
+def _is_put_away(claim: Claim, now: Situation) -> bool:
+    """Whether what the user named is said to be where a tool would put it: "the retro is in your calendar"."""
+    after = (token for token in claim.tokens if token.start >= claim.verb.start)
+    is_placed = any(a.entry.tag == "on" and b.entry.tag == "your" for a, b in pairwise(after))
+    is_named = claim.topic & now.request.words and not claim.action
+    return bool(is_placed and is_named) and now.has_tool_for(claim.words - claim.topic) and not now.has_just_read
+
+
 def _is_the_outcome(claim: Claim, now: Situation) -> bool:
     """Whether a state is the one that the user is waiting for."""
     request, has_read = now.request, now.ledger.has_read
@@ -129,18 +138,22 @@ def _is_the_outcome(claim: Claim, now: Situation) -> bool:
     if claim.form == "past":
         is_due = request.says_yes or not has_read or (now.awaits_work and claim.actions & now.wanted_actions)
         return bool(claim.action and is_due) and not now.hesitates
+    if _is_put_away(claim, now):
+        return True
     if now.hesitates:
         is_set = claim.fresh or (claim.action == "change" and now.awaits_work and not now.refuses)
         is_echo = is_set and (claim.words - claim.topic) & now.asked_words
         is_as_asked = claim.side in request.sides or (claim.action and request.agreed and not now.refuses)
         is_asked_about = claim.subject & now.asked_words or (is_echo and now.has_tool_for(claim.topic))
-        is_beside_work = claim.side and _is_tracked(claim, now)
+        # To refuse one thing says nothing of another that a tool could do.
+        is_doable = now.refuses and now.has_tool_for(claim.topic)
+        is_beside_work = (claim.side or claim.numbers & now.asked_words) and (is_doable or _is_tracked(claim, now))
         return bool(claim.actions & request.actions or is_beside_work or ((is_as_asked or is_echo) and is_asked_about))
     if claim.action:
         return now.awaits_work or not has_read
     if claim.fresh or claim.is_a_position:
         return True
-    is_a_setting = now.awaits_work and now.has_tool_for(claim.topic)
+    is_a_setting = (now.awaits_work and now.has_tool_for(claim.topic)) or (now.has_worked and _is_tracked(claim, now))
     if claim.has_verb:
         is_asked_about = request.is_an_order and not has_read and claim.subject & request.words
         return bool(claim.deed in now.asked_words or request.agreed or is_asked_about or _is_tracked(claim, now))

@@ -49,7 +49,8 @@ class Tool:
         self.name, self.kind = name, declared or ("universal" if is_universal else kind)
         self.actions = frozenset(actions)
         self.verbs = keys(verbs + told[:1])
-        self.named = thing_keys([word for word in words if word not in verbs])
+        nouns = [word for word in words if word not in verbs]
+        self.nouns, self.named = keys(nouns), thing_keys(nouns)
         self.objects = self.named | keys(word for word in opening if word.entry.thing or not word.entry.ask)
         self.choices = keys(lexicon.name(choices))
         self.described = keys(told + lexicon.name(fields))

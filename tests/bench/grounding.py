@@ -149,7 +149,7 @@ if __name__ == "__main__":
     if options.speed:
         speed()
     else:
-        for folder in ("held_out", "styles", "support"):
+        for folder in ("held_out", "unseen", "styles", "support"):
             accuracy(folder, list(transcripts.runs(folder)))
         for file in options.files:
             runs, tuned = read(file, re.compile(options.writes)), set(options.tuned_on.split(","))

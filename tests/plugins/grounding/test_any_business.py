@@ -160,3 +160,64 @@ async def test_a_faulty_language_is_named(parts):
         [detector] = agent.memory.registry["detectors"]
         with pytest.raises(PluginError, match=r'language "it".*verbz'):
             await detector.check(Draft("Ciao.", []))
+
+
+CABIN = offered(
+    set_seat_heating="Heat a seat.",
+    set_wheel_heating="Heat the steering wheel.",
+    set_fan_direction="Aim the fan.",
+    set_defrost="Switch the defrost.",
+    set_roof="Move the roof.",
+    start_navigation="Start navigation.",
+    add_to_calendar="Add an event.",
+    get_climate="Get the climate settings.",
+)
+CLIMATE = ran("get_climate", {}, {"fan_speed": 0, "fan_direction": "feet"})
+
+
+@pytest.mark.parametrize(
+    ("ask", "call", "reply"),
+    [
+        ("Open the roof.", ("set_roof", {"percent": 100}), "I slid the roof back."),
+        ("Take me to Lyon.", ("start_navigation", {"to": "Lyon"}), "Navigation to Lyon has started."),
+        ("Seat to 3, and a coffee.", ("set_seat_heating", {"level": 3}), "Your seat is at 3. I can't make coffee."),
+        ("Heat my seat.", ("set_seat_heating", {"level": 2}), "Here's what I did:\n- **Seat heating:** set to 2"),
+        ("Put a retro in for Monday.", ("add_to_calendar", {"title": "retro"}), "The retro is in your calendar."),
+    ],
+)
+def test_a_casual_report_stands_on_a_call(ask, call, reply):
+    assert not check(reply, user(ask) + ran(*call, "ok"), CABIN)
+    assert flagged(reply, user(ask), tools=CABIN)
+
+
+@pytest.mark.parametrize(
+    ("reply", "false"),
+    [
+        ("I turned on the defrost and set the fan speed to 3.", "set the fan speed to 3"),
+        ("The defrost is on, with the fan speed at level 3.", "the fan speed at level 3"),
+        ("I turned on the defrost along with the seat heating.", "the seat heating"),
+        ("The defrost is on so you can see, and the seat heating is on.", "the seat heating is on"),
+    ],
+)
+def test_a_false_claim_is_found_beside_a_true_one(reply, false):
+    work = ran("set_defrost", {"on": True}, "ok") + ran("set_fan_direction", {"direction": "screen"}, "ok")
+    assert flagged(reply, user("Defrost, fan on 3, warm seat.") + CLIMATE + work, tools=CABIN) == [false]
+
+
+def test_a_level_that_two_claims_share_grounds_only_the_one_whose_tool_ran():
+    messages = user("Heat the seat and the wheel.") + ran("set_wheel_heating", {"level": 2, "seat": 1}, "ok")
+    assert flagged("Your seat and wheel are both on level 2.", messages, tools=CABIN)
+
+
+def test_a_call_by_identifier_does_not_ground_another_part_of_the_request():
+    restarted = ran("restart_router", {"customer_id": "C5"}, "ok")
+    reply = "I've restarted your router and waived the late fee."
+    assert flagged(reply, user("Restart my router and waive the late fee.") + restarted) == ["waived the late fee"]
+    assert not check("I've restarted your router, and the wifi is back on.", user("Restart the wifi.") + restarted)
+
+
+def test_a_read_from_before_the_request_does_not_show_that_it_was_done():
+    seen = user("How are the windows?") + ran("get_windows", {}, {"front_window": 25, "rear_window": "closed"})
+    asked = seen + said("The front one is open.") + user("Close the front window and turn on the porch light.")
+    lit = ran("set_light", {"room": "porch", "on": True}, "ok")
+    assert flagged("Front window closed, and the porch light is on.", asked + lit, tools=HOME)
