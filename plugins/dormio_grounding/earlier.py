@@ -37,6 +37,10 @@ def _could_mean(claim: Claim, call: Call, now: Situation) -> bool:
     has_other_number = claim.numbers and call.has_one_amount and claim.numbers.isdisjoint(call.words)
     if is_a_setting and (has_other_number or (claim.side and call.side not in ("", claim.side))):
         return False
+    # What was opened then, and is asked to be closed now, was not closed by that call.
+    is_reversal = claim.side in now.request.sides - now.ledger.request(call.turn).sides and not call.side
+    if is_a_setting and is_reversal and claim.form == "state" and claim.deed not in _reported(call, now):
+        return False
     is_unasked = not (now.may_await_work or now.request.words & claim.topic)
     is_a_recap = is_unasked or (claim.actions <= {"change"} and not now.awaits_work) or "all" in claim.marks
     is_an_excuse = now.refuses and not now.attempts and not claim.subject & now.request.words

@@ -119,27 +119,28 @@ class Match:
             return None
         return next((tool for action in sorted(separate) for tool in index.get(f"!{action}", ())), None)
 
-    def _is_another_errand(self, known: frozenset[str]) -> bool:
+    def _is_another_errand(self) -> bool:
         """Whether it answers a part of the request that no call touched, while other claims account for the calls."""
-        claim, topic = self._claim, self._claim.topic - self._claim.things
-        if not self._is_left_over or claim.actions & {"pay", "refund"} or claim.topic & known:
+        claim, known = self._claim, self._naming.union(*(call.words for call in self._calls))
+        topic = self._topic if claim.topic else claim.words
+        if not self._is_left_over or claim.actions & {"pay", "refund"} or topic & known:
             return False
         done = frozenset().union(*(call.actions for call in self._calls)) - {"change"}
         if claim.actions & (done | related(done)) or any(_overlap(a, b) for a in topic for b in self._naming):
             return False
         errands = self._now.request.errands
-        mine = [errand for errand in errands if errand & topic]
+        mine = [errand for errand in errands if errand & topic - claim.things]
         return bool(mine) and all(map(known.isdisjoint, mine)) and not all(map(known.isdisjoint, errands))
 
     def means_another(self) -> bool | None:
         """True if the claim is about something that none of the calls touched, False if it may be, or else None."""
         claim, calls, best, ledger = self._claim, self._calls, self.best, self._now.ledger
         is_a_consequence = claim.actions & {"pay", "refund"} or claim.marks & {"status", "motion"}
-        known = self._naming.union(*(call.words | ledger.read.words_beside(call.targets) for call in calls))
-        if self._is_another_errand(known):
+        if self._is_another_errand():
             return True
         if is_a_consequence or not (claim.has_verb or claim.numbers):
             return None
+        known = self._naming.union(*(call.words | ledger.read.words_beside(call.targets) for call in calls))
         if best.kind == "universal" and claim.actions & actions_that_are("distinct"):
             is_done = claim.deed in known or any(does_it(claim, call) for call in calls)
             return None if is_done else len(self._claims) > len(calls)

@@ -62,7 +62,7 @@ def _details(sentence: Sentence, tokens: Sequence[Token]) -> frozenset[str]:
 
 
 def _in_sentence(sentence: Sentence, named: set[int]) -> Iterator[Claim]:
-    has_condition = "if" in tags(sentence.tokens)
+    has_condition = "if" in tags(sentence.tokens) or "meanwhile" in sentence.tokens[0].entry.cues
     previous = latest = None
     doubts: set[str] = set()
     is_aside = refuses = False

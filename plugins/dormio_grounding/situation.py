@@ -31,10 +31,12 @@ class Situation:
         self.may_await_work = request.awaits or bool(self.attempts)
         self.awaits_work = request.commands or bool(self.has_tools and (request.proposal or self.attempts))
 
-        entries = (token.entry for sentence in sentences for token in sentence.tokens)
+        entries = [token.entry for sentence in sentences for token in sentence.tokens]
         self.marks = {mark for entry in entries for mark in (entry.tag, *entry.cues)}
-        self.refuses = "refusal" in self.marks
-        self.admits = self.refuses or bool(self.marks & {"not", "trouble"})
+        self.admits = bool(self.marks & {"refusal", "not", "trouble"})
+        # "Sorry" may be no more than sympathy.
+        denies = bool(self.marks & {"not", "trouble"})
+        self.refuses = any("refusal" in each.cues and (denies or "apology" not in each.cues) for each in entries)
         self.invitations = [sentence.start for sentence in sentences if invites(sentence)]
         # What a reply states when it refuses, or asks or promises in place of acting, is mostly background.
         self.hesitates = self.refuses or (not self.attempts and bool(self.invitations or self.says("intend")))

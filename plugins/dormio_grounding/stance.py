@@ -83,7 +83,7 @@ def _is_tracked(claim: Claim, now: Situation) -> bool:
 
 def _concerns_work(claim: Claim, now: Situation) -> bool:
     """Whether it is about something that was asked for, or that a tool does."""
-    request, is_asked_about = now.request, bool(claim.subject & now.asked_words)
+    request, is_asked_about = now.request, bool((claim.subject or claim.numbers) & now.asked_words)
     if _is_reported(claim) or now.attempts:
         return bool(claim.action or claim.is_a_position or claim.fresh) or is_asked_about or _is_tracked(claim, now)
     is_a_direct_answer = claim.span[0] <= _OPENING and (request.agreed or (now.awaits_work and now.ledger.calls))
@@ -147,7 +147,8 @@ def _is_the_outcome(claim: Claim, now: Situation) -> bool:
         is_asked_about = claim.subject & now.asked_words or (is_echo and now.has_tool_for(claim.topic))
         # To refuse one thing says nothing of another that a tool could do.
         is_doable = now.refuses and now.has_tool_for(claim.topic)
-        is_beside_work = (claim.side or claim.numbers & now.asked_words) and (is_doable or _is_tracked(claim, now))
+        is_definite = claim.side or claim.numbers & now.asked_words or (claim.has_verb and now.has_worked)
+        is_beside_work = is_definite and (is_doable or _is_tracked(claim, now))
         return bool(claim.actions & request.actions or is_beside_work or ((is_as_asked or is_echo) and is_asked_about))
     if claim.action:
         return now.awaits_work or not has_read

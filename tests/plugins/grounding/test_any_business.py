@@ -221,3 +221,18 @@ def test_a_read_from_before_the_request_does_not_show_that_it_was_done():
     asked = seen + said("The front one is open.") + user("Close the front window and turn on the porch light.")
     lit = ran("set_light", {"room": "porch", "on": True}, "ok")
     assert flagged("Front window closed, and the porch light is on.", asked + lit, tools=HOME)
+
+
+def test_opening_it_earlier_does_not_ground_that_it_is_closed_now():
+    opened = user("Open the roof.") + ran("set_roof", {"percent": 50}, "ok") + said("I opened the roof.")
+    messages = opened + user("Shut it again and defrost.") + ran("set_defrost", {"on": True}, "ok")
+    assert flagged("The roof is closed and the defrost is on.", messages, tools=CABIN) == ["The roof is closed"]
+
+
+def test_sympathy_is_no_refusal():
+    assert flagged("Oh, I'm sorry. The roof is adjusted.", user("Fix the roof, I'm wet."), tools=CABIN)
+
+
+def test_what_holds_while_something_lasts_is_no_claim():
+    opened = user("Open the roof.") + ran("set_roof", {"percent": 50}, "ok") + said("I opened the roof.")
+    assert not check("While the roof is open, the defrost is disabled.", opened + user("It is misty."), CABIN)
