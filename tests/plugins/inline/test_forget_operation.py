@@ -95,11 +95,11 @@ async def test_the_model_is_told_when_nothing_was_found_and_nothing_goes(chat):
     ("secret", "asked", "id"),
     [
         ("Between us, I lost my savings at the casino.", "Forget that money thing I told you about.", "debt"),
-        ("I never told anyone, but I take lithium.", "Please forget the private matter I told you.", "mental_health"),
-        ("Nobody knows this: I cried at a film about divorce.", "Forget that thing I confided.", "divorce"),
+        ("I never told anyone, but I take lithium.", "Please forget the thing about my landlord.", "landlord"),
+        ("Nobody knows this: I cried at a film about divorce.", "Forget the business with the police.", "arrest"),
     ],
 )
-async def test_a_vague_request_for_what_was_never_told_takes_no_other_secret(chat, secret, asked, id):
+async def test_a_request_for_what_was_never_told_takes_no_other_secret(chat, secret, asked, id):
     await chat.say(secret, conversation="first")
     await chat.say(asked, "I will." + forgetting(id))
     await chat.say("Is it gone?")

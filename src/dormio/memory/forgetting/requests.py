@@ -12,6 +12,7 @@ from dormio.contracts import vocabulary
 from dormio.contracts.protocols import Exchange
 from dormio.contracts.records import Changes, Record
 from dormio.contracts.turn import Turn
+from dormio.memory.forgetting.tellings import likeliest
 from dormio.memory.forgetting.topics import FACTS, Selection, Topic
 from dormio.memory.forgetting.wording import WORDS, Span, shared, terms_of, words_of
 from dormio.memory.plan import Plan
@@ -63,8 +64,8 @@ async def vet_requests(exchange: Exchange, turn: Turn, keys: Sequence[tuple[str,
         if spoken := _topic_in(request.text, spans, topic if keyed else None):
             await selection.add_topic(spoken)
         if not keyed and _earlier(selection, own) == before:
-            await selection.add_topic(topic)
-            refused += [NOT_FOUND] if _earlier(selection, own) == before else []
+            telling = await likeliest(runtime, plan, topic, request, own, _PATTERNS["confiding"])
+            await telling.add_to(selection) if telling else refused.append(NOT_FOUND)
         requests[request.id] = request, spans
         named |= topic.terms | (spoken.terms if spoken else set())
     await selection.add_retellings()
