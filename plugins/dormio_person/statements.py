@@ -16,6 +16,8 @@ Span = tuple[int, int]
 
 TELLS = 0.3
 """How likely a sentence's best clause must be to tell of the person."""
+FEW, TELLS_IN_FEW = 14, 0.8
+"""A word or two gives the model little to go on, so up to that many characters it must be this sure."""
 TRIMMED = 0.1
 """Below this, a clause at either end of a sentence is left off."""
 MAX_STATEMENT = 600
@@ -63,7 +65,8 @@ def _parts(text: str, run: Sequence[Clause], chances: Mapping[Clause, float]) ->
         else:
             parts.append([clause])
     for part in parts:
-        yield (part[0].start, part[-1].end), max(map(chances.__getitem__, part)) >= TELLS
+        start, end = part[0].start, part[-1].end
+        yield (start, end), max(map(chances.__getitem__, part)) >= (TELLS if end - start > FEW else TELLS_IN_FEW)
 
 
 def clause_features(text: str, clause: Clause) -> set[str]:

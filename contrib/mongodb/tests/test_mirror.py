@@ -107,7 +107,7 @@ async def test_nodes_and_edges_follow_the_memory(mirrored, database):
         await memory.update(ANA, "me", text="Ana")
         await memory.commit(ANA, Changes(unlink=[edge]))
         await memory.forget(BO, "me")
-    assert (texts(database), database.edges.count_documents({})) == (["Acme", "Ana"], 0)
+    assert (texts(database), database.edges.count_documents({})) == (["$ na\0", "Acme", "Ana"], 0)  # with its history
 
 
 async def test_an_erasure_is_done_when_erase_returns_and_spares_the_others(mirrored, database):

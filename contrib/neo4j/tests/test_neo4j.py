@@ -164,7 +164,7 @@ async def test_nodes_and_relationships_follow_the_memory(mirrored, server):
         await memory.update(ANA, "me", text="Ana Lind")
         await memory.commit(ANA, Changes(unlink=[edge]))
         await memory.forget(BO, "me")
-    assert (texts(server), links(server)) == (["Acme", "Ana Lind"], [])
+    assert (texts(server), links(server)) == (["Acme", "Ana", "Ana Lind"], [])  # with its history
 
 
 async def test_a_record_that_changes_its_kind_changes_its_label_and_keeps_its_edges(mirrored, server):

@@ -26,7 +26,7 @@ SCREENS = {
     "Usage": "The budgets plugin is off",
     "Traces": "The traces plugin is off",
     "Audit log": "This needs the role owner or admin",
-    "Export and erase": "Both cover",
+    "Export and erase": "Export and erase cover",
 }
 
 
