@@ -16,6 +16,7 @@ PAUSE, THREAD = "pause/", "thread/"
 
 class Settings(BaseModel):
     checkpointer: Any = None
+    """A LangGraph saver that keeps paused turns in place of the store. Give every replica the same one."""
 
     @field_validator("checkpointer")
     @classmethod

@@ -27,6 +27,7 @@ _actor: ContextVar[str | None] = ContextVar("actor", default=None)
 
 class Settings(BaseModel):
     keep_days: PositiveFloat = 400
+    """How long entries are kept."""
 
 
 class AuditEntry(BaseModel):

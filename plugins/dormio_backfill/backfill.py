@@ -29,6 +29,7 @@ class Settings(BaseModel):
     in_sleep: bool = False
     """Let each full sleep read the messages that no model has read."""
     calls_per_sleep: PositiveInt = 10
+    """The most model calls in one sleep, of up to 30 messages each."""
 
 
 class Backfill:

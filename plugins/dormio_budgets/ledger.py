@@ -15,9 +15,13 @@ class Limits(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     daily_tokens: int | None = Field(default=None, ge=0, le=2**53)
+    """Input and output tokens in a UTC day."""
     monthly_tokens: int | None = Field(default=None, ge=0, le=2**53)
+    """The same, in a month."""
     daily_cost: float | None = Field(default=None, ge=0)
+    """US dollars in a UTC day."""
     monthly_cost: float | None = Field(default=None, ge=0)
+    """The same, in a month."""
 
 
 class Totals(BaseModel):

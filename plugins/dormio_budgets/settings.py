@@ -16,3 +16,4 @@ class Settings(Limits):
     """The limits of each root tenant, and prices by model name."""
 
     prices: dict[str, Price] = Field(default_factory=dict)
+    """By model name, dollars for a million tokens: `input`, `output`, `cache_read`, `cache_write`."""

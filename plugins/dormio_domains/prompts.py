@@ -22,7 +22,9 @@ HARD, GUIDANCE = 10, 5
 
 class Settings(BaseModel):
     max_description_chars: PositiveInt = 2000
+    """A domain's description is cut to this."""
     max_jit_description_chars: PositiveInt = 400
+    """The same, under `jit`."""
 
 
 class DomainPrompts:

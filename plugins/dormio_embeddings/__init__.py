@@ -26,9 +26,13 @@ MAX_QUERY_TOKENS = 1500
 
 class Settings(BaseModel):
     options: dict[str, Any] = Field(default={}, repr=False)
+    """Arguments for the provider's LangChain class, such as `base_url`."""
     name: str | None = None
+    """Stored with each vector. Set it if your class does not name its model."""
     query_prefix: str = ""
+    """Put before each query."""
     text_prefix: str = ""
+    """Put before each stored text. Changing it embeds everything again."""
 
 
 class _Provider(NamedTuple):

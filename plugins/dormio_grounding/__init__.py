@@ -18,9 +18,13 @@ __all__ = ["audit", "check"]
 
 class Settings(BaseModel):
     mode: Literal["off", "observe", "revise", "refuse"] = "observe"
+    """What becomes of a flagged reply."""
     threshold: float = Field(default=0.8, ge=0, le=1)
+    """The confidence at which a finding flags the reply."""
     refusal: str = Field(default=Policy.refusal, min_length=1)
+    """What the user is told in place of a refused reply."""
     second_opinion: bool = False
+    """Ask the chat model about doubtful findings."""
 
 
 class Grounding:

@@ -14,8 +14,11 @@ MESSAGE_TOKENS = 4
 
 class Settings(BaseModel):
     max_turns: PositiveInt = 20
+    """The most turns kept word for word, in at most half of `max_prompt_tokens`."""
     summary: Literal["off", "extractive", "llm"] = "extractive"
+    """What becomes of older turns. `extractive` needs no model."""
     summary_tokens: PositiveInt = 400
+    """The summary's size."""
 
 
 def trim(messages: Sequence[Record], max_turns: int, max_tokens: int) -> int:

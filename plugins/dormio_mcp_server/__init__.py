@@ -19,6 +19,7 @@ class Settings(BaseModel):
     public_url: HttpUrl | None = None
     """Where clients reach the server, if a proxy stands in front of it."""
     allowed_origins: tuple[str, ...] = ()
+    """Other origins that may call over HTTP."""
 
 
 async def mcp(

@@ -28,7 +28,9 @@ class Settings(BaseModel):
     model: Any = "cross-encoder/ms-marco-MiniLM-L6-v2"
     """A model's name or folder, or an object whose `predict` scores a list of (query, text) pairs."""
     candidates: int = Field(default=20, ge=2, le=200)
+    """How many of the best hits it reads."""
     weight: float = Field(default=0.5, ge=0, le=1)
+    """Its say in their order."""
 
 
 class Reranker:

@@ -18,9 +18,13 @@ Days = Annotated[float, Field(gt=0, le=36_500)]
 
 class Settings(BaseModel):
     messages_days: Days | None = None
+    """For messages, tool calls and statements."""
     facts_days: Days | None = None
+    """For facts, their earlier values and statements."""
     events_days: Days | None = None
+    """For events."""
     documents_days: Days | None = None
+    """For documents' passages."""
     days: dict[str, Days] = {}
     """For any other kind of record, by its name."""
 

@@ -38,10 +38,15 @@ SKILLS = Query(
 
 class Settings(BaseModel):
     mode: Literal["off", "observe", "enforce"] = "off"
+    """`observe` raises `Routed` events, and `enforce` also narrows the tools on offer."""
     min_tools: PositiveInt = 3
+    """The fewest tools chosen."""
     max_tools: PositiveInt = 5
+    """The most tools chosen."""
     max_manifest_tokens: PositiveInt = 2000
+    """Chosen tools are dropped to fit it."""
     always: tuple[str, ...] = ()
+    """Tools to offer besides."""
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:

@@ -1,4 +1,4 @@
-"""When sleep happens, and how workers behave. docs/workers.md explains each setting."""
+"""When sleep happens, and how workers behave."""
 
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -7,14 +7,23 @@ from pydantic import BaseModel, Field, NonNegativeInt, SecretStr, field_validato
 
 class Settings(BaseModel, frozen=True):
     nap_every: NonNegativeInt = 20
+    """Turns between naps; 0 is never."""
     cron: str = "0 3 * * *"
+    """When the full sleep runs, or `off`. A missed night is made up once."""
     timezone: str = "UTC"
+    """The zone of `cron`."""
     idle_days: float = Field(default=7, gt=0, le=36_500)
+    """An unchanged scope sleeps only this often."""
     concurrency: int = Field(default=4, ge=2, le=100)
+    """Jobs at once in each worker."""
     retries: int = Field(default=3, ge=0, le=20)
+    """Further tries for a failed job."""
     retry_seconds: float = Field(default=30, ge=0, le=86_400)
+    """The first wait, which then doubles."""
     heartbeat_seconds: float = Field(default=30, ge=1, le=3600)
+    """A dead worker's jobs go to the others after this."""
     direct_url: SecretStr | None = None
+    """For workers, a connection that bypasses PgBouncer."""
 
     @field_validator("cron")
     @classmethod

@@ -18,9 +18,13 @@ MAX_REQUESTS = 5
 
 class Settings(BaseModel, frozen=True):
     auto_approve: bool = False
+    """Approve every new draft, unless a tool or a document worded it."""
     successes: int = Field(default=3, ge=1)
+    """How often a sequence must have worked."""
     window_days: float = Field(default=30, gt=0, le=36_500)
+    """Within how long."""
     per_turn: NonNegativeInt = 3
+    """The most skills in one prompt."""
 
 
 class Skill(BaseModel, frozen=True):

@@ -28,8 +28,11 @@ _FEW_LINKS = 3
 
 class Settings(BaseModel):
     hops: int = Field(default=2, ge=0, le=6)
+    """How many edges to follow from the best hits."""
     decay: float = Field(default=0.5, gt=0, le=1)
+    """The share of a score that crosses an edge."""
     min_activation: float = Field(default=0.05, ge=0, le=1)
+    """The score at which spreading stops."""
 
 
 class Activation(NamedTuple):

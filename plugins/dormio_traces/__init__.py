@@ -23,6 +23,7 @@ _QUESTION_LENGTH = 200
 
 class Settings(BaseModel):
     keep_days: PositiveFloat = 7
+    """How long traces are kept."""
 
 
 class TracedHit(BaseModel):

@@ -20,7 +20,7 @@ _LISTS = ("tools", "contributions", "required_labels", "preferences", "identifie
 
 @dataclass(frozen=True)
 class Preference:
-    """A rule for the model. Priority 10 is a hard rule, 5 to 7 guidance, and less a hint."""
+    """A rule for the model. Priority 10 is a hard rule, 5 to 9 guidance, and less a hint."""
 
     text: str
     priority: int = 5
@@ -64,10 +64,11 @@ class Monitor:
 
 @dataclass(frozen=True, kw_only=True)
 class Domain:
-    """What a plugin returns from `dormio_domains`. docs/domains.md explains each field."""
+    """What a plugin returns from `dormio_domains`."""
 
     name: str
     description: str = ""
+    """Prompt text that says what the business is."""
     tools: Sequence[Any] = ()
     """Plain functions, LangChain tools or `Tool`s; held as a tuple of `Tool`s."""
     guard: Guard | None = None
@@ -76,11 +77,14 @@ class Domain:
     profile: type[BaseModel] | None = None
     """Each field is filled by the fact whose key is the field's name."""
     required_labels: Sequence[str] = ()
+    """Label prefixes of which each scope should see at least one record."""
     onboarding: Mapping[str, str] = field(default_factory=dict)
     """The question to ask while each profile field, required label or other fact key is missing."""
     preferences: Sequence[Preference] = ()
     identifier_keys: Sequence[str] = ()
+    """Keys whose values the fabrication check treats as identifiers."""
     risk_words: Sequence[str] = ()
+    """Words that mark a failure, for sleep's risk tags and the critic."""
     triggers: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """Keywords by tool name, for tools that cannot be decorated."""
     monitors: Sequence[Monitor] = ()

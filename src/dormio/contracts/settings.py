@@ -26,37 +26,64 @@ _SHARED = ("store", "embedder", "enable", "disable", "secret", "tenants", "trace
 
 
 class Settings(BaseModel):
-    """The shape of `dormio.toml`. docs/settings.md explains each field."""
+    """The shape of `dormio.toml`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
     model: Any = Field(default=None, repr=False)
+    """The chat model: `provider:name`, or a LangChain chat model."""
     model_options: dict[str, Any] = Field(default={}, repr=False)
+    """Arguments for the provider's LangChain client, such as `base_url`."""
     store: Any = Field(default=None, repr=False)
+    """A SQLite path or a `postgresql://` URL. Unset, it is `memory.db` in your data folder."""
     embedder: Any = Field(default="onnx:Xenova/all-MiniLM-L6-v2", repr=False)
+    """What turns text into vectors, or `off` for keywords only."""
     enable: tuple[str, ...] = ()
+    """Plugins to turn on."""
     disable: tuple[str, ...] = ()
+    """Plugins to turn off, or single parts such as one phase."""
     layers: tuple[Layer, ...] = LAYERS
+    """The layers that are written and read."""
     context: str = "stratified"
+    """The context strategy that lays out the prompt."""
     instructions: str = ""
+    """Your own system prompt."""
     auto_recall: bool = True
+    """Put a briefing in every prompt."""
     auto_remember: bool = True
+    """Learn from every turn. If false, messages are kept for 24 hours and never recalled."""
     min_importance: float = Field(default=0, ge=0, le=1)
+    """Records below it are not recalled."""
     max_steps: PositiveInt = 25
+    """The most model calls in one turn."""
     max_prompt_tokens: PositiveInt = 16_000
+    """Older turns are dropped to fit it. The last two always stay, and tool definitions are not counted."""
     max_memory_tokens: PositiveInt = 1000
+    """The size of the briefing in a prompt."""
     max_result_tokens: PositiveInt = 4000
+    """A longer tool result is cut."""
     model_timeout: PositiveFloat = 600
+    """Seconds for one model call."""
     tool_timeout: PositiveFloat = 60
+    """Seconds for one tool call."""
     guard_timeout: PositiveFloat = 5
+    """Seconds for one guard."""
     interrupt_before_tools: tuple[str, ...] = ()
+    """Tools that wait for approval."""
     trust_edits: bool = False
+    """Whoever answers a pause may change any tool's arguments or supply its result."""
     pause_timeout: PositiveFloat = 24 * 3600
+    """Seconds for which a pause can be answered."""
     phase_timeout: PositiveFloat = 600
+    """Seconds for one sleep phase."""
     tracebacks: bool = False
+    """Log the traceback when a plugin fails. It may quote memory."""
     secret: SecretStr | None = None
+    """Signs pause and access tokens. Unset, one is made and kept in the store."""
     plugins: dict[str, dict[str, Any]] = Field(default={}, repr=False)
+    """A table of settings for each plugin."""
     tenants: dict[Scope, dict[str, Any]] = Field(default={}, repr=False)
+    """A table of overrides for each scope that differs."""
     _merged: dict[str, Settings] = PrivateAttr(default_factory=dict)
 
     def for_scope(self, scope: Scope | str) -> Settings:

@@ -74,13 +74,18 @@ class Tool:
     run: Callable[[ToolCall], Any]
     """Returns an awaitable of the result, or an async iterator of progress whose last item is the result."""
     triggers: Sequence[str] = ()
+    """Keywords on which routing offers it."""
     always: bool = False
+    """Routing always offers it."""
     roles: Sequence[str] | None = None
     """Who may see and call it; None is everyone."""
     read_only: bool = False
+    """It changes nothing, so several such calls can run at once."""
     client: bool = False
+    """It always pauses, and the client answers it."""
     ui: Any = None
     timeout: float | None = None
+    """Seconds, in place of `tool_timeout`. A plain function's thread cannot be stopped, and runs on."""
     arguments: type[BaseModel] | None = None
     """Validates the arguments in place of `parameters`."""
 
