@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import AbstractAsyncContextManager, nullcontext
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from dormio import SYSTEM, Memory, ModelError, Scope
@@ -27,7 +26,7 @@ async def check_embedder(memory: Memory, live: bool) -> tuple[Result, str | None
         opener = opener_for(memory, "embedders", setting)
         embedder = opener.open(setting)
         name = embedder.name
-        if not live and opener.name == "onnx" and not _is_here(name, memory.host("onnx").settings.file):
+        if not live and getattr(embedder, "needs_download", False):
             return Result("embedder", "note", f"{name} is downloaded on first use", _LIVE), name
         if not live and opener.name != "onnx" and not str(setting).startswith("ollama:"):
             return Result("embedder", "note", f"{name} is set up, and was not called", _LIVE), name
@@ -38,16 +37,6 @@ async def check_embedder(memory: Memory, live: bool) -> tuple[Result, str | None
         fix = 'check the "embedder" setting and its files, server or key; "off" recalls by keyword alone'
         return Result("embedder", "problem", f"the embedder does not work: {cause(error)}", fix), name
     return Result("embedder", "ok", f"{name}, {len(vector)} dimensions"), name
-
-
-def _is_here(name: str, file: str) -> bool:
-    """Whether an ONNX model is a folder or is in the hub's cache."""
-    from huggingface_hub import try_to_load_from_cache
-
-    model = name.removeprefix("onnx:").partition("#")[0]
-    if (folder := Path(model).expanduser()).is_dir() or folder.is_absolute() or model.startswith("."):
-        return True
-    return all(isinstance(try_to_load_from_cache(model, each), str) for each in (file, "tokenizer.json"))
 
 
 async def check_models(memory: Memory, live: bool) -> list[Result]:

@@ -19,10 +19,12 @@ __all__: list[str] = []
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _SHORT_NAMES = {"onnx": DEFAULT_MODEL, "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
+FULL, QUANTISED = "onnx/model.onnx", "onnx/model_quantized.onnx"
+TOKENIZER = "tokenizer.json"
 
 
 class Settings(BaseModel):
-    file: str = "onnx/model.onnx"
+    file: str | None = None
     pooling: Literal["mean", "cls"] = "mean"
     query_prefix: str = ""
     text_prefix: str = ""
@@ -37,7 +39,16 @@ class OnnxEmbedder:
         self._settings = settings or Settings()
         self._encoder: Encoder | None = None
         variant = self._settings.model_dump(include={"file", "pooling", "text_prefix"}, exclude_defaults=True)
+        if variant.get("file") == FULL:
+            del variant["file"]
+        # The default model's two files share a name: their vectors have a cosine of 0.99, so they mix in one store.
         self.name = f"onnx:{model}" + (f"#{stable_id(variant)[:8]}" if variant else "")
+
+    @property
+    def needs_download(self) -> bool:
+        from .download import needs_download
+
+        return any(needs_download(self._model, name) for name in (self._files()[0], TOKENIZER))
 
     async def embed(self, texts: Sequence[str], *, query: bool = False) -> Vectors:
         prefix = self._settings.query_prefix if query else self._settings.text_prefix
@@ -47,8 +58,15 @@ class OnnxEmbedder:
         if self._encoder is None:
             from .encoder import load
 
-            self._encoder = load(self._model, self._settings.file, self._settings.threads)
+            file, *substitutes = self._files()
+            self._encoder = load(self._model, file, self._settings.threads, substitutes)
         return self._encoder.encode(texts, self._settings.pooling)
+
+    def _files(self) -> list[str]:
+        """The weights to use, and then those that may stand in for them."""
+        if self._settings.file:
+            return [self._settings.file]
+        return [QUANTISED, FULL] if self._model == DEFAULT_MODEL else [FULL, QUANTISED]
 
 
 class OnnxOpener:

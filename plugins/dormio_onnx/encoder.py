@@ -3,7 +3,8 @@
 import ctypes
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Literal
@@ -13,15 +14,19 @@ import numpy as np
 import tokenizers
 from numpy.typing import NDArray
 
+from . import TOKENIZER
 from .download import fetch
 
 # Its uploader reports to a third party, from a thread that hangs a forked process at its exit.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import onnxruntime
 
+Pooling = Literal["mean", "cls"]
+
 MAX_TOKENS = 256
 # Small batches of texts of like length waste the least on padding, and stay in the processor's cache.
 _BATCH_TOKENS = 1024
+_GRAPH_BYTES = 1 << 20  # an ONNX file lists its operators before its weights
 _loading = threading.Lock()
 _sessions: WeakSet[onnxruntime.InferenceSession] = WeakSet()
 
@@ -40,8 +45,13 @@ if hasattr(os, "register_at_fork"):
 
 class Encoder:
     def __init__(self, weights: Path, tokenizer: Path, threads: int) -> None:
+        # Dynamic quantisation scales a whole batch by its extremes, so one text would change another's vector.
+        # Such a model reads each text alone, and its threads take a text each.
+        with weights.open("rb") as file:
+            self._reads_alone = b"DynamicQuantize" in file.read(_GRAPH_BYTES)
+        self._threads = threads or os.cpu_count() or 1
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
+        options.intra_op_num_threads = 1 if self._reads_alone else threads
         options.log_severity_level = 3
         # Spinning workers would take a core from the search that follows each query.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
@@ -50,11 +60,20 @@ class Encoder:
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._tokenize = _tokenizer(tokenizer)
 
-    def encode(self, texts: list[str], pooling: Literal["mean", "cls"]) -> NDArray[np.float32]:
+    def encode(self, texts: list[str], pooling: Pooling) -> NDArray[np.float32]:
         if not texts:
             return np.zeros((0, 0), np.float32)
         readable = [text[: MAX_TOKENS * 16].encode(errors="replace").decode() for text in texts]
         tokens = [encoding.ids for encoding in self._tokenize(readable)]
+        return self._each_alone(tokens, pooling) if self._reads_alone else self._in_batches(tokens, pooling)
+
+    def _each_alone(self, tokens: list[list[int]], pooling: Pooling) -> NDArray[np.float32]:
+        if len(tokens) == 1:
+            return self._run(tokens, pooling)
+        with ThreadPoolExecutor(self._threads, "dormio-onnx") as pool:
+            return np.concatenate(list(pool.map(lambda text: self._run([text], pooling), tokens)))
+
+    def _in_batches(self, tokens: list[list[int]], pooling: Pooling) -> NDArray[np.float32]:
         longest_first = sorted(range(len(tokens)), key=lambda index: -len(tokens[index]))
         parts, done = [], 0
         while done < len(tokens):
@@ -64,7 +83,7 @@ class Encoder:
         vectors: NDArray[np.float32] = np.concatenate(parts)[np.argsort(longest_first)]
         return vectors
 
-    def _run(self, batch: list[list[int]], pooling: Literal["mean", "cls"]) -> NDArray[np.float32]:
+    def _run(self, batch: list[list[int]], pooling: Pooling) -> NDArray[np.float32]:
         ids = np.zeros((len(batch), len(batch[0])), np.int64)
         mask = np.zeros_like(ids)
         for row, tokens in enumerate(batch):
@@ -91,8 +110,7 @@ def _tokenizer(path: Path) -> Callable[[list[str]], list[Any]]:
 _shared = lru_cache(maxsize=4)(Encoder)
 
 
-def load(model: str, file: str, threads: int) -> Encoder:
+def load(model: str, file: str, threads: int, substitutes: Sequence[str] = ()) -> Encoder:
     """The process's one copy of this model."""
     with _loading:
-        weights, tokenizer = fetch(model, [file, "tokenizer.json"])
-        return _shared(weights, tokenizer, threads)
+        return _shared(fetch(model, file, substitutes), fetch(model, TOKENIZER), threads)

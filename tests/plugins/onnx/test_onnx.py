@@ -1,5 +1,6 @@
 import asyncio
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -11,9 +12,10 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 from dormio import Memory, ModelError
-from dormio_onnx import DEFAULT_MODEL, OnnxEmbedder, Settings
+from dormio_onnx import DEFAULT_MODEL, FULL, QUANTISED, OnnxEmbedder, Settings
 
 ANA = "user:ana"
+WITH_FULL = {"plugins": {"onnx": {"file": FULL}}}
 PROGRAM = """
 import asyncio, dormio
 async def main():
@@ -29,7 +31,8 @@ asyncio.run(main())
 @pytest.fixture(scope="module")
 def folder():
     try:
-        asyncio.run(OnnxEmbedder().embed(["ready"]))
+        for file in (QUANTISED, FULL):
+            asyncio.run(OnnxEmbedder(settings=Settings(file=file)).embed(["ready"]))
     except ModelError as error:
         pytest.skip(str(error))
     return Path(hf_hub_download(DEFAULT_MODEL, "tokenizer.json", local_files_only=True)).parent
@@ -66,16 +69,16 @@ def hub():
         hub.shutdown()
 
 
-def run_against(hub):
+def run_against(hub, program=PROGRAM):
     variables = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HUB_CACHE": "cache", "HF_HUB_OFFLINE": "0"}
     return subprocess.run(
-        [sys.executable, "-c", PROGRAM], env=os.environ | variables, capture_output=True, text=True, check=True
+        [sys.executable, "-c", program], env=os.environ | variables, capture_output=True, text=True, check=True
     )
 
 
 def test_first_use_announces_the_download_and_later_ones_leave_the_hub_alone(hub, folder):
     hub.folder = folder
-    assert f"Downloading the embedder {DEFAULT_MODEL} (90 MB" in run_against(hub).stderr
+    assert f"Downloading the embedder {DEFAULT_MODEL} (23 MB" in run_against(hub).stderr
     hub.requests.clear()
     again = run_against(hub)
     assert "meaning" in again.stdout
@@ -88,9 +91,35 @@ def test_with_no_hub_recall_works_by_keyword_and_says_so_once(hub):
     assert result.stderr.count("cannot download the embedder") == 1
 
 
-async def test_a_vector_does_not_depend_on_the_rest_of_its_batch(folder):
+def test_with_no_hub_the_full_model_stands_in_if_it_is_cached(hub, folder):
+    hub.folder = folder
+    chooses_full = PROGRAM.replace("open()", f"open(config={WITH_FULL})")
+    assert "(90 MB" in run_against(hub, chooses_full).stderr
+    hub.folder = None
+    offline = run_against(hub)
+    assert "meaning" in offline.stdout
+    assert offline.stderr == ""
+
+
+async def test_vectors_of_the_full_model_serve_the_quantised_one(folder):
+    async with Memory.open(config=WITH_FULL) as memory:
+        await memory.remember(ANA, "Allergic to peanuts")
+    async with Memory.open() as memory:
+        assert memory.host("onnx").embedder == "onnx:Xenova/all-MiniLM-L6-v2"
+        assert await memory.embed_missing(ANA) == 0
+        assert "peanuts" in await memory.context(ANA, "what can't I eat?")
+
+
+async def test_a_folder_may_hold_the_quantised_file_alone(folder, tmp_path):
+    for name in (QUANTISED, "tokenizer.json"):
+        shutil.copy(folder / name, tmp_path)
+    assert np.array_equal(await OnnxEmbedder(str(tmp_path)).embed(["bees"]), await OnnxEmbedder().embed(["bees"]))
+
+
+@pytest.mark.parametrize("file", [FULL, QUANTISED])
+async def test_a_vector_does_not_depend_on_the_rest_of_its_batch(folder, file):
     texts = ["short", "a much longer text " * 500, "", "\0 \ud800 🐝", "middling in length, this one"]
-    embedder = OnnxEmbedder(str(folder))
+    embedder = OnnxEmbedder(str(folder), Settings(file=file))
     alone = [(await embedder.embed([text]))[0] for text in texts]
     assert np.allclose(await embedder.embed(texts), alone, atol=1e-4)
 
@@ -130,7 +159,7 @@ async def test_one_relevant_message_does_not_bring_a_short_chat_in_with_it(folde
 FORKS = """
 import os, signal, sys
 from dormio.blocking import Memory
-memory = Memory.open(config={"plugins": {"onnx": {"threads": 2}}})
+memory = Memory.open(config={"plugins": {"onnx": {"threads": 2, "file": sys.argv[1]}}})
 memory.remember("user:ana", "Keeps bees")
 if not os.fork():
     signal.alarm(120)
@@ -141,6 +170,7 @@ sys.exit(os.wait()[1] != 0)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")
-def test_a_forked_worker_embeds_and_exits_though_its_parent_had_loaded_the_model(folder):
-    done = subprocess.run([sys.executable, "-c", FORKS], capture_output=True, text=True)
+@pytest.mark.parametrize("file", [FULL, QUANTISED])
+def test_a_forked_worker_embeds_and_exits_though_its_parent_had_loaded_the_model(folder, file):
+    done = subprocess.run([sys.executable, "-c", FORKS, file], capture_output=True, text=True)
     assert done.returncode == 0 and "meaning" in done.stdout, done.stderr
