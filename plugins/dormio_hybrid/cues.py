@@ -6,7 +6,7 @@ from datetime import datetime
 from dormio.text import Language, Period, find_dates
 
 _OF_QUERIES = ("asks_when", "asks_name", "asks_past", "asks_former", "asks_assistant", "asks_about_self", "month")
-_OF_MESSAGES = ("first_person", "vague_time", "unmarked_question")
+_OF_MESSAGES = ("first_person", "vague_time", "unmarked_question", "opens_question", "gives_reason")
 
 
 class Cues:
@@ -19,3 +19,7 @@ class Cues:
 
     def found(self, name: str, text: str) -> bool:
         return self._patterns[name].search(text) is not None
+
+    def place(self, name: str, text: str) -> int | None:
+        """Where the cue first stands."""
+        return found.start() if (found := self._patterns[name].search(text)) else None

@@ -15,6 +15,7 @@ ASKED = "?"
 """Put before a term, it stands for that term's uses in questions."""
 
 _QUESTION_MARK = re.compile("[?？]")
+_CLAUSE = re.compile(r"\w(?:(?!\s-+\s)[^,;:–—，；：、¿])*")
 
 
 class Traits(NamedTuple):
@@ -54,7 +55,21 @@ def traits_of(record: Record, cues: Cues, *, with_times: bool = True) -> list[Tr
 def _asked_terms(text: str, cues: Cues) -> list[str] | None:
     if _QUESTION_MARK.search(text):
         parts = (text[start:end] for start, end in sentences(text))
-        text = " ".join(part for part in parts if _QUESTION_MARK.search(part))
+        text = " ".join(_asking_part(part, cues) for part in parts if _QUESTION_MARK.search(part))
     elif not cues.found("unmarked_question", text):
         return None
     return [ASKED + term for term in terms(text)]
+
+
+def _asking_part(sentence: str, cues: Cues) -> str:
+    """A question without what its speaker tells on the way, as in "I prefer short walks, can you help me plan?"."""
+    if not cues.found("first_person", sentence):
+        return sentence
+    start = sentence.index("¿") if "¿" in sentence else None
+    for clause in _CLAUSE.finditer(sentence, start or 0):
+        if start is None:
+            place = cues.place("opens_question", clause.group())
+            start = None if place is None else clause.start() + place
+        elif cues.found("gives_reason", clause.group()):
+            return sentence[start : clause.start()]
+    return sentence[start:]
