@@ -34,9 +34,9 @@ def _merge(facts: Sequence[Record], entities: Sequence[Record], edges: Sequence[
     for kept, *copies in groups:
         # Two keys are two slots, each with a history of its own.
         if copies := [copy for copy in copies if copy.key is None]:
-            updates += [_joined(kept, copies), *(_retired(copy, kept) for copy in copies)]
+            updates += [_joined(kept, copies), *(retired(copy, kept) for copy in copies)]
             moved |= {copy.id: kept.id for copy in copies}
-    changes = _merge_edges(edges, moved).model_copy(update={"update": updates})
+    changes = merge_edges(edges, moved).model_copy(update={"update": updates})
     return changes.model_copy(update={"reason": "duplicates" if changes else ""})
 
 
@@ -89,11 +89,11 @@ def _joined(kept: Record, copies: Sequence[Record]) -> Record:
     )
 
 
-def _retired(copy: Record, kept: Record) -> Record:
+def retired(copy: Record, kept: Record) -> Record:
     return noting(resting_on(kept, copy), merged_into=kept.id).model_copy(update={"archived": True})
 
 
-def _merge_edges(edges: Sequence[Edge], moved: Mapping[str, str]) -> Changes:
+def merge_edges(edges: Sequence[Edge], moved: Mapping[str, str]) -> Changes:
     """Move the copies' edges to what stays, and join edges whose relations differ only in case or spacing."""
     alike: dict[tuple[str, str, str], list[Edge]] = {}
     for edge in edges:

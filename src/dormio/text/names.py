@@ -46,6 +46,11 @@ def is_known_word(word: str) -> bool:
     return folded in _listed("ordinary") or folded in _listed("known_names") or folded in _NOT_NAMES
 
 
+def is_ordinary_word(word: str) -> bool:
+    """Whether it is an English word that is seldom a name."""
+    return word.casefold() in _listed("ordinary")
+
+
 def _runs(text: str) -> Iterator[list[_Span]]:
     """Each run of capitalised words that could be parts of a name."""
     run: list[_Span] = []
