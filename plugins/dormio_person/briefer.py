@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from typing import Any
 
 from dormio import Hit, Host, Search
@@ -27,7 +26,7 @@ class Briefer:
         if not (known := await self.cache.current(search.scope.lineage)):
             return recalled
         request = await self._request(search, recalled)
-        choosing = await asyncio.to_thread(Choosing, search, request, known, recalled)
+        choosing = Choosing(search, request, known, recalled)
         if wanted := choosing.messages_wanted():
             query = search.query.replace(ids=tuple(wanted), kinds=("message",), sources=("user",))
             for message in await self._host.store.find([search.scope], query):
@@ -44,9 +43,7 @@ class Briefer:
         ]
         earlier = " ".join(said[-EARLIER_TURNS:])
         vectors = await self._host.embed([text, f"{earlier} {text}"] if earlier else [text], query=True)
-        both = None if vectors is None else vectors[[0, -1]]
-        mode = mode_of(self._host.embedder, None if both is None else both[0])
+        mode = mode_of(self._host.embedder, None if vectors is None else vectors[0])
         words = frozenset(query_terms(text)), frozenset(terms(earlier))
-        return Request(
-            *words, frozenset(each.id for each in search.earlier), both, mode, chances_of(recalled), search.query.now
-        )
+        ids = frozenset(each.id for each in search.earlier)
+        return Request(*words, ids, vectors, mode, chances_of(recalled), search.query.now)

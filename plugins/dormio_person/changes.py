@@ -49,9 +49,8 @@ def features(new: Item, table: Table, rows: Column) -> dict[str, Column]:
         "one is an instruction": abs(old["instruction"] - new.traits.instruction),
     }
     if new.vector is not None:
-        near = standardised(table.similarity(new.vector)[rows])
+        near = standardised(fit := table.similarity(new.vector)[rows])
         found |= {"near": near, "less near than the best": near.max() - near}
-    if new.vector is not None and new.mode == "learned":
-        fit = table.similarity(new.vector)[rows]
-        found |= {"similarity": fit, "less similar than the best": fit.max() - fit}
+        if new.mode == "learned":
+            found |= {"similarity": fit, "less similar than the best": fit.max() - fit}
     return found

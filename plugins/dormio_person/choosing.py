@@ -13,9 +13,10 @@ import numpy as np
 from dormio import Hit, Reason, Record, Scope, Search, vocabulary
 from dormio.text import count_tokens
 
+from .claims import WEIGHT, Claim
 from .knowledge import Knowledge
 from .relevance import Request, needed
-from .standing import Claim, standing
+from .standing import standing
 
 DOUBTED = 0.04
 """From this chance of having ended an item, what came later is shown with it."""
@@ -144,7 +145,7 @@ class Choosing:
         is_current = cache(lambda row: search.query.matches(items[row].record))
         claims = standing(knowledge, is_current, search.standing_tokens or 0, own=own)
         room, likeliest = _SPARE * (search.max_tokens or 0), []
-        for row in np.argsort(-_worth(chance, knowledge.table.tokens + _LINE_TOKENS), kind="stable").tolist():
+        for row in map(int, np.argsort(-_worth(chance, knowledge.table.tokens + _LINE_TOKENS), kind="stable")):
             if room <= 0:
                 break
             if is_current(row):
@@ -170,7 +171,7 @@ class Choosing:
         if choice := self._choices.get((record.scope, record.id)):
             choice.recalled = hit
             if hit.part == "standing" and not choice.claim and self._may_stand(record):
-                choice.part, choice.claim = "standing", Claim(1.3, "safety")
+                choice.part, choice.claim = "standing", Claim(WEIGHT["safety"], "safety")
         elif knowledge and record.id in knowledge.said_in:
             rows = knowledge.said_in[record.id]
             parts = (self._choices.get((record.scope, knowledge.items[row].record.id)) for row in rows)

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from bisect import insort
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 from itertools import pairwise, product
 
 import numpy as np
 
-from dormio import vocabulary
+from dormio import Record, vocabulary
 
 from .changes import replaced_by
+from .claims import Claim, claim_of
 from .table import Item, Table
 from .traits import Column
 
@@ -21,25 +24,47 @@ _SAME_TURN = 120
 
 class Knowledge:
     def __init__(self, items: Sequence[Item]) -> None:
-        self.items, self.table = items, Table(items)
-        self.row = {item.record.id: row for row, item in enumerate(items)}
+        self.table = Table()
+        self.items = self.table.items
+        self.row: dict[str, int] = {}
         self.said_in: defaultdict[str, list[int]] = defaultdict(list)
         """For a message's id, the rows made from it."""
-        for row, item in enumerate(items):
-            for id in item.record.derived_from:
-                self.said_in[id].append(row)
         self.twins: defaultdict[int, list[int]] = defaultdict(list)
         """For a statement the facts that were filed from it, and for a fact that statement."""
-        self.filed = np.zeros(len(items), np.float32)
+        self.filed = np.zeros(0)
         """For a statement, the share of its terms that those facts hold."""
         self.later: defaultdict[int, dict[int, float]] = defaultdict(dict)
         """For a row, the rows that may have ended it, and how likely that is."""
-        self.stale = np.zeros(len(items), np.float32)
+        self.stale = np.zeros(0)
         """How likely each row is to be no longer true."""
-        self._message = np.unique([item.message or item.record.id for item in items], return_inverse=True)[1]
-        self._find_twins()
-        self._follow_keys()
-        self._follow_news()
+        self.claims: list[tuple[Claim, int]] = []
+        """The rows that might stand in every briefing, the weakest claim first, and of equals the oldest."""
+        self._message = np.zeros(0, np.intp)
+        self._slots: set[tuple[str, str]] = set()
+        self.extend(items)
+
+    def can_add(self, record: Record) -> bool:
+        """Whether `extend` would give what building anew does: it is later than all here, and alters none of it."""
+        is_new = self.said_in.keys().isdisjoint(record.derived_from)
+        is_latest = record.at.timestamp() > self.table.at.max()
+        return is_new and is_latest and not record.until and _slot(record) not in self._slots
+
+    def extend(self, items: Sequence[Item]) -> None:
+        rows = range(len(self.items), len(self.items) + len(items))
+        self.table.extend(items)
+        self.filed, self.stale = (np.append(column, np.zeros(len(items))) for column in (self.filed, self.stale))
+        first: dict[str, int] = {}
+        for row, item in zip(rows, items, strict=True):
+            self.row[item.record.id] = row
+            first.setdefault(item.message or item.record.id, row)
+            for id in item.record.derived_from:
+                self.said_in[id].append(row)
+            if claim := claim_of(item):
+                insort(self.claims, (claim, row), key=self._rank)
+        self._message = np.append(self._message, [first[item.message or item.record.id] for item in items])
+        self._find_twins({id for item in items for id in item.record.derived_from})
+        self._follow_keys(rows)
+        self._follow_news(rows)
 
     def best_of_message(self, values: Column) -> Column:
         """For each row, the highest value among the rows made from its message."""
@@ -48,8 +73,11 @@ class Knowledge:
         found: Column = best[self._message]
         return found
 
-    def _find_twins(self) -> None:
-        for rows in self.said_in.values():
+    def _rank(self, claimed: tuple[Claim, int]) -> tuple[float, float]:
+        return round(claimed[0].strength, 2), self.table.at[claimed[1]]
+
+    def _find_twins(self, messages: Iterable[str]) -> None:
+        for rows in sorted(self.said_in[id] for id in messages):
             said = [row for row in rows if self.items[row].record.kind == vocabulary.STATEMENT]
             for statement, fact in product(said, set(rows) - set(said)):
                 mine, theirs = self.items[statement].terms, self.items[fact].terms
@@ -62,23 +90,28 @@ class Knowledge:
                 held = mine & frozenset().union(*(self.items[fact].terms for fact in self.twins[statement]))
                 self.filed[statement] = len(held) / max(len(mine), 1)
 
-    def _follow_keys(self) -> None:
+    def _follow_keys(self, rows: range) -> None:
         """A fact that has been closed takes its statement with it. What was said when it closed tells why."""
         values: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
-        for row in np.argsort(self.table.at, kind="stable").tolist():
-            if key := (record := self.items[row].record).key:
-                values[(record.subject or "").casefold(), key].append(row)
-        following = {old: new for rows in values.values() for old, new in pairwise(rows)}
-        for row, item in enumerate(self.items):
-            if until := item.record.until:
-                then = np.flatnonzero(abs(self.table.at - until.timestamp()) < _SAME_TURN).tolist()
-                reasons = [following[row]] if row in following else [r for r in then[-1:] if r != row]
-                for each in (row, *(self.twins.get(row, ()) if item.record.kind != vocabulary.STATEMENT else ())):
+        for row in sorted(rows, key=self.table.at.__getitem__):
+            if slot := _slot(self.items[row].record):
+                values[slot].append(row)
+        self._slots |= values.keys()
+        following = {old: new for each in values.values() for old, new in pairwise(each)}
+        for row in rows:
+            if until := (record := self.items[row].record).until:
+                reasons = [following[row]] if row in following else self._said_at(until, row)
+                for each in (row, *(self.twins.get(row, ()) if record.kind != vocabulary.STATEMENT else ())):
                     self.later[each] |= dict.fromkeys(reasons, 1.0)
                     self.stale[each] = 1
 
-    def _follow_news(self) -> None:
-        for row, item in enumerate(self.items):
+    def _said_at(self, time: datetime, besides: int) -> list[int]:
+        before = time.timestamp() - self.table.at
+        return [row for row in np.flatnonzero((before >= 0) & (before < _SAME_TURN))[-1:].tolist() if row != besides]
+
+    def _follow_news(self, rows: range) -> None:
+        for row in rows:
+            item = self.items[row]
             if item.replaces is None:
                 item.replaces = replaced_by(item, self.table)
             for id, chance in item.replaces.items():
@@ -86,3 +119,7 @@ class Knowledge:
                     self.stale[old] = max(self.stale[old], chance)
                     for each in (old, *self.twins.get(old, ())):
                         self.later[each][row] = max(chance, self.later[each].get(row, 0))
+
+
+def _slot(record: Record) -> tuple[str, str] | None:
+    return ((record.subject or "").casefold(), record.key) if record.key else None

@@ -8,7 +8,7 @@ from datetime import datetime
 
 import numpy as np
 
-from dormio import Vectors, vocabulary
+from dormio import Vectors
 
 from .knowledge import Knowledge
 from .traits import Column, Mode, chances, needs, standardised
@@ -23,7 +23,7 @@ class Request:
     earlier: frozenset[str]
     """Those turns' ids."""
     vectors: Vectors | None
-    """Two rows: alone, and together."""
+    """A row for the message alone, and a second if there are earlier turns."""
     mode: Mode
     recalled: Mapping[str, float]
     """For the ids that the earlier retrievers found, how likely each is to be needed."""
@@ -36,7 +36,7 @@ def needed(knowledge: Knowledge, request: Request) -> Column:
 
 
 def features(knowledge: Knowledge, request: Request, mode: Mode) -> dict[str, Column]:
-    table, items = knowledge.table, knowledge.items
+    table = knowledge.table
     recalled = np.zeros(len(table), np.float32)
     for id, chance in request.recalled.items():
         rows = [knowledge.row[id]] if id in knowledge.row else knowledge.said_in.get(id, [])
@@ -44,7 +44,7 @@ def features(knowledge: Knowledge, request: Request, mode: Mode) -> dict[str, Co
     # What was filed from the earlier turns is like them, which says nothing.
     apart = np.ones(len(table), np.float32)
     apart[[row for id in request.earlier for row in knowledge.said_in.get(id, ())]] = 0
-    facts = np.array([item.record.kind != vocabulary.STATEMENT for item in items], np.float32)
+    facts = table.is_fact
     found = {
         **table.traits,
         "rivals": np.full(len(table), np.log(len(table))),
@@ -55,13 +55,14 @@ def features(knowledge: Knowledge, request: Request, mode: Mode) -> dict[str, Co
         "filed as a fact": np.sqrt(knowledge.filed),
         "is a fact": facts,
         "passed over by a model": (1 - facts) * (knowledge.filed == 0) * min(4 * facts.mean(), 1),
-        "has names": np.log1p([min(item.names, 3) for item in items]),
+        "has names": np.log1p(np.minimum(table.names, 3)),
         "length": np.log(np.minimum(table.tokens, 40) + 1),
         "age": np.log1p(np.clip(request.now.timestamp() - table.at, 0, 365 * 86400) / (30 * 86400)),
     }
     if mode != "words" and request.vectors is not None:
         vectors = [needs(vector) for vector in request.vectors] if mode == "learned" else request.vectors
-        alone, together = (standardised(table.similarity(vector)) for vector in vectors)
+        near = [standardised(table.similarity(vector)) for vector in vectors]
+        alone, together = near[0], near[-1]
         found |= {"near": alone, "near with earlier turns": apart * np.maximum(together - np.maximum(alone, 0), 0)}
         either = np.maximum(alone, together * apart)
         found |= {

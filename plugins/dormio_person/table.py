@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from dormio import Record, Vectors
+from dormio import Record, Vectors, vocabulary
 from dormio.text import count_tokens, find_names, terms
 
 from .traits import MAX_READ, Column, Mode, Traits, mode_of, traits_of
@@ -43,23 +43,37 @@ class Item:
         return self.record.derived_from[-1] if self.record.derived_from else None
 
 
-class Table:
-    """Row `i` of each column is `items[i]`."""
+_COLUMNS: tuple[Callable[[Item], float], ...] = (
+    lambda item: item.record.at.timestamp(),
+    lambda item: item.tokens,
+    lambda item: item.names,
+    lambda item: item.record.kind != vocabulary.STATEMENT,
+    lambda item: item.vector is not None,
+)
+_SPARE_ROWS = 16
 
-    def __init__(self, items: Sequence[Item]) -> None:
-        self.items = items
-        self.at = np.array([item.record.at.timestamp() for item in items])
-        self.traits = dict(zip(Traits._fields, np.array([item.traits for item in items], np.float32).T, strict=True))
-        self.tokens = np.array([item.tokens for item in items], np.float32)
+
+class Table:
+    """Row `i` of each column is `items[i]`. Rows are only ever added."""
+
+    def __init__(self, items: Sequence[Item] = ()) -> None:
+        self.items: list[Item] = []
+        self._columns = np.zeros((len(_COLUMNS) + len(Traits._fields), 0))
         self._rows_with: defaultdict[str, list[int]] = defaultdict(list)
-        for row, item in enumerate(items):
+        self._vectors: Vectors | None = None
+        self.extend(items)
+
+    def extend(self, items: Sequence[Item]) -> None:
+        for row, item in enumerate(items, len(self)):
             for term in item.terms:
                 self._rows_with[term].append(row)
-        self._vectors: Vectors | None = None
-        if vectors := [item.vector for item in items if item.vector is not None]:
-            # One that has no vector yet is as near to everything as the others are on average.
-            usual = np.mean(vectors, axis=0) if len(vectors) < len(items) else vectors[0]
-            self._vectors = np.array([usual if item.vector is None else item.vector for item in items])
+            if item.vector is not None:
+                self._room_for(len(self) + len(items), len(item.vector))[row] = item.vector
+        self.items += items
+        added = np.array([[*(read(item) for read in _COLUMNS), *item.traits] for item in items])
+        self._columns = np.hstack([self._columns, added.reshape(len(items), len(self._columns)).T])
+        self.at, self.tokens, self.names, self.is_fact, self._has_vector, *traits = self._columns
+        self.traits = dict(zip(Traits._fields, traits, strict=True))
 
     def __len__(self) -> int:
         return len(self.items)
@@ -69,7 +83,13 @@ class Table:
         return self._vectors is not None
 
     def similarity(self, vector: Vectors) -> Column:
-        return np.zeros(len(self)) if self._vectors is None else np.vecdot(self._vectors, vector)
+        """A row that has no vector yet is as near as the others are on average."""
+        found = np.zeros(len(self))
+        if self._vectors is not None:
+            held = self._vectors[: len(self)]
+            found[: len(held)] = np.vecdot(held, vector)
+            found[self._has_vector == 0] = found.sum() / self._has_vector.sum()
+        return found
 
     def shared(self, words: Collection[str]) -> Column:
         """How much each row shares with these terms. A rare term counts for about 1."""
@@ -77,3 +97,9 @@ class Table:
         for rows in filter(None, map(self._rows_with.get, words)):
             total[rows] += math.log((len(self) + 30) / len(rows)) / math.log(len(self) + 30)
         return np.log1p(total)
+
+    def _room_for(self, rows: int, width: int) -> Vectors:
+        if self._vectors is None or len(self._vectors) < rows:
+            held = np.zeros((0, width), np.float32) if self._vectors is None else self._vectors
+            self._vectors = np.pad(held, ((0, rows + _SPARE_ROWS - len(held)), (0, 0)))
+        return self._vectors
