@@ -77,21 +77,22 @@ def test_the_chat_remembers_across_a_restart(scripts, origin, request):
     assert "Petrel" in run(scripts / "dormio", "chat", said="What is my boat called?\n")
 
 
-def test_the_tutorials_plugin_installs_and_adds_a_context_strategy(scripts, wheel):
-    blocks = re.findall(r"^```(?:python|toml)\n(.*?)^```", (ROOT / "docs/tutorial.md").read_text(), re.M | re.S)
-    code, project, config, test = blocks
-    Path("brisk").mkdir()
-    Path("brisk/dormio_brisk.py").write_text(code)
-    Path("brisk/pyproject.toml").write_text(project)
-    install(scripts, wheel)
-    install(scripts, "./brisk")
-
+def test_the_guides_plugins_install_pass_their_tests_and_are_enabled(scripts, wheel, monkeypatch, tmp_path):
     def enabled():
-        return {
-            plugin["name"]: plugin["enabled"] for plugin in json.loads(run(scripts / "dormio", "plugins", "--json"))
-        }
+        return {each["name"] for each in json.loads(run(scripts / "dormio", "plugins", "--json")) if each["enabled"]}
 
-    assert enabled()["brisk"] is False
-    Path("dormio.toml").write_text(config)
-    assert enabled()["brisk"] is True
-    run(scripts / "python", "-c", test)
+    install(scripts, wheel)
+    built_in = enabled()
+    for page, plugin in {"13-domain": "shop", "14-phase": "tidy", "15-context-strategy": "brisk"}.items():
+        text = (ROOT / f"docs/guide/{page}.md").read_text()
+        files = dict(re.findall(r"^```\w+\n# (\w+\.\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL))
+        settings = files.pop("dormio.toml")
+        (tmp_path / plugin).mkdir()
+        monkeypatch.chdir(tmp_path / plugin)
+        for name, content in files.items():
+            Path(name).write_text(content)
+        install(scripts, ".")
+        run(scripts / "python", "-m", "pytest")
+        assert enabled() == built_in
+        Path("dormio.toml").write_text(settings)
+        assert enabled() == built_in | {plugin}

@@ -25,10 +25,15 @@ TOKENIZER = "tokenizer.json"
 
 class Settings(BaseModel):
     file: str | None = None
+    """The weights, within the model's files. Unset, the default model is quantised; `onnx/model.onnx` is in full."""
     pooling: Literal["mean", "cls"] = "mean"
+    """As the model's card says."""
     query_prefix: str = ""
+    """Put before each query, for models such as E5."""
     text_prefix: str = ""
+    """Put before each stored text."""
     threads: NonNegativeInt = 0
+    """0 uses every core."""
 
 
 class OnnxEmbedder:

@@ -1,4 +1,4 @@
-"""A program written against the release keeps working: see docs/api.md."""
+"""A program written against the release keeps working: see docs/reference/api.md."""
 
 from itertools import takewhile
 from pathlib import Path

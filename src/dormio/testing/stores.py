@@ -7,6 +7,10 @@
 
 `connect` starts each test with no data. Every call of it gives a new handle on the same data, as another process
 would have; the suite enters it with `async with`.
+
+So that all stores rank alike, the suite also fixes what the protocol leaves open. BM25 has k1 = 1.2 and b = 0.75, and
+a term in n of N passages weighs ln(1 + (N - n + 0.5) / (n + 0.5)). Equal scores go to the deeper scope, then the newer
+record, then the earlier passage. A store never gets a query with `where`, which the kernel applies itself.
 """
 
 import pytest

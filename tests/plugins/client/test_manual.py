@@ -1,4 +1,4 @@
-"""The programs of docs/remote.md, against a real service.
+"""The programs of docs/guide/11-clients.md, against a real service.
 
 DORMIO_TEST_NPM_PREFIX  a folder in which that page's `npm install` has been run, as .ci/typescript does
 """
@@ -16,7 +16,7 @@ from tests.stores import unavailable
 
 from dormio_server import mint
 
-PAGE = (Path(__file__).parents[3] / "docs/remote.md").read_text()
+PAGE = (Path(__file__).parents[3] / "docs/guide/11-clients.md").read_text()
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ async def example(monkeypatch):
 
 
 async def test_the_python_program_runs(example):
-    await eval(compile(example("python"), "remote.md", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), {})
+    await eval(compile(example("python"), "example", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), {})
 
 
 async def test_the_typescript_program_compiles_against_the_generated_types_and_runs(example):
@@ -40,5 +40,4 @@ async def test_the_typescript_program_compiles_against_the_generated_types_and_r
     _, commands = example("sh").split("\n", 1)
     done = await asyncio.to_thread(subprocess.run, ["sh", "-ec", commands], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    briefing, _, found = done.stdout.strip().rpartition("\n")
-    assert "Porto" in briefing and found == "[ 'Lives in Porto' ]"
+    assert "Lives in Porto" in done.stdout

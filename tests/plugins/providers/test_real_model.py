@@ -1,4 +1,11 @@
-"""Opt in by serving a small chat model as docs/models.md describes, and setting DORMIO_TEST_MODEL_URL."""
+"""Turns with a real, small chat model. They run only on request:
+
+    python -m venv ../serve && ../serve/bin/pip install torch==2.13.0 'transformers[serving]'
+    ../serve/bin/transformers serve --host 127.0.0.1 --port 8000 --device cpu --dtype float32 &
+    DORMIO_TEST_MODEL_URL=http://127.0.0.1:8000/v1 pytest tests/plugins/providers/test_real_model.py
+
+DORMIO_TEST_MODEL names another model than the default.
+"""
 
 import os
 
