@@ -53,7 +53,7 @@ from dormio.contracts.scope import Scope
 from dormio.contracts.settings import Settings, environment
 from dormio.contracts.sleep import PhaseReport, Sleep, SleepReport
 from dormio.contracts.store import Batch, Entry, Fence, Head, Match, Passage, StateStore, Store, Vectors
-from dormio.contracts.times import as_time
+from dormio.contracts.times import as_time, zone_named
 from dormio.contracts.tools import Tool, ToolCall, ToolResult, tool
 from dormio.contracts.turn import Part, Persona, Prompt, Turn
 from dormio.errors import (
@@ -180,6 +180,7 @@ __all__ = [
     "tool",
     "vet",
     "vocabulary",
+    "zone_named",
 ]
 
 

@@ -18,7 +18,7 @@ from dormio.agent.tool_calls import denial
 from dormio.contracts.limits import clean_json, clean_name, clean_text
 from dormio.contracts.scope import Scope
 from dormio.contracts.settings import Settings, load
-from dormio.contracts.times import utcnow
+from dormio.contracts.times import utcnow, zone_named
 from dormio.contracts.tools import ToolCall, is_open_to
 from dormio.contracts.turn import Persona, Turn
 from dormio.errors import ConfigError, InputError, PauseError, suggest
@@ -82,11 +82,13 @@ class Agent:
         idempotency_key: str | None = None,
         images: Sequence[Image] = (),
         remember: bool = True,
+        timezone: str | None = None,
     ) -> Reply:
         """One turn. `role` is the caller's, and decides which tools are on offer; plugins read `notes` in the turn.
 
         Sent again with the same `idempotency_key` within a day, it repeats no action and gives the same reply.
         The model sees `images`, and memory keeps only a note of each. `remember=False` learns nothing from the turn.
+        `timezone` is where the user is, such as "Europe/Oslo", if their device says so.
         """
         turn = self.stream(
             text,
@@ -98,6 +100,7 @@ class Agent:
             idempotency_key=idempotency_key,
             images=images,
             remember=remember,
+            timezone=timezone,
         )
         return await _drain(turn)
 
@@ -114,6 +117,7 @@ class Agent:
         idempotency_key: str | None = None,
         images: Sequence[Image] = (),
         remember: bool = True,
+        timezone: str | None = None,
     ) -> Events:
         """One turn as events, ending in `Done` or `Error`. Closing the stream cancels the turn."""
         text, conversation = clean_text(text, "a message"), clean_name(conversation, "a conversation id")
@@ -124,6 +128,7 @@ class Agent:
             raise InputError("a turn needs a message and a conversation id that are not empty")
         turn = self._new_turn(Scope(scope), conversation, text, notes)
         turn.role, turn.persona = role, persona
+        turn.timezone = None if timezone is None else zone_named(timezone)
         turn.attachments |= {"": list(map(image_part, images))} if images else {}
         if not remember:
             turn.settings = turn.settings.model_copy(update={"auto_remember": False})
@@ -173,6 +178,10 @@ class Agent:
         async with aclosing(self._turns.stream(state)) as events:
             async for event in events:
                 yield event
+
+    async def stop(self, scope: Scope | str, conversation: str = "default") -> bool:
+        """Cancel this agent's turns in the conversation, and say whether it had any. Their streams end in `Error`."""
+        return self._turns.stop(Scope(scope), conversation)
 
     async def pauses(self, scope: Scope | str, conversation: str = "default") -> tuple[Pause, ...]:
         """What this conversation is waiting for, as after a restart."""

@@ -29,6 +29,13 @@ class Turns:
         self._runtime = runtime
         self._conversations = State(runtime, "conversations")
         self._retries = Retries(runtime)
+        self._running: dict[str, TurnState] = {}
+
+    def stop(self, scope: str, conversation: str) -> bool:
+        running = [s for s in self._running.values() if (s.turn.scope, s.turn.conversation) == (scope, conversation)]
+        for state in running:
+            state.cancellation.request(DormioError(CANCELLED))
+        return bool(running)
 
     async def stream(self, state: TurnState) -> AsyncGenerator[Event, None]:
         queue: asyncio.Queue[Event] = asyncio.Queue()
@@ -52,6 +59,7 @@ class Turns:
 
         turn.listeners += (runtime.observers.emit, send, count)
         async with AsyncExitStack() as held:
+            self._running[run := turn.run] = state
             try:
                 await self._take_place(state, held)
                 with state.cancellation.deferred():
@@ -60,7 +68,7 @@ class Turns:
                     _replay(state, earlier, send)
                     return
                 turn.now = runtime.clock()
-                if zone := await turn.memory.timezone(turn.scope):
+                if zone := turn.timezone or await turn.memory.timezone(turn.scope):
                     turn.now = turn.now.astimezone(zone)
                 await runtime.middleware.step(
                     Step("run", "run", turn.scope, turn.now, turn), partial(self._walk, state)
@@ -73,6 +81,8 @@ class Turns:
                     raise
             else:
                 turn.emit(Done(reply))
+            finally:
+                del self._running[run]
             # The conversation stays locked until its slow work is stored, so that any replica's next turn sees it.
             if not state.cancellation.reason:
                 await runtime.background.settle(turn.scope)

@@ -14,7 +14,7 @@ from dormio.contracts.records import Changes, Committed, Record, Source
 from dormio.contracts.times import offset_of
 from dormio.contracts.tools import ToolResult
 from dormio.contracts.turn import Turn
-from dormio.contracts.vocabulary import EDITED_ARGS, TOOL_CALL_ID, TOOL_CALLS, TOOL_NAME, TOOL_STATUS
+from dormio.contracts.vocabulary import EDITED_ARGS, TIMEZONE, TOOL_CALL_ID, TOOL_CALLS, TOOL_NAME, TOOL_STATUS
 from dormio.events import ToolEnd
 from dormio.hosting.runtime import Runtime
 from dormio.memory.commit import commit
@@ -26,7 +26,8 @@ _MESSAGES = EVERYTHING.replace(kinds=("message",))
 async def keep_question(runtime: Runtime, state: TurnState) -> None:
     """Store the user's message, once. This follows recall, which would otherwise find the question itself."""
     if not state.turn.messages:
-        await keep(runtime, state, "user", state.turn.text, {})
+        zone = state.turn.timezone
+        await keep(runtime, state, "user", state.turn.text, {TIMEZONE: zone.key} if zone else {})
 
 
 async def keep_result(runtime: Runtime, state: TurnState, call: Pending, result: ToolResult) -> None:

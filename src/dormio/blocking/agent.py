@@ -24,6 +24,7 @@ class Agent(Blocking[Async], of=Async):
     stream_text = derived(Async.stream_text)
     resume = derived(Async.resume)
     stream_resume = derived(Async.stream_resume)
+    stop = derived(Async.stop)
     pauses = derived(Async.pauses)
     validate_action = derived(Async.validate_action)
 

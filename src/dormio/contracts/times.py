@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from datetime import UTC, date, datetime
 from typing import Annotated, Any
+from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator
 
@@ -27,6 +28,13 @@ def utcnow() -> datetime:
 def as_time(value: When) -> datetime:
     """An aware time in UTC. A date, or an ISO 8601 string with no offset, is read as UTC."""
     return _read(value)[0]
+
+
+def zone_named(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError, TypeError):
+        raise InputError(f"{str(name)[:40]!r} is not a time zone such as Europe/Oslo") from None
 
 
 def offset_of(value: When) -> dict[str, Any]:

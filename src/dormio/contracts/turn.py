@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
+from zoneinfo import ZoneInfo
 
 from dormio.contracts.records import Briefing, Hit, Query, Record
 from dormio.contracts.scope import Scope
@@ -91,6 +92,8 @@ class Turn:
     stateless: bool = False
     """The client keeps the conversation. Its tools' calls end the turn with no token to resume it by, and to go on
     with such a turn a preparer fills `messages`."""
+    timezone: ZoneInfo | None = None
+    """Where the caller says that the user is. `now` is then in this zone, whatever memory holds."""
 
     @property
     def instructions(self) -> str:

@@ -32,6 +32,8 @@ TOOL_NAME = Key[str]("name")
 TOOL_STATUS = Key[Literal["ok", "error", "denied", "rejected"]]("status")
 EDITED_ARGS = Key[dict[str, Any]]("args")
 """On a tool's result: the arguments that a person put in place of the model's."""
+TIMEZONE = Key[str]("device_timezone")
+"""On a user's message: the zone that their device was in, such as "Europe/Oslo"."""
 FLAGGED = Key[bool]("flagged")
 """A detector doubted this reply."""
 CHECKED = Key[bool]("checked")

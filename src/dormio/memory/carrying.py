@@ -9,7 +9,7 @@ from dormio.contracts.records import Record
 # Keys that tell of the message alone, or that would change what a fact means.
 _WORKINGS = {
     *vocabulary.VOUCHED,
-    *(vocabulary.UTC_OFFSET, vocabulary.TOOL_CALLS, vocabulary.WITH_SUMMARY),
+    *(vocabulary.UTC_OFFSET, vocabulary.TIMEZONE, vocabulary.TOOL_CALLS, vocabulary.WITH_SUMMARY),
     *(vocabulary.VALUE, vocabulary.ENDED, vocabulary.EARLIER_VALUE_OF, vocabulary.VITAL, vocabulary.ALWAYS),
 }
 _OF_A_RESULT = {vocabulary.TOOL_CALL_ID, vocabulary.TOOL_NAME, vocabulary.TOOL_STATUS, vocabulary.EDITED_ARGS}
