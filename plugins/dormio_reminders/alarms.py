@@ -19,7 +19,7 @@ from dormio.text import foreign_spans
 from dormio_reminders.asking import ASKS
 from dormio_reminders.reminder import KIND, Reminder, ReminderDue, Schedule
 from dormio_reminders.settings import Settings
-from dormio_reminders.zones import timezone_of
+from dormio_reminders.zones import device_zone, timezone_of
 
 PLANTED = "a reminder that a tool or a document worded is set only if the user asks for it"
 PAGE = 100
@@ -93,8 +93,8 @@ class Alarms:
 
     async def _adopted(self, scope: Scope, records: list[Record]) -> list[Record]:
         """Others' reminders get the user's zone; one that the agent's tool set from the same message is dropped."""
-        zone = {"timezone": await timezone_of(self._host, scope) or "UTC"}
         sources = tuple(id for record in records if record.kind == KIND for id in record.derived_from)
+        zone = {"timezone": device_zone(records) or await timezone_of(self._host, scope, sources) or "UTC"}
         query = Query(kinds=(KIND,), derived_from=sources, metadata={"by_tool": True})
         handled = {id for record in await self._host.memory.find(scope, query) for id in record.derived_from}
         return [

@@ -18,12 +18,13 @@ from dormio import (
     Scope,
     ScopeError,
     retry_conflicts,
+    zone_named,
 )
 from dormio_reminders.alarms import raise_due
 from dormio_reminders.recurrence import following
 from dormio_reminders.reminder import KIND, Reminder, Schedule
 from dormio_reminders.settings import Settings
-from dormio_reminders.times import parse_time, zone_named
+from dormio_reminders.times import parse_time
 from dormio_reminders.zones import timezone_of
 
 When = date | timedelta | str | float
@@ -60,26 +61,34 @@ class Reminders:
         if await self._memory.find(scope, Query(kinds=(KIND,), offset=MAX_OPEN - 1, limit=1), inherited=False):
             raise InputError(f"a scope has at most {MAX_OPEN:,} open reminders; complete or cancel some")
 
-        zone = zone_named(timezone or await timezone_of(self._host, scope) or "UTC")
+        zone = zone_named(timezone or await timezone_of(self._host, scope, fields.get("derived_from", ())) or "UTC")
         start = None if due is None else parse_time(due, now, zone)
         if repeat:
             start = following(repeat, start or now, zone, start - timedelta(microseconds=1) if start else now)
         stated = {"due": start and start.astimezone(zone).isoformat(), "condition": condition, "repeat": repeat}
         metadata = {**fields.pop("metadata", {}), "timezone": zone.key, **{k: v for k, v in stated.items() if v}}
+        if condition and not metadata.get("by_tool"):
+            metadata["is_topic"] = True  # a person who gives "Friday" as a topic means the word
         record = await self._memory.remember(scope, text.strip(), layer="prospective", metadata=metadata, **fields)
         return self._schedule(record).view(now)
 
     async def get(self, scope: Scope | str, id: str) -> Reminder:
         return (await self._read(Scope(scope), id)).view(self._host.now())
 
-    async def complete(self, scope: Scope | str, id: str) -> Reminder:
-        """Mark it done. One that repeats moves on to its next occurrence."""
+    async def complete(self, scope: Scope | str, id: str, *, due: When | None = None) -> Reminder:
+        """Mark it done. One that repeats moves on to its next occurrence.
+
+        `due` names the occurrence that is meant, which makes it safe to call again: no later one is skipped.
+        """
 
         def change(schedule: Schedule, now: datetime) -> Record:
             if not schedule.repeat:
                 return _ended(schedule.record, "completed", now)
             # A snoozed occurrence has come already; only an untouched one is completed ahead of its time.
-            through = now if schedule.stamp("snoozed_until") else max(now, schedule.due(now) or now)
+            current = schedule.due(now) or now
+            is_meant = due is None or parse_time(due, now, schedule.zone) == current
+            ahead = current if is_meant and not schedule.stamp("snoozed_until") else now
+            through = max(now, ahead, schedule.stamp("completed_through") or now)
             return schedule.stamped(completed_through=through, snoozed_until=None, shown_at=None)
 
         return await self._change(Scope(scope), id, change)

@@ -6,11 +6,10 @@ from typing import Annotated
 
 import typer
 
-from dormio import InputError, Memory, Scope
+from dormio import InputError, Memory, Scope, zone_named
 from dormio.cli import LOCAL_SCOPE, JsonOption, ScopeOption, StoreOption, plain, print_json
 from dormio_reminders.api import Reminders
 from dormio_reminders.reminder import Reminder
-from dormio_reminders.times import zone_named
 from dormio_reminders.zones import timezone_of
 
 Id = Annotated[str, typer.Argument(help="The reminder's id.")]

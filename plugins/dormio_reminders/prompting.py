@@ -7,13 +7,12 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from importlib.resources import files
 
-from dormio import Changes, ConflictError, Host, Part, Query, Record, Turn
+from dormio import Changes, ConflictError, Host, Part, Query, Record, Turn, zone_named
 from dormio.text import cut, query_terms
 from dormio_reminders.api import MAX_OPEN
 from dormio_reminders.asking import ASKS
 from dormio_reminders.reminder import KIND, ReminderDue, Schedule
 from dormio_reminders.settings import Settings
-from dormio_reminders.times import zone_named
 from dormio_reminders.tools import tools
 from dormio_reminders.topics import comes_up
 from dormio_reminders.zones import timezone_of
@@ -36,7 +35,8 @@ class BringUpReminders:
 
     async def prepare(self, turn: Turn) -> None:
         # The model works out a reminder's time from the prompt's clock, so that must be in the zone it is read in.
-        if self._host.settings_for(turn.scope).timezone and (zone := await timezone_of(self._host, turn.scope)):
+        is_set = self._host.settings_for(turn.scope).timezone
+        if is_set and not turn.timezone and (zone := await timezone_of(self._host, turn.scope)):
             turn.now = turn.now.astimezone(zone_named(zone))
         if "prospective" in turn.settings.layers:
             await self._bring_up(turn)
@@ -93,7 +93,7 @@ def _is_live(schedule: Schedule, turn: Turn, words: set[str]) -> bool:
     now = turn.now
     if _is_snoozed(schedule, now):
         return False
-    if schedule.condition and comes_up(schedule.condition, words):
+    if schedule.condition and comes_up(schedule.condition, turn.text, words):
         return True
     if (due := schedule.due(now)) is None or due > now:
         return False

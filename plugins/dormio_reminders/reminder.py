@@ -10,9 +10,9 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict
 
-from dormio import Event, InputError, Record, as_time
+from dormio import Event, InputError, Record, as_time, zone_named
 from dormio_reminders.recurrence import following
-from dormio_reminders.times import parse_time, zone_named
+from dormio_reminders.times import parse_time, time_in_condition
 
 KIND = "reminder"
 Status = Literal["pending", "due", "completed", "cancelled"]
@@ -63,10 +63,12 @@ class Schedule:
         with suppress(InputError):
             zone = zone_named(stated("timezone") or zone.key)
         with suppress(InputError):
-            # Models put "tomorrow at 9" in the condition, too.
-            start = parse_time(stated("due") or condition or "", record.at, zone)
-            condition = condition if stated("due") else None
-            if rule := stated("repeat"):
+            if due := stated("due"):
+                start = parse_time(due, record.at, zone)
+            elif condition and not record.metadata.get("is_topic"):
+                start = time_in_condition(condition, record.at, zone)
+                condition = None if start else condition
+            if start and (rule := stated("repeat")):
                 following(rule, start, zone, start)
                 repeat = rule
         return cls(record, zone, start, condition if start else condition or record.text, repeat)

@@ -1,7 +1,7 @@
 """Reminders over HTTP."""
 
 from fastapi import APIRouter
-from pydantic import StrictFloat
+from pydantic import Field, StrictFloat
 
 from dormio_reminders import Reminder, Reminders
 from dormio_server import Admitted, Body, Page, Paged
@@ -15,6 +15,12 @@ class NewReminder(Body):
     condition: str | None = None
     repeat: str | None = None
     timezone: str | None = None
+    id: str | None = Field(default=None, min_length=1, description="With one, the request is safe to send again.")
+
+
+class Completion(Body):
+    due: str | StrictFloat | None = None
+    """The occurrence that is meant. With it, the request is safe to send again."""
 
 
 class Snooze(Body):
@@ -28,12 +34,12 @@ async def list_reminders(call: Admitted, window: Paged, finished: bool = False) 
 
 @router.post("/reminders", status_code=201)
 async def create_reminder(call: Admitted, body: NewReminder) -> Reminder:
-    return await Reminders(call.memory).create(call.scope, **body.model_dump())
+    return await Reminders(call.memory).create(call.scope, **body.model_dump(exclude_none=True))
 
 
 @router.post("/reminders/{id}/complete")
-async def complete_reminder(call: Admitted, id: str) -> Reminder:
-    return await Reminders(call.memory).complete(call.scope, id)
+async def complete_reminder(call: Admitted, id: str, body: Completion | None = None) -> Reminder:
+    return await Reminders(call.memory).complete(call.scope, id, due=body.due if body else None)
 
 
 @router.post("/reminders/{id}/snooze")

@@ -2,7 +2,7 @@ from typing import Literal
 
 from pydantic import BaseModel, NonNegativeFloat, field_validator
 
-from dormio_reminders.times import zone_named
+from dormio import zone_named
 
 
 class Settings(BaseModel):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
 from pathlib import Path
@@ -34,13 +35,6 @@ _PARTS = {"morning": (9, range(12)), "afternoon": (15, range(12, 19)), "evening"
 _PARTS["night"] = _PARTS["evening"]
 
 
-def zone_named(name: str) -> ZoneInfo:
-    try:
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError, TypeError):
-        raise InputError(f"{str(name)[:40]!r} is not a time zone such as Europe/Oslo") from None
-
-
 def parse_time(when: date | timedelta | str | float, now: datetime, zone: ZoneInfo) -> datetime:
     """In UTC. A time with no offset is the zone's, and a day with no time is its morning."""
     try:
@@ -52,6 +46,15 @@ def parse_time(when: date | timedelta | str | float, now: datetime, zone: ZoneIn
     except (ValueError, OverflowError):
         pass
     raise InputError('that is not a time such as "2030-03-01T09:00", "in 2 hours" or "tomorrow at 9am"')
+
+
+def time_in_condition(condition: str, now: datetime, zone: ZoneInfo) -> datetime | None:
+    """Models put "tomorrow at 9" in a condition, too. A month or a year alone is a topic, and not its first day."""
+    with suppress(InputError):
+        periods = find_dates(f"I will in {condition}", now) if len(condition.split()) == 1 else ()
+        if not any(period.end - period.start > timedelta(weeks=1) for period in periods):
+            return parse_time(condition, now, zone)
+    return None
 
 
 def in_digits(phrase: str) -> str:
