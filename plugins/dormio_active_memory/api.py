@@ -26,7 +26,7 @@ from dormio_active_memory.notes import HEAD, PASSAGE, SECTION, Author, Note, con
 from dormio_active_memory.search import search
 from dormio_active_memory.settings import Settings
 from dormio_active_memory.templating import Template, TemplateSource
-from dormio_active_memory.values import ActiveMemory, Found, SectionUpdate, checked, one_line
+from dormio_active_memory.values import ActiveMemory, Expected, Found, SectionUpdate, checked, one_line
 
 MAX_UPDATES = 200
 LOCK_SECONDS = 60
@@ -52,13 +52,19 @@ class ActiveMemories:
         content: Mapping[str, str] | None = None,
         metadata: Mapping[str, Any] | None = None,
         author: Author = "user",
+        id: str | None = None,
     ) -> ActiveMemory:
-        """`template` is a name, YAML text, a dict or a `Path`; `content` fills sections, by name."""
+        """`template` is a name, YAML text, a dict or a `Path`; `content` fills sections, by name.
+
+        With an `id`, it is safe to call again.
+        """
         scope = Scope(scope)
         if "working" not in self._memory.settings.for_scope(scope).layers:
             raise ConfigError('the working layer, which holds active memories, is switched off by the "layers" setting')
         if not isinstance(content, Mapping | None) or not isinstance(metadata, Mapping | None):
             raise InputError("content and metadata are dicts")
+        if id is not None and await self._memory.find(scope, Query(ids=(id,), hidden=True), inherited=False):
+            return await self.get(scope, id)
         form = None if template is None else templating.resolve(self._host, scope, template)
         head = Record(
             text=one_line(title, "a title"),
@@ -72,7 +78,7 @@ class ActiveMemories:
                 "metadata": {**(form.metadata if form else {}), **(metadata or {})},
             },
         )
-        note = Note.of(head)
+        note = Note.of(head := head if id is None else head.replace(id=id))
         for section in form.sections if form else ():
             note.write(note.open(section.name, section.description), section.content, author)
         for name, text in (content or {}).items():
@@ -92,14 +98,20 @@ class ActiveMemories:
         title: str | None = None,
         metadata: Mapping[str, Any] | None = None,
         author: Author = "user",
+        expected: Expected | Mapping[str, Any] | None = None,
     ) -> ActiveMemory:
-        """Apply the updates in order, all or none, and consolidate the sections that reach the threshold."""
+        """Apply the updates in order, all or none, and consolidate the sections that reach the threshold.
+
+        `expected` has the `title` or `sections` as they were read. If they have changed, `ConflictError` is raised.
+        """
         scope = Scope(scope)
         if isinstance(updates, str | Mapping) or len(updates) > MAX_UPDATES:
             raise InputError(f"updates are a list of at most {MAX_UPDATES} section updates")
         batch = [checked(SectionUpdate, update, f"update {number}") for number, update in enumerate(updates, 1)]
+        seen = checked(Expected, expected or {}, "expected")
 
         async def edit(note: Note) -> Changes:
+            note.check(seen)
             before, now = dict(note.sections), self._host.now()
             if title is not None:
                 note.rename(title)

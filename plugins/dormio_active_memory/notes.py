@@ -12,11 +12,13 @@ from datetime import datetime
 from typing import Literal
 
 from dormio import InputError, Record, stable_id
+from dormio.errors import StaleError
 from dormio.text import sentences
 from dormio_active_memory.values import (
     MAX_CONTENT,
     MAX_SECTIONS,
     ActiveMemory,
+    Expected,
     Section,
     SectionUpdate,
     one_line,
@@ -55,17 +57,25 @@ def edited(content: str, update: SectionUpdate) -> str:
             return new
         apart = not content or not new or content.endswith("\n") or new.startswith("\n")
         return content + new if apart else f"{content}\n{new}"
-    start = content.find(old)
-    if start < 0:
-        raise InputError("old_content is not in the section")
-    if content.find(old, start + 1) >= 0:
-        raise InputError("old_content occurs more than once in the section; quote more of it")
+    start = _place_of(old, content)
     end = start + len(old)
     if update.action == "replace":
         return content[:start] + new + content[end:]
     ends_line = content[end : end + 1] in ("", "\n", "\r") and not old.endswith("\n")
     continues = not new or new[0].isspace() or new[0] in ",.;:!?)"
     return content[:end] + ("\n" if ends_line and not continues else "") + new + content[end:]
+
+
+def _place_of(old: str, content: str) -> int:
+    """Where the quoted text begins. "Budget: 100" is not in "Budget: 1000": a number is quoted whole."""
+    before = r"(?<!\d)(?<!\d[.,])" if old[0].isdigit() else ""
+    after = r"(?![.,]?\d)" if old[-1].isdigit() else ""
+    quoted = re.compile(before + re.escape(old) + after)
+    if not (found := quoted.search(content)):
+        raise InputError("old_content is not in the section")
+    if quoted.search(content, found.start() + 1):
+        raise InputError("old_content occurs more than once in the section; quote more of it")
+    return found.start()
 
 
 @dataclass
@@ -113,6 +123,14 @@ class Note:
         counts = {name: before.metadata.get(name, 0) + 1 for name in ("update_count", "awake_update_count")}
         metadata = before.metadata | counts | {"last_updated": now.isoformat()}
         self.sections[key] = self.sections[key].replace(metadata=metadata, at=now)
+
+    def check(self, expected: Expected) -> None:
+        if expected.title not in (None, self.head.text):
+            raise StaleError("the title has changed since it was read; nothing was saved")
+        for name, content in expected.sections.items():
+            section = self.sections.get(section_key(name))
+            if content != (content_of(section) if section else ""):
+                raise StaleError("the section has changed since it was read; nothing was saved")
 
     def rename(self, title: str) -> None:
         self.head = self.head.replace(text=one_line(title, "a title"))

@@ -6,6 +6,7 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from dormio_active_memory import ActiveMemories, ActiveMemory, Found, SectionUpdate, Template
+from dormio_active_memory.values import Expected
 from dormio_server import Admitted, Body, Page, Paged
 
 router = APIRouter(tags=["memory"])
@@ -17,12 +18,15 @@ class NewActiveMemory(Body):
     """A template's name, its YAML text, or the same as an object."""
     content: dict[str, str] | None = None
     metadata: dict[str, Any] | None = None
+    id: str | None = Field(default=None, min_length=1, description="With one, the request is safe to send again.")
 
 
 class ActiveMemoryEdit(Body):
     updates: list[SectionUpdate] = Field(default_factory=list)
     title: str | None = None
     metadata: dict[str, Any] | None = None
+    expected: Expected | None = None
+    """If any of it has changed since it was read, nothing is saved, and the answer is 409."""
 
 
 @router.get("/active-memories")
@@ -43,8 +47,7 @@ async def search_active_memories(call: Admitted, q: str, synthesise: bool = Fals
 
 @router.post("/active-memories", status_code=201)
 async def create_active_memory(call: Admitted, body: NewActiveMemory) -> ActiveMemory:
-    notes = ActiveMemories(call.memory)
-    return await notes.create(call.scope, body.title, body.template, content=body.content, metadata=body.metadata)
+    return await ActiveMemories(call.memory).create(call.scope, **body.model_dump())
 
 
 @router.get("/active-memories/{id}")
@@ -56,7 +59,7 @@ async def get_active_memory(call: Admitted, id: str) -> ActiveMemory:
 async def edit_active_memory(call: Admitted, id: str, body: ActiveMemoryEdit) -> ActiveMemory:
     """Apply the updates in order, all or none."""
     return await ActiveMemories(call.memory).update(
-        call.scope, id, body.updates, title=body.title, metadata=body.metadata
+        call.scope, id, body.updates, title=body.title, metadata=body.metadata, expected=body.expected
     )
 
 

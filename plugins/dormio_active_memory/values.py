@@ -50,6 +50,14 @@ class SectionUpdate(Value):
     old_content: str | None = Field(default=None, description="Text that occurs exactly once in the section.")
 
 
+class Expected(Value):
+    """What an edit was made from."""
+
+    title: str | None = None
+    sections: dict[str, str] = {}
+    """Each one's whole content, by name. A section that is not there counts as empty."""
+
+
 class Section(Value):
     content: str = ""
     description: str = ""

@@ -182,11 +182,17 @@ class RemoteMemory:
         found = await self.find(scope, _EVERYTHING.replace(keys=(key,), order="at"))
         return [r for r in found if subject is None or (r.subject or "").casefold() == subject.casefold()]
 
-    async def update(self, scope: Scope | str, id: str, **fields: Any) -> Record:
+    async def update(
+        self, scope: Scope | str, id: str, *, expected: Mapping[str, Any] | None = None, **fields: Any
+    ) -> Record:
         """A person's edit of a record."""
         if not (isinstance(id, str) and id) or "/" in id:
             raise NotFoundError("no record that the service can edit has that id")
-        body = {name: _time(value) if isinstance(value, datetime) else value for name, value in fields.items()}
+
+        def sent(values: Mapping[str, Any]) -> dict[str, Any]:
+            return {name: _time(value) if isinstance(value, datetime) else value for name, value in values.items()}
+
+        body = sent(fields) | ({"expected": sent(expected)} if expected else {})
         step = quote(id, errors="replace").replace(".", "%2E")
         return _read(Record, await self._ask("PATCH", f"/memories/{step}", scope, body))
 

@@ -17,6 +17,7 @@ from dormio_server.hooks import Auditor
 from dormio_server.settings import Settings
 
 T = TypeVar("T")
+_PERIODS = {60: "a minute", 3600: "an hour", 86_400: "a day"}
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,8 @@ class Call:
     async def count(self, scope: Scope, what: str, allowed: int, seconds: int) -> None:
         """Count one use of `what`, and refuse it past `allowed` in `seconds`."""
         if wait := await rates.count(self.host, scope, what, allowed, seconds):
-            raise too_many("rate_limited", f"the limit is {allowed} {what} in {seconds:,} seconds", wait)
+            period = _PERIODS.get(seconds, f"in {seconds:,} seconds")
+            raise too_many("rate_limited", f"the limit on {what}, {allowed:,} {period}, is reached", wait)
 
     def chunks(self, limit: int) -> AsyncIterator[bytes]:
         """The body of an upload, which may have up to `limit` bytes in place of the usual limit."""

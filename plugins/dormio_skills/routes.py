@@ -1,6 +1,6 @@
 """Skills, and their review."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from fastapi import APIRouter
 from pydantic import BaseModel
@@ -15,6 +15,8 @@ class SkillEdit(Body):
     text: str | None = None
     steps: list[str] | None = None
     requests: list[str] | None = None
+    expected: dict[str, Any] | None = None
+    """Fields as they were read. If one has changed since, nothing is saved, and the answer is 409."""
 
 
 class Toggle(Body):

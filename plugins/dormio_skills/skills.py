@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from dormio import Changes, InputError, Memory, NotFoundError, Record, Scope, ScopeError, retry_conflicts
+from dormio.errors import check_unchanged
 from dormio_skills.skill import SKILLS, STATUSES, Skill, amended, identity, merge_duplicates
 
 MAX_TEXT = 4000
@@ -52,7 +54,9 @@ class Skills:
         text: str | None = None,
         steps: Sequence[str] | None = None,
         requests: Sequence[str] | None = None,
+        expected: Mapping[str, Any] | None = None,
     ) -> Skill:
+        """`expected` has fields as they were read. If one has changed since, `ConflictError` is raised."""
         if text is not None and not 0 < len(text.strip()) <= MAX_TEXT:
             raise InputError(f"a skill's text must have between 1 and {MAX_TEXT:,} characters")
         lists = {name: _checked(name, v) for name, v in (("steps", steps), ("requests", requests)) if v is not None}
@@ -60,6 +64,7 @@ class Skills:
             raise InputError("give a new text, steps or requests")
 
         def rewrite(record: Record) -> Record:
+            check_unchanged(expected, Skill.of(record).model_dump(mode="json", include={"text", "steps", "requests"}))
             first = record.metadata.get("drafted_as") or builtins.list(identity(record))
             origins = record.metadata.get("origins", {})
             origins = {request: id for request, id in origins.items() if requests is None or request in requests}

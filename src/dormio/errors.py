@@ -1,7 +1,7 @@
 """The errors that Dormio raises on purpose, and how to word one so that it holds no secret or memory content."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
 from pydantic import ValidationError
@@ -35,6 +35,10 @@ class ConflictError(DormioError):
     """Someone else changed it first; read it again and retry."""
 
 
+class StaleError(ConflictError):
+    """An edit was made from a value that has changed since. Sending it again will not help."""
+
+
 class ErasedError(DormioError):
     """The scope was erased while this work was under way, so its result is dropped."""
 
@@ -59,6 +63,15 @@ class ModelError(DormioError):
 
 class PauseError(DormioError):
     """A pause token or its answer is not acceptable."""
+
+
+def check_unchanged(expected: Mapping[str, object] | None, current: Mapping[str, object]) -> None:
+    """Refuse an edit unless each value that it was made from is still the current one."""
+    for name, value in (expected or {}).items():
+        if name not in current:
+            raise InputError(f'"expected" may name only these: {", ".join(current)}')
+        if current[name] != value:
+            raise StaleError(f"the {name} has changed since it was read; nothing was saved")
 
 
 def describe(error: BaseException) -> str:

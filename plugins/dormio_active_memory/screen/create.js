@@ -1,4 +1,4 @@
-import { Choice, Facts, Field, FormDialog, go, html, Loaded, useLoad, useSession, useState, words } from "./console.js";
+import { Choice, DraftDialog, Facts, Field, go, html, Loaded, useLoad, useSession, words } from "./console.js";
 
 const SOURCES = [
   ["template", "From a template"],
@@ -10,16 +10,16 @@ sections:
   terms: Prices, and notice periods.
 `;
 
-export function Create({ onClose }) {
-  const { api } = useSession();
-  const [source, setSource] = useState("template");
-  const [chosen, setChosen] = useState(null);
-  const [yaml, setYaml] = useState(EXAMPLE);
-  const templates = useLoad(() => api.all("active-memories/templates"));
-  const template = chosen ?? templates.data?.[0];
+export const NEW_NOTE = { title: "", source: "template", chosen: "", yaml: EXAMPLE };
 
-  async function create({ title }) {
-    const note = await api.post("active-memories", { title, template: source === "yaml" ? yaml : template?.name });
+export function Create({ form }) {
+  const { api } = useSession();
+  const { source, chosen } = form.values;
+  const templates = useLoad(() => api.all("active-memories/templates"));
+  const template = templates.data?.find(({ name }) => name === chosen) ?? templates.data?.[0];
+
+  async function create({ title, yaml }, { id }) {
+    const note = await api.post("active-memories", { id, title, template: source === "yaml" ? yaml : template?.name });
     go("active", note.id);
   }
   const gallery = (all) => html`
@@ -29,7 +29,7 @@ export function Create({ onClose }) {
           (each) => html`
             <label>
               <input type="radio" class="unseen" name="template" checked=${each === template}
-                onChange=${() => setChosen(each)} />
+                onChange=${() => form.set({ chosen: each.name })} />
               ${words(each.name)}
             </label>
           `,
@@ -43,16 +43,15 @@ export function Create({ onClose }) {
     </div>
   `;
   return html`
-    <${FormDialog} title="New active memory" kind="wide" submit="Create" disabled=${templates.loading}
-      onSubmit=${create} onClose=${onClose}>
+    <${DraftDialog} form=${form} title="New active memory" kind="wide" submit="Create" disabled=${templates.loading}
+      onSubmit=${create}>
       <${Field} label="Title">
-        <input name="title" dir="auto" maxlength="200" required autofocus autocomplete="off" />
+        <input dir="auto" maxlength="200" required autofocus autocomplete="off" ...${form.field("title")} />
       <//>
-      <${Choice} label="Start" options=${SOURCES} value=${source} onChange=${setSource} />
+      <${Choice} label="Start" options=${SOURCES} value=${source} onChange=${(source) => form.set({ source })} />
       ${source === "yaml"
         ? html`<${Field} label="Template, as YAML" hint="Each section has a name, and says what belongs in it.">
-            <textarea class="code" rows="10" required spellcheck=${false} value=${yaml}
-              onInput=${(event) => setYaml(event.target.value)} />
+            <textarea class="code" rows="10" required spellcheck=${false} ...${form.field("yaml")} />
           <//>`
         : html`<${Loaded} state=${templates}>${gallery}<//>`}
     <//>

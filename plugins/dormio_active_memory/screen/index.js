@@ -1,15 +1,15 @@
 import {
-  Badge, Button, count, Empty, excerpt, html, Inherited, link, Loaded, Page, usePages, useState, When, words,
+  Badge, Button, count, Empty, excerpt, html, Inherited, link, Loaded, Page, useForm, usePages, When, words,
 } from "./console.js";
-import { Create } from "./create.js";
+import { Create, NEW_NOTE } from "./create.js";
 import { Note } from "./note.js";
 
 export default ({ id }) => (id ? html`<${Note} key=${id} id=${id} />` : html`<${List} />`);
 
 function List() {
   const notes = usePages("active-memories");
-  const [creating, setCreating] = useState(false);
-  const start = () => setCreating(true);
+  const form = useForm("new active memory");
+  const start = () => form.open(NEW_NOTE);
   const empty = html`
     <${Empty} icon="notebook-pen" title="No active memories yet"
       action=${html`<${Button} onClick=${start}>Browse the templates<//>`}>
@@ -24,7 +24,7 @@ function List() {
           <div class="tiles">${items.map((note) => html`<${Tile} key=${note.id} note=${note} />`)}</div>
         `}
       <//>
-      ${creating && html`<${Create} onClose=${() => setCreating(false)} />`}
+      ${form.isOpen && html`<${Create} form=${form} />`}
     <//>
   `;
 }

@@ -1,22 +1,21 @@
 // One active memory, and the editor of its sections.
 import {
-  Button, Field, FormDialog, go, html, Icon, Inherited, link, Loaded, Markdown, Page, path, toast, TypedConfirmation,
-  useListener, useLoad, useSession, useState, When, words,
+  Button, DraftDialog, Field, go, html, Icon, Inherited, link, Loaded, Markdown, Page, path, toast, TypedConfirmation,
+  useForm, useLoad, useSession, useState, When, words,
 } from "./console.js";
+
+const folded = (name) => name.toLowerCase().replace(/[\s_-]+/g, " ").trim();
 
 export function Note({ id }) {
   const { api, me } = useSession();
   const route = path`active-memories/${id}`;
   const state = useLoad(() => api.get(route));
-  const [open, setOpen] = useState(null);
-  const close = () => setOpen(null);
+  const adding = useForm(`new section ${id}`);
+  const renaming = useForm(`title ${id}`);
+  const [deleting, setDeleting] = useState(false);
 
-  async function change(fields) {
-    try {
-      await api.patch(route, fields);
-    } finally {
-      state.reload();
-    }
+  async function rename({ title }, { expected }) {
+    await api.patch(route, { title, expected });
     toast("Saved.");
   }
   async function remove({ forget }) {
@@ -28,9 +27,9 @@ export function Note({ id }) {
   function draw(note) {
     const own = note.scope === me.scope;
     const actions = html`
-      <${Button} icon="plus" onClick=${() => setOpen({})}>Add section<//>
-      <${Button} icon="pencil" onClick=${() => setOpen("rename")}>Rename<//>
-      <${Button} icon="trash-2" onClick=${() => setOpen("delete")}>Delete<//>
+      <${Button} icon="plus" onClick=${() => adding.open({ name: "", content: "" })}>Add section<//>
+      <${Button} icon="pencil" onClick=${() => renaming.open({ title: note.title })}>Rename<//>
+      <${Button} icon="trash-2" onClick=${() => setDeleting(true)}>Delete<//>
     `;
     const about = html`
       <a href=${link("active")}><${Icon} name="arrow-left" /> Active memories</a> · Updated${" "}
@@ -40,29 +39,19 @@ export function Note({ id }) {
       <${Page} title=${note.title} about=${about} actions=${own && actions}>
         ${Object.entries(note.sections).map(
           ([name, section]) => html`
-            <section key=${name} class="card padded stack tight" aria-label=${words(name)}>
-              <header class="inline spread">
-                <h2>${words(name)}</h2>
-                ${own &&
-                html`<${Button} kind="quiet" icon="pencil" label="Edit ${words(name)}"
-                  onClick=${() => setOpen({ name, ...section })} />`}
-              </header>
-              ${section.content
-                ? html`<${Markdown} text=${section.content} />`
-                : html`<p class="muted">Empty. ${section.description}</p>`}
-            </section>
+            <${Section} key=${name} name=${name} ...${section} route=${route} own=${own} onClose=${state.reload} />
           `,
         )}
-        ${open instanceof Object && html`<${Editor} section=${open} onSave=${change} onClose=${close} />`}
-        ${open === "rename" &&
-        html`<${FormDialog} title="Rename" submit="Save" onSubmit=${change} onClose=${close}>
+        <${Editor} form=${adding} route=${route} onClose=${state.reload} />
+        <${DraftDialog} form=${renaming} title="Rename" submit="Save" onSubmit=${rename}
+          latest=${() => api.get(route).then(({ title }) => ({ title }))} onClose=${state.reload}>
           <${Field} label="Title">
-            <input name="title" dir="auto" maxlength="200" required autofocus defaultValue=${note.title} />
+            <input dir="auto" maxlength="200" required autofocus ...${renaming.field("title")} />
           <//>
-        <//>`}
-        ${open === "delete" &&
+        <//>
+        ${deleting &&
         html`<${TypedConfirmation} title="Delete this active memory?" submit="Delete for good" phrase=${note.title}
-          onSubmit=${remove} onClose=${close}>
+          onSubmit=${remove} onClose=${() => setDeleting(false)}>
           <p>Its sections are deleted. This cannot be undone.</p>
           <label class="inline"><input type="checkbox" name="forget" />Also forget what was learned from it</label>
         <//>`}
@@ -72,30 +61,46 @@ export function Note({ id }) {
   return html`<${Loaded} state=${state}>${draw}<//>`;
 }
 
-function Editor({ section: { name, content = "", description }, onSave, onClose }) {
-  const [text, setText] = useState(content);
-  const changed = text !== content;
-  useListener(window, "beforeunload", (event) => changed && event.preventDefault());
-
-  // Naming the old text, or appending where there was none, keeps what the agent has written meanwhile.
-  const edit = content ? { action: "replace", old_content: content } : { action: "insert" };
-  const save = (fields) => onSave({ updates: [{ section: name ?? fields.name, content: text, ...edit }] });
-  const onKeyDown = (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form.requestSubmit();
-    if (event.key === "Escape" && changed) event.preventDefault();
-  };
+function Section({ name, content, description, route, own, onClose }) {
+  const form = useForm(`section ${route} ${name}`);
   return html`
-    <${FormDialog} title=${name ? words(name) : "New section"} kind="wide" submit="Save" onSubmit=${save}
-      onClose=${onClose}>
-      ${!name && html`<${Field} label="Name"><input name="name" maxlength="200" required autofocus /><//>`}
+    <section class="card padded stack tight" aria-label=${words(name)}>
+      <header class="inline spread">
+        <h2>${words(name)}</h2>
+        ${own &&
+        html`<${Button} kind="quiet" icon="pencil" label="Edit ${words(name)}" onClick=${() => form.open({ content })} />`}
+      </header>
+      ${content ? html`<${Markdown} text=${content} />` : html`<p class="muted">Empty. ${description}</p>`}
+    </section>
+    <${Editor} form=${form} name=${name} description=${description} route=${route} onClose=${onClose} />
+  `;
+}
+
+/** Without a `name` it asks for one. If that section has text already, it is a conflict like any other. */
+function Editor({ form, name, description, route, onClose }) {
+  const { api } = useSession();
+  const section = name ?? form.values.name;
+
+  async function save({ content }, { expected }) {
+    const sections = { [section]: expected.content ?? content };
+    await api.patch(route, { updates: [{ section, content }], expected: { sections } });
+    toast("Saved.");
+  }
+  async function latest() {
+    const saved = Object.entries((await api.get(route)).sections).find(([each]) => folded(each) === folded(section));
+    return { ...form.values, content: saved?.[1].content ?? "" };
+  }
+  return html`
+    <${DraftDialog} form=${form} title=${name ? words(name) : "New section"} kind="wide" submit="Save" onSubmit=${save}
+      latest=${latest} onClose=${onClose}>
+      ${!name && html`<${Field} label="Name"><input maxlength="200" required autofocus ...${form.field("name")} /><//>`}
       <div class="pair editor">
         <${Field} label="Markdown" hint=${description}>
-          <textarea class="code" rows="12" dir="auto" autofocus value=${text} onKeyDown=${onKeyDown}
-            onInput=${(event) => setText(event.target.value)} />
+          <textarea class="code" rows="12" dir="auto" autofocus ...${form.field("content")} />
         <//>
         <section class="field" aria-label="Preview">
           <b>Preview</b>
-          <div class="preview"><${Markdown} text=${text} /></div>
+          <div class="preview"><${Markdown} text=${form.values.content} /></div>
         </section>
       </div>
     <//>

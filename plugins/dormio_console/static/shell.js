@@ -117,7 +117,7 @@ function Menu({ current, onOpen, signOut }) {
     </nav>
     <footer>
       <${Button} kind="quiet jump" onClick=${() => onOpen("jump")}>Go to <kbd>${MODIFIER} K</kbd><//>
-      <${Button} kind="quiet" icon=${THEMES[theme]} label="Theme: ${theme}" onClick=${nextTheme} />
+      <${Button} kind="quiet" icon=${THEMES[theme]} label="Theme: ${theme}" data-repeats onClick=${nextTheme} />
       <${Button} kind="quiet" icon="log-out" label="Sign out" onClick=${signOut} />
     </footer>
   `;

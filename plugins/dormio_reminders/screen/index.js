@@ -1,21 +1,29 @@
 import {
-  Badge, Button, dateTime, Empty, Field, FormDialog, html, Icon, Inherited, Loaded, Page, path, Problem, toast,
-  useAction, usePages, useSession, useState, words,
+  Badge, Button, dateTime, DraftDialog, Empty, Field, html, Icon, Inherited, Loaded, Page, path, Problem, timezone,
+  toast, useAction, useForm, usePages, useRefresh, useSession, useState, words,
 } from "./console.js";
 
 const TONES = { due: "warn", completed: "good" };
 const HOUR_MS = 3_600_000;
+const NEW_REMINDER = { text: "", due: "", repeat: "", condition: "" };
+
+/** Until the next one falls due; and not long, since a chat may set one or bring its topic up. */
+function millisecondsFresh(reminders = []) {
+  const coming = reminders.filter(({ status, due }) => status === "pending" && due);
+  return Math.max(1000, Math.min(30_000, ...coming.map(({ due }) => new Date(due) - Date.now())));
+}
 
 export default function Reminders() {
   const [finished, setFinished] = useState(false);
-  const [adding, setAdding] = useState(false);
+  const form = useForm("new reminder");
   const reminders = usePages("reminders", { finished });
+  useRefresh(reminders, millisecondsFresh(reminders.data));
   const empty = html`
     <${Empty} icon="bell" title="No reminders">Add one, or ask in the chat: “Remind me to call Ana on Friday.”<//>
   `;
   return html`
     <${Page} title="Reminders" about="What the agent will bring up, at a time or when a topic comes up."
-      actions=${html`<${Button} kind="primary" icon="plus" onClick=${() => setAdding(true)}>New reminder<//>`}>
+      actions=${html`<${Button} kind="primary" icon="plus" onClick=${() => form.open(NEW_REMINDER)}>New reminder<//>`}>
       <label class="inline">
         <input type="checkbox" checked=${finished} onChange=${(event) => setFinished(event.target.checked)} />
         Include finished
@@ -27,7 +35,7 @@ export default function Reminders() {
           </ul>
         `}
       <//>
-      ${adding && html`<${Add} onAdded=${reminders.reload} onClose=${() => setAdding(false)} />`}
+      <${Add} form=${form} onAdded=${reminders.reload} />
     <//>
   `;
 }
@@ -38,11 +46,12 @@ function Reminder({ reminder, onChange }) {
   const action = useAction();
   const post = (verb, message, body) =>
     action.run(async () => {
-      await api.post(path`reminders/${id}/${verb}`, body);
-      toast(message);
+      toast(message(await api.post(path`reminders/${id}/${verb}`, body)));
       onChange();
     });
-  const snooze = () => post("snooze", "Snoozed for an hour.", { until: new Date(Date.now() + HOUR_MS) });
+  const completed = (next) => (repeat && next.due ? `Done. The next is on ${dateTime(next.due)}.` : "Done.");
+  const complete = () => post("complete", completed, { due });
+  const snooze = () => post("snooze", () => "Snoozed for an hour.", { until: new Date(Date.now() + HOUR_MS) });
   return html`
     <li class="row wrapping">
       <span class="grow">
@@ -59,31 +68,35 @@ function Reminder({ reminder, onChange }) {
       </span>
       ${scope === me.scope && (status === "pending" || status === "due") &&
       html`<span class="actions">
-        <${Button} kind="quiet" onClick=${() => post("cancel", "Cancelled.")}>Cancel<//>
+        <${Button} kind="quiet" onClick=${() => post("cancel", () => "Cancelled.")}>Cancel<//>
         ${status === "due" && html`<${Button} icon="clock" onClick=${snooze}>Snooze<//>`}
-        <${Button} icon="check" onClick=${() => post("complete", "Done.")}>Done<//>
+        <${Button} icon="check" onClick=${complete}>Done<//>
       </span>`}
     </li>
   `;
 }
 
-function Add({ onAdded, onClose }) {
+function Add({ form, onAdded }) {
   const { api } = useSession();
-  async function add(fields) {
+  async function add(fields, { id }) {
     const given = Object.fromEntries(Object.entries(fields).filter(([, value]) => value.trim()));
-    await api.post("reminders", { ...given, timezone: Intl.DateTimeFormat().resolvedOptions().timeZone });
+    await api.post("reminders", { ...given, id, timezone: timezone() });
     toast("The reminder is set.");
     onAdded();
   }
   return html`
-    <${FormDialog} title="New reminder" submit="Set reminder" onSubmit=${add} onClose=${onClose}>
-      <${Field} label="Remind me to"><input name="text" dir="auto" required autofocus autocomplete="off" /><//>
+    <${DraftDialog} form=${form} title="New reminder" submit="Set reminder" onSubmit=${add}>
+      <${Field} label="Remind me to">
+        <input dir="auto" required autofocus autocomplete="off" ...${form.field("text")} />
+      <//>
       <div class="pair">
-        <${Field} label="Time"><input name="due" type="datetime-local" /><//>
-        <${Field} label="Repeat"><input name="repeat" placeholder="daily, every 2 weeks" autocomplete="off" /><//>
+        <${Field} label="Time"><input type="datetime-local" ...${form.field("due")} /><//>
+        <${Field} label="Repeat">
+          <input placeholder="daily, every 2 weeks" autocomplete="off" ...${form.field("repeat")} />
+        <//>
       </div>
       <${Field} label="Or when this comes up" hint="Give a time, a topic, or both for whichever comes first.">
-        <input name="condition" placeholder="the Lisbon trip" autocomplete="off" />
+        <input placeholder="the Lisbon trip" autocomplete="off" ...${form.field("condition")} />
       <//>
     <//>
   `;

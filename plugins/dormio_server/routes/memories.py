@@ -72,6 +72,8 @@ class Edit(Body):
     until: Time | StrictFloat | None = None
     expires_at: Time | StrictFloat | None = None
     metadata: dict[str, Any] = Field(default_factory=dict)
+    expected: dict[str, Any] | None = None
+    """Fields as they were read. If one has changed since, nothing is saved, and the answer is 409."""
 
 
 class Topic(Body):

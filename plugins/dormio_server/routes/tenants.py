@@ -24,6 +24,8 @@ class Me(BaseModel):
     granted: str
     """The token's scope, which `scope` may narrow."""
     role: str | None
+    subject: str
+    """Who is calling: the token's subject, or else its scope."""
     has_model: bool
     trust_edits: bool
     plugins: list[str]
@@ -36,6 +38,7 @@ async def get_me(call: Admitted) -> Me:
         scope=call.scope,
         granted=call.granted,
         role=call.role,
+        subject=call.subject,
         has_model=settings.model is not None,
         trust_edits=settings.trust_edits,
         plugins=list(call.memory.registry.plugins),

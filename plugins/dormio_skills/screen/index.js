@@ -1,6 +1,6 @@
 import {
-  Badge, Button, Choice, count, Empty, Field, FormDialog, html, Inherited, Loaded, Page, path, Problem, toast,
-  useAction, useLoad, useSession, useState, When,
+  Badge, Button, Choice, count, DraftDialog, Empty, Field, FormDialog, html, Inherited, Loaded, Page, path, Problem,
+  toast, useAction, useDraft, useForm, useLoad, useSession, useState, When,
 } from "./console.js";
 
 const STATUSES = {
@@ -9,10 +9,12 @@ const STATUSES = {
   rejected: ["Rejected", "No rejected skills", "A draft that you reject is kept here."],
 };
 
+const editable = ({ text, steps }) => ({ text, steps });
+
 export default function Skills() {
   const { api } = useSession();
   const skills = useLoad(() => api.all("procedures", { status: "all" }));
-  const [status, setStatus] = useState("draft");
+  const [status, setStatus] = useDraft("skills shown", "draft"); // so that an unsaved edit is in view again
   const having = (status) => skills.data?.filter((skill) => skill.status === status);
   const options = Object.entries(STATUSES).map(([name, [title]]) => [name, title, having(name)?.length]);
   const [, title, hint] = STATUSES[status];
@@ -29,10 +31,10 @@ export default function Skills() {
 
 function Skill({ skill, onChange }) {
   const { api, me } = useSession();
-  const [open, setOpen] = useState(null);
+  const [deleting, setDeleting] = useState(false);
+  const form = useForm(`skill ${skill.id}`);
   const action = useAction();
   const route = path`procedures/${skill.id}`;
-  const close = () => setOpen(null);
 
   async function done(request, message) {
     await request;
@@ -41,7 +43,11 @@ function Skill({ skill, onChange }) {
   }
   const post = (verb, message, body) => () => action.run(() => done(api.post(`${route}/${verb}`, body), message));
   const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
-  const save = ({ text, steps }) => done(api.patch(route, { text, steps: lines(steps) }), "Saved.");
+  async function save(_, { changes: { text, steps }, expected }) {
+    await api.patch(route, { text, steps: steps === undefined ? null : lines(steps), expected });
+    toast("Saved.");
+  }
+  const remove = () => done(api.delete(route).then(form.discard), "Deleted.");
   const toggle = post("toggle", skill.enabled ? "Switched off." : "Switched on.", { enabled: !skill.enabled });
   return html`
     <article class="card padded stack">
@@ -58,8 +64,8 @@ function Skill({ skill, onChange }) {
         </span>
         ${skill.scope === me.scope &&
         html`<div class="actions">
-          <${Button} kind="quiet" icon="trash-2" label="Delete" onClick=${() => setOpen("delete")} />
-          <${Button} kind="quiet" icon="pencil" label="Edit" onClick=${() => setOpen("edit")} />
+          <${Button} kind="quiet" icon="trash-2" label="Delete" onClick=${() => setDeleting(true)} />
+          <${Button} kind="quiet" icon="pencil" label="Edit" onClick=${() => form.open(editable(skill))} />
           ${skill.status !== "rejected" && html`<${Button} icon="x" onClick=${post("reject", "Rejected.")}>Reject<//>`}
           ${skill.status === "approved"
             ? html`<${Button} onClick=${toggle}>${skill.enabled ? "Switch off" : "Switch on"}<//>`
@@ -67,18 +73,18 @@ function Skill({ skill, onChange }) {
         </div>`}
       </div>
       <${Problem} error=${action.error} />
-      ${open === "edit" &&
-      html`<${FormDialog} title="Edit the skill" submit="Save" onSubmit=${save} onClose=${close}>
+      <${DraftDialog} form=${form} title="Edit the skill" submit="Save" onSubmit=${save}
+        latest=${() => api.get(route).then(editable)} onClose=${onChange}>
         <${Field} label="Description">
-          <textarea name="text" rows="3" dir="auto" required autofocus defaultValue=${skill.text} />
+          <textarea rows="3" dir="auto" required autofocus ...${form.field("text")} />
         <//>
         <${Field} label="Steps" hint="One on each line.">
-          <textarea name="steps" class="code" rows="4" defaultValue=${skill.steps.join("\n")} />
+          <textarea class="code" rows="4" ...${form.field("steps")} />
         <//>
-      <//>`}
-      ${open === "delete" &&
-      html`<${FormDialog} title="Delete this skill?" submit="Delete for good" danger onClose=${close}
-        onSubmit=${() => done(api.delete(route), "Deleted.")}><p>This cannot be undone.</p><//>`}
+      <//>
+      ${deleting &&
+      html`<${FormDialog} title="Delete this skill?" submit="Delete for good" danger onSubmit=${remove}
+        onClose=${() => setDeleting(false)}><p>This cannot be undone.</p><//>`}
     </article>
   `;
 }

@@ -5,10 +5,9 @@ from __future__ import annotations
 import asyncio
 import random
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import TypeVar
 
-from dormio.errors import ConflictError
+from dormio.errors import ConflictError, StaleError
 
 T = TypeVar("T")
 
@@ -18,9 +17,12 @@ ATTEMPTS = 100
 async def retry_conflicts(attempt: Callable[[], Awaitable[T]], what: str, *, attempts: int = ATTEMPTS) -> T:
     """Run `attempt`, which reads and then writes, until it raises no `ConflictError`. `what` is what it changes."""
     for count in range(attempts):
-        with suppress(ConflictError):
+        try:
             return await attempt()
-        await back_off(count)
+        except StaleError:
+            raise
+        except ConflictError:
+            await back_off(count)
     raise ConflictError(f"too many writers are changing {what}; try again")
 
 

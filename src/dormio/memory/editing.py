@@ -10,7 +10,7 @@ from typing import Any
 from dormio.contracts import vocabulary
 from dormio.contracts.records import Changes, Query, Record, stable_id
 from dormio.contracts.scope import Scope
-from dormio.errors import InputError
+from dormio.errors import InputError, check_unchanged
 from dormio.hosting.runtime import Runtime
 from dormio.memory import learning
 from dormio.memory.attribution import denies
@@ -27,6 +27,12 @@ def with_always(record: Record, always: object) -> Record:
         raise InputError("always is True, False or None")
     rest = _without(record, vocabulary.ALWAYS)
     return record.replace(metadata=rest if always is None else rest | {vocabulary.ALWAYS: always})
+
+
+def check_expected(record: Record, expected: Mapping[str, Any] | None) -> None:
+    if expected:
+        seen = record.replace(**{name: expected[name] for name in EDITABLE if name in expected})  # reads times
+        check_unchanged({**expected, **seen.model_dump(include=set(expected))}, record.model_dump(include={*EDITABLE}))
 
 
 async def edit(runtime: Runtime, old: Record, fields: Mapping[str, Any]) -> Changes:

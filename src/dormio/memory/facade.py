@@ -251,14 +251,18 @@ class Memory:
         found = await self.find(scope, EVERYTHING.replace(keys=(clean_name(key, "a key"),), order="at"))
         return [r for r in found if subject is None or (r.subject or "").casefold() == subject.casefold()]
 
-    async def update(self, scope: Scope | str, id: str, **fields: Any) -> Record:
+    async def update(
+        self, scope: Scope | str, id: str, *, expected: Mapping[str, Any] | None = None, **fields: Any
+    ) -> Record:
         """A person's edit of a record, or of whether it stands (`always`). The record keeps its id.
 
         A new text is the user's own word. A fact's key and value follow it, and the old wording stays in the history.
+        `expected` has fields as the person saw them. If one has changed since, `ConflictError` is raised.
         """
 
         async def attempt() -> Record:
             old = await self._own(scope, id)
+            editing.check_expected(old, expected)
             result = await self.commit(scope, await editing.edit(self._runtime, old, fields))
             return next((after for _, after in result.updated if after.id == old.id), old)
 

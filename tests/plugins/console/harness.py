@@ -84,6 +84,29 @@ class Console:
         await self.page.goto(f"{self.url}/#token={mint(SECRET, scope, role=role, subject='ana')}")
         await expect(self.page.get_by_role("textbox", name="Message")).to_be_visible()
 
+    async def expire_token(self):
+        """The next request carries a token that has expired."""
+        expired = {"authorization": f"Bearer {mint(SECRET, SCOPE, hours=-1)}"}
+        await self.page.route("**/api/v1/**", lambda r: r.continue_(headers=r.request.headers | expired), times=1)
+
+    async def lose_next_answer(self):
+        """The next POST reaches the server, and its answer does not come back."""
+        lost = []
+
+        async def lose(route):
+            if lost or route.request.method != "POST":
+                await route.continue_()
+            else:
+                lost.append(await route.fetch())
+                await route.abort()
+
+        await self.page.route("**/api/v1/**", lose)
+
+    async def click_again(self):
+        """The second half of a double click, on whatever is under the mouse by now."""
+        await self.page.mouse.down(click_count=2)
+        await self.page.mouse.up(click_count=2)
+
     async def visit(self, screen):
         await self.page.goto(f"{self.url}/#/{screen}")
 

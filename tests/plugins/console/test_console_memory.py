@@ -183,16 +183,8 @@ async def test_an_active_memory_is_made_from_a_template_edited_with_a_preview_an
     await console.click("Edit Itinerary")
     await console.fill("Markdown", "- **Kyoto**\n- Nara")
     await expect(console.role("region", "Preview").get_by_role("listitem")).to_have_text(["Kyoto", "Nara"])
-    await console.page.keyboard.press("Escape")
     await console.click("Save")
     await expect(console.role("region", "Itinerary").locator("strong")).to_have_text("Kyoto")
-
-    [note] = await notes.list(SCOPE)
-    await console.click("Edit Itinerary")
-    await notes.update(SCOPE, note.id, [{"section": "itinerary", "action": "insert", "content": "- Osaka"}])
-    await console.fill("Markdown", "- Kobe")
-    await console.click("Save")
-    await expect(console.role("region", "Itinerary").get_by_role("listitem")).to_have_text(["Kobe", "Osaka"])
 
     await console.click("Delete")
     await console.dialog.get_by_role("textbox").fill("Japan")

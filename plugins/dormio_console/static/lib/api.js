@@ -1,4 +1,5 @@
 // The HTTP API, as one token sees it in one scope. URLs are relative, so the console works under any prefix.
+import { after, words } from "./format.js";
 
 export class ApiError extends Error {
   constructor(status, code, message) {
@@ -7,13 +8,27 @@ export class ApiError extends Error {
   }
 }
 
+/** An error of the API as a person should read it. `wait` is in seconds, if the server said when to try again. */
+export function refusal(status, { code, message } = {}, wait = null) {
+  message ??= status >= 502 ? "the server is not answering; try again in a moment" : `the server answered ${status}`;
+  if (code === "invalid") {
+    message = message.replace(/\b(?:body|query)\.(?:[\w.]+\.)?(\w+): (?:String|Input|List)?/g, (_, name) => words(name) + " ");
+  }
+  if (code === "too_large") message = message.replace("the body", "this is too large: it");
+  if (!/[.?!]$/.test(message)) message += ".";
+  return new ApiError(status, code, wait ? `${message} Try again ${after(Number(wait))}.` : message);
+}
+
+export const newId = () => crypto.getRandomValues(new BigUint64Array(2)).reduce((id, part) => id + part.toString(36), "");
+export const timezone = () => Intl.DateTimeFormat().resolvedOptions().timeZone;
+
 /** A template tag that escapes what it inserts: path`memories/${id}`. */
 export const path = (strings, ...values) => String.raw({ raw: strings }, ...values.map(encodeURIComponent));
 
 export function connect(token, scope, onUnauthorized) {
-  async function send(method, route, { query, body, signal } = {}) {
+  async function send(method, route, { query, body, signal, key } = {}) {
     const given = Object.entries({ scope, ...query }).filter(([, value]) => value != null && value !== "");
-    const headers = { Authorization: `Bearer ${token}` };
+    const headers = { Authorization: `Bearer ${token}`, ...(key && { "Idempotency-Key": key }) };
     if (body !== undefined && !(body instanceof Blob)) {
       headers["Content-Type"] = "application/json";
       body = JSON.stringify(body);
@@ -28,7 +43,7 @@ export function connect(token, scope, onUnauthorized) {
     if (response.ok) return response;
     if (response.status === 401) onUnauthorized();
     const { error } = await response.json().catch(() => ({}));
-    throw new ApiError(response.status, error?.code, error?.message ?? `The server answered ${response.status}.`);
+    throw refusal(response.status, error, response.headers.get("Retry-After"));
   }
 
   async function json(method, route, options) {

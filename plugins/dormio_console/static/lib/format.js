@@ -1,6 +1,7 @@
 const compactly = new Intl.NumberFormat(undefined, { notation: "compact", maximumFractionDigits: 1 });
 const dates = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 const times = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const clocks = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 const relative = new Intl.RelativeTimeFormat("en");
 
 export const number = (value) => value.toLocaleString();
@@ -38,6 +39,13 @@ export function ago(time) {
   if (distance < 59.5) return relative.format(Math.round(minutes), "minute");
   if (distance < 23.5 * 60) return relative.format(Math.round(minutes / 60), "hour");
   return distance < 7 * 1440 ? relative.format(Math.round(minutes / 1440), "day") : date(time);
+}
+
+/** "in 40 seconds", or "in 3 hours, at 2:05 PM". */
+export function after(seconds) {
+  if (seconds < 90) return relative.format(Math.ceil(seconds), "second");
+  const time = Math.ceil((Date.now() + seconds * 1000) / 60_000) * 60_000;
+  return seconds < 20 * 3600 ? `${ago(time)}, at ${clocks.format(time)}` : `on ${dateTime(time)}`;
 }
 
 export const LAYERS = {

@@ -67,6 +67,16 @@ export function useAction() {
   return { ...state, run };
 }
 
+/** Calls `reload` when `state` is `milliseconds` old, and when its tab comes back into view. */
+export function useRefresh({ loading, reload }, milliseconds) {
+  useLayoutEffect(() => {
+    if (loading) return;
+    const timer = setTimeout(() => document.hidden || reload(), milliseconds);
+    return () => clearTimeout(timer);
+  }, [loading]);
+  useListener(document, "visibilitychange", () => document.hidden || reload());
+}
+
 export function useDebounced(value, milliseconds = 200) {
   const [settled, setSettled] = useState(value);
   useLayoutEffect(() => {

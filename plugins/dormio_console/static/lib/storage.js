@@ -1,4 +1,4 @@
-// What the browser keeps: the token and scope until the tab closes, and the theme. A browser may refuse to keep any.
+// What the browser keeps: the token, scope and drafts until the tab closes, and the theme. A browser may refuse to keep any.
 
 function kept(area, name) {
   const key = `dormio:${location.pathname}:${name}`;
@@ -22,5 +22,6 @@ function kept(area, name) {
 }
 
 export const keptToken = kept("sessionStorage", "token");
-export const keptScope = kept("sessionStorage", "scope");
+export const keptScope = kept("sessionStorage", "place");
+export const keptDrafts = kept("sessionStorage", "drafts");
 export const keptTheme = kept("localStorage", "theme");

@@ -13,9 +13,9 @@ export function Dialog({ title, kind = "", onClose, children }) {
     return () => element.close();
   }, []);
 
-  // A stray click beside a form must not lose what was typed into it.
+  // A stray click beside a form must not close it, nor the second half of the double click that opened it.
   const onMouseDown = (event) => {
-    if (event.target !== dialog.current || !/drawer|picker/.test(kind)) return;
+    if (event.target !== dialog.current || event.detail > 1 || !/drawer|picker/.test(kind)) return;
     event.preventDefault();
     onClose();
   };
@@ -38,23 +38,28 @@ export function Dialog({ title, kind = "", onClose, children }) {
 }
 
 /** `onSubmit` gets the fields by name. If it throws, the form stays as it was typed, with the error. */
-export function FormDialog({ title, kind, submit, danger, disabled, onSubmit, onClose, children }) {
+export function FormDialog({ title, kind, submit, danger, disabled, onSubmit, onClose, children, ...rest }) {
+  const { cancel = "Cancel", onCancel = onClose, onDone = onClose } = rest;
   const action = useAction();
   function send(event) {
     event.preventDefault();
     const fields = Object.fromEntries(new FormData(event.target));
     action.run(async () => {
       await onSubmit(fields);
-      onClose();
+      onDone();
     });
   }
+  const onKeyDown = ({ key, ctrlKey, metaKey, target, currentTarget }) =>
+    key === "Enter" && (ctrlKey || metaKey) && target.matches("textarea") && !disabled && currentTarget.requestSubmit();
+  // What is typed while the form is on its way would be lost when it closes.
+  const onBeforeInput = (event) => action.busy && event.preventDefault();
   return html`
     <${Dialog} title=${title} kind=${kind} onClose=${onClose}>
-      <form class="stack" onSubmit=${send}>
+      <form class="stack" onSubmit=${send} onKeyDown=${onKeyDown} onBeforeInput=${onBeforeInput}>
         ${children}
         <${Problem} error=${action.error} />
         <footer>
-          <${Button} onClick=${onClose}>Cancel<//>
+          <${Button} onClick=${onCancel}>${cancel}<//>
           <${Button} type="submit" kind=${danger ? "danger" : "primary"} busy=${action.busy} disabled=${disabled}>
             ${submit}
           <//>

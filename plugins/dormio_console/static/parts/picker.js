@@ -48,7 +48,8 @@ export function Picker({ title, placeholder, options, other, status, onClose }) 
         )}
       </ul>
       ${matches.length > SHOWN && html`<small>${number(matches.length - SHOWN)} more; type to narrow them.</small>`}
-      ${status || (!shown.length && html`<small>Nothing matches.</small>`)}
+      ${!shown.length && (options.length > 0 || !status) && html`<small role="status">Nothing matches.</small>`}
+      ${status}
     <//>
   `;
 }

@@ -1,4 +1,5 @@
 // Forgetting by topic: a preview, and then only the records that are ticked.
+import { useDraft } from "../lib/drafts.js";
 import { count, date, excerpt } from "../lib/format.js";
 import { useAction, useSession } from "../lib/hooks.js";
 import { html, useState } from "../lib/preact.js";
@@ -9,12 +10,12 @@ import { passage } from "../parts/memory.js";
 export function ForgetTopic() {
   const { api } = useSession();
   const looking = useAction();
+  const [topic, setTopic] = useDraft("topic to forget", "");
   const [found, setFound] = useState(null);
   const [outcome, setOutcome] = useState(null);
 
   function look(event) {
     event.preventDefault();
-    const topic = new FormData(event.target).get("topic");
     looking.run(async () => {
       const preview = await api.post("memories/forget/preview", { topic });
       const any = preview.sure.length + preview.doubtful.length > 0;
@@ -24,6 +25,7 @@ export function ForgetTopic() {
   }
   async function forget(ids) {
     const { forgotten } = await api.post("memories/forget/confirm", { topic: found.topic, ids });
+    setTopic("");
     setOutcome(`Deleted or cut ${count(forgotten.length, "record")}.`);
   }
   return html`
@@ -31,7 +33,8 @@ export function ForgetTopic() {
       <h2>Forget a topic</h2>
       <form class="stack" onSubmit=${look}>
         <${Field} label="What should be forgotten?" hint="In this scope only. You see what would go before anything does.">
-          <input name="topic" required maxlength="256" autocomplete="off" dir="auto" placeholder="my divorce" />
+          <input required maxlength="256" autocomplete="off" dir="auto" placeholder="my divorce" value=${topic}
+            onInput=${(event) => setTopic(event.target.value)} />
         <//>
         <${Problem} error=${looking.error} />
         <div role="status">${outcome && html`<${Notice}>${outcome}<//>`}</div>

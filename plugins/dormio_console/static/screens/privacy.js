@@ -1,3 +1,4 @@
+import { dropDrafts } from "../lib/drafts.js";
 import { count } from "../lib/format.js";
 import { useAction, useSession } from "../lib/hooks.js";
 import { html, useState } from "../lib/preact.js";
@@ -18,7 +19,10 @@ export function Privacy() {
     Object.assign(document.createElement("a"), { href, download: "dormio-export.jsonl" }).click();
     setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_MS);
   }
-  const erase = async () => setErased(await api.delete("tenants/me/data", { confirmation: `DELETE-${me.scope}` }));
+  async function erase() {
+    setErased(await api.delete("tenants/me/data", { confirmation: `DELETE-${me.scope}` }));
+    dropDrafts(me.scope);
+  }
   const outcome = ({ records, edges, scopes }) =>
     `Erased ${count(records, "record")} and ${count(edges, "link")} in ${count(scopes, "scope")}.`;
   return html`

@@ -1,6 +1,8 @@
 import { html, useLayoutEffect, useRef, useState } from "../lib/preact.js";
 import { Button, Field, Notice } from "../parts/basics.js";
 
+const REFUSED = "The token was refused. It may have expired. Sign in again, and what you had typed is still there.";
+
 export function SignIn({ refused, onToken }) {
   const [malformed, setMalformed] = useState(false);
   const input = useRef();
@@ -16,7 +18,7 @@ export function SignIn({ refused, onToken }) {
     if (/^[!-~]+$/.test(token)) onToken(token);
     else setMalformed(true);
   }
-  const fault = malformed ? "That is not a token." : refused && "The token was refused. It may have expired.";
+  const fault = malformed ? "That is not a token." : refused && REFUSED;
   return html`
     <main class="gate">
       <form class="card stack" onSubmit=${submit}>

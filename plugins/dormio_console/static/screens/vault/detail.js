@@ -6,9 +6,10 @@ import { html, useState } from "../../lib/preact.js";
 import { go, link } from "../../lib/route.js";
 import { Badge, Button, Facts, Inherited, Json, Kind, Loaded, Notice, Problem } from "../../parts/basics.js";
 import { Dialog, FormDialog } from "../../parts/dialog.js";
+import { useForm } from "../../parts/form.js";
 import { MemoryById, passage } from "../../parts/memory.js";
 import { toast } from "../../parts/toast.js";
-import { EditMemory } from "./forms.js";
+import { editable, EditMemory } from "./forms.js";
 
 const SOURCES_SHOWN = 10;
 
@@ -26,23 +27,24 @@ function Memory({ id, onChange, onClose }) {
   const { api, me } = useSession();
   const [open, setOpen] = useState(null);
   const action = useAction();
+  const form = useForm(`memory ${id}`);
   const route = path`memories/${id}`;
   const state = useLoad(() => Promise.all([api.get(route), api.all(`${route}/history`)]));
   const close = () => setOpen(null);
 
-  async function change(fields) {
-    await api.patch(route, fields);
+  function refresh() {
     state.reload();
     onChange();
   }
+  const change = (fields) => api.patch(route, fields).then(refresh);
   async function forget() {
     await api.delete(route);
+    form.discard();
     toast("Forgotten for good.");
     onChange();
     onClose();
   }
-  const edit = (record) => (noteOf(record) ? go("active", noteOf(record)) : setOpen("edit"));
-  if (state.error?.status === 404) return html`<${Notice}>This scope has no such memory. It may be forgotten.<//>`;
+  const edit = (record) => (noteOf(record) ? go("active", noteOf(record)) : form.open(editable(record)));
 
   const draw = ([record, history]) => html`
     <div class="meta">
@@ -66,13 +68,14 @@ function Memory({ id, onChange, onClose }) {
     <${Source} record=${record} />
     ${history.length > 1 && html`<${History} records=${history} current=${id} />`}
     <${Details} record=${record} />
-    ${open === "edit" && html`<${EditMemory} record=${record} onSave=${change} onClose=${close} />`}
+    <${EditMemory} id=${id} form=${form} onClose=${refresh} />
     ${open === "forget" &&
     html`<${FormDialog} title="Forget this memory?" submit="Forget for good" danger onSubmit=${forget} onClose=${close}>
       <blockquote class="text" dir="auto">${excerpt(record.text, 300)}</blockquote>
       <p>It is deleted, with what was derived from it alone. Nothing can bring it back.</p>
     <//>`}
   `;
+  if (state.error?.status === 404) return html`<${Notice}>This scope has no such memory. It may be forgotten.<//>`;
   return html`<${Loaded} state=${state}>${draw}<//>`;
 }
 

@@ -1,7 +1,8 @@
+import { path } from "../../lib/api.js";
 import { useSession } from "../../lib/hooks.js";
-import { html, useState } from "../../lib/preact.js";
+import { html } from "../../lib/preact.js";
 import { Choice, Field } from "../../parts/basics.js";
-import { FormDialog } from "../../parts/dialog.js";
+import { DraftDialog } from "../../parts/form.js";
 import { toast } from "../../parts/toast.js";
 
 const KINDS = [
@@ -10,50 +11,56 @@ const KINDS = [
   ["working", "A note for a day"],
 ];
 
-export function AddMemory({ onAdded, onClose }) {
+export const NEW_MEMORY = { layer: "semantic", text: "", key: "", label: "", day: "" };
+
+export function AddMemory({ form, onAdded }) {
   const { api } = useSession();
-  const [layer, setLayer] = useState("semantic");
-  async function add({ text, key, label, day }) {
+  const { layer } = form.values;
+  async function add({ text, key, label, day }, { id }) {
     const at = day ? new Date(`${day}T00:00`).toJSON() : null;
-    await api.post(`memories/${layer}`, { text, key: key?.trim() || null, label: label.trim() || null, at });
+    const fields = { text, key: (layer === "semantic" && key.trim()) || null, label: label.trim() || null, at };
+    // A fact that is said again is merged with the first, which an id of its own would prevent.
+    await api.post(`memories/${layer}`, layer === "semantic" ? fields : { ...fields, id });
     toast("Remembered.");
     onAdded();
   }
   return html`
-    <${FormDialog} title="Add a memory" submit="Remember" onSubmit=${add} onClose=${onClose}>
-      <${Choice} label="Kind" options=${KINDS} value=${layer} onChange=${setLayer} />
-      <${Field} label="Text"><textarea name="text" rows="3" dir="auto" required autofocus /><//>
+    <${DraftDialog} form=${form} title="Add a memory" submit="Remember" onSubmit=${add}>
+      <${Choice} label="Kind" options=${KINDS} value=${layer} onChange=${(layer) => form.set({ layer })} />
+      <${Field} label="Text"><textarea rows="3" dir="auto" required autofocus ...${form.field("text")} /><//>
       ${layer === "semantic" &&
       html`<${Field} label="Key" hint="Optional. A later fact with the same key replaces this one.">
-        <input name="key" placeholder="home_city" autocomplete="off" />
+        <input placeholder="home_city" autocomplete="off" ...${form.field("key")} />
       <//>`}
       <div class="pair">
-        <${Field} label="Label" hint="Optional."><input name="label" autocomplete="off" /><//>
-        <${Field} label="True from" hint="Now, if left empty."><input name="day" type="date" max="9998-12-31" /><//>
+        <${Field} label="Label" hint="Optional."><input autocomplete="off" ...${form.field("label")} /><//>
+        <${Field} label="True from" hint="Now, if left empty.">
+          <input type="date" max="9998-12-31" ...${form.field("day")} />
+        <//>
       </div>
     <//>
   `;
 }
 
-export function EditMemory({ record, onSave, onClose }) {
-  async function save({ text, label, importance }) {
-    const changed = { label: label.trim() || null };
-    // A text box rewrites line ends, and a slider rounds; neither counts as an edit.
-    if (text !== record.text.replace(/\r\n?/g, "\n")) changed.text = text;
-    if (Number(importance) !== Math.round(record.importance * 100)) changed.importance = importance / 100;
-    await onSave(changed);
+export const editable = ({ text, label, importance }) => ({ text, label, importance });
+
+/** `form` is `useForm("memory ID")`, opened with `editable(record)`. */
+export function EditMemory({ id, form, onClose }) {
+  const { api } = useSession();
+  const route = path`memories/${id}`;
+  async function save(_, { changes, expected }) {
+    if ("label" in changes) changes.label = changes.label.trim() || null;
+    if ("importance" in changes) changes.importance = Number(changes.importance);
+    await api.patch(route, { ...changes, expected });
     toast("Saved.");
   }
   return html`
-    <${FormDialog} title="Edit the memory" submit="Save" onSubmit=${save} onClose=${onClose}>
-      <${Field} label="Text">
-        <textarea name="text" rows="4" dir="auto" required autofocus defaultValue=${record.text} />
-      <//>
+    <${DraftDialog} form=${form} title="Edit the memory" submit="Save" onSubmit=${save}
+      latest=${() => api.get(route).then(editable)} onClose=${onClose}>
+      <${Field} label="Text"><textarea rows="4" dir="auto" required autofocus ...${form.field("text")} /><//>
       <div class="pair">
-        <${Field} label="Label"><input name="label" autocomplete="off" defaultValue=${record.label ?? ""} /><//>
-        <${Field} label="Importance">
-          <input name="importance" type="range" defaultValue=${Math.round(record.importance * 100)} />
-        <//>
+        <${Field} label="Label"><input autocomplete="off" ...${form.field("label")} /><//>
+        <${Field} label="Importance"><input type="range" max="1" step="0.01" ...${form.field("importance")} /><//>
       </div>
     <//>
   `;

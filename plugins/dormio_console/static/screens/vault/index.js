@@ -3,9 +3,10 @@ import { useDebounced, useListener, useLoad, usePages, useSession } from "../../
 import { html, useState } from "../../lib/preact.js";
 import { go, link } from "../../lib/route.js";
 import { Badge, Button, Choice, Empty, Icon, Inherited, Kind, Loaded, Notice, Page } from "../../parts/basics.js";
+import { useForm } from "../../parts/form.js";
 import { passage, Why } from "../../parts/memory.js";
 import { Detail } from "./detail.js";
-import { AddMemory } from "./forms.js";
+import { AddMemory, NEW_MEMORY } from "./forms.js";
 import { Import, useImports } from "./import.js";
 
 const NO_FILTERS = { q: "", layer: "", label: "", day: "", history: false };
@@ -14,6 +15,7 @@ export function Vault({ id }) {
   const { api } = useSession();
   const [filters, setFilters] = useState(NO_FILTERS);
   const [open, setOpen] = useState(null);
+  const adding = useForm("new memory");
   const set = (fields) => setFilters((filters) => ({ ...filters, ...fields }));
   const q = useDebounced(filters.q.trim());
   const label = useDebounced(filters.label.trim());
@@ -47,7 +49,7 @@ export function Vault({ id }) {
   });
   const actions = html`
     <${Button} icon="upload" onClick=${() => setOpen("import")}>Import<//>
-    <${Button} kind="primary" icon="plus" onClick=${() => setOpen("add")}>Add memory<//>
+    <${Button} kind="primary" icon="plus" onClick=${() => adding.open(NEW_MEMORY)}>Add memory<//>
   `;
   const empty =
     q || label || filters.layer || filters.day
@@ -96,7 +98,7 @@ export function Vault({ id }) {
         `}
       <//>
       ${id && html`<${Detail} id=${id} onChange=${refresh} onClose=${() => go("vault")} />`}
-      ${open === "add" && html`<${AddMemory} onAdded=${refresh} onClose=${() => setOpen(null)} />`}
+      ${!id && html`<${AddMemory} form=${adding} onAdded=${refresh} />`}
       ${open === "import" && html`<${Import} imports=${imports} onClose=${() => setOpen(null)} />`}
     <//>
   `;
