@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import tomllib
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -46,9 +46,8 @@ def frame(name: str) -> re.Pattern[str]:
 
 
 def asserted(text: str) -> Iterator[Clause]:
-    """Leaves out questions, conditions, quotations, jokes, role play and pasted text."""
-    foreign = foreign_spans(text := text[:MAX_SAID])
-    text = frame("quoted").sub(lambda quote: _HIDDEN * len(quote[0]), text)
+    """Leaves out questions, conditions, quotations, jokes and role play."""
+    text = frame("quoted").sub(lambda quote: _HIDDEN * len(quote[0]), text[:MAX_SAID])
     if pretence := frame("pretence").search(text):
         text = text[: pretence.end()]
     spans = sentences(text)
@@ -56,10 +55,15 @@ def asserted(text: str) -> Iterator[Clause]:
         sentence = text[start:end]
         retracted = frame("retraction").search(sentence) or frame("retraction").match(text[slice(*following)])
         if len(sentence) <= MAX_SENTENCE and not retracted:
-            own = _clauses(sentence, start)
-            yield from (c for c in own if not any(c.start < last and first < c.end for first, last in foreign))
+            yield from _clauses(sentence, start)
         if sentence.endswith((":", "：")) and not _is_own_heading(sentence[:-1]):
             return
+
+
+def in_own_voice(text: str, clauses: Sequence[Clause]) -> list[Clause]:
+    """Those of a text's clauses that are not pasted, or in someone else's voice."""
+    foreign = foreign_spans(text[:MAX_SAID])
+    return [c for c in clauses if not any(c.start < last and first < c.end for first, last in foreign)]
 
 
 def _clauses(sentence: str, offset: int) -> Iterator[Clause]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from dormio import Changes, Record, vocabulary
 from dormio.text import terms
 from dormio.text.voices import set_apart
-from dormio_rules.clauses import asserted
+from dormio_rules.clauses import Clause, asserted, in_own_voice
 from dormio_rules.corrections import Correction, corrections, family, names, replacement
 from dormio_rules.statements import Statement, statements
 
@@ -24,7 +24,14 @@ class Reading:
 
     @classmethod
     def of(cls, message: Record) -> Reading:
-        clauses = list(asserted(message.text))
+        reading = cls._in(message, clauses := list(asserted(message.text)))
+        # Telling whose voice a clause is in costs more than all the rest, and most messages state nothing.
+        if (reading.statements or reading.corrections) and (kept := in_own_voice(message.text, clauses)) != clauses:
+            return cls._in(message, kept)
+        return reading
+
+    @classmethod
+    def _in(cls, message: Record, clauses: Sequence[Clause]) -> Reading:
         return cls(message, statements(message.text, clauses, message.local_at), list(corrections(clauses)))
 
     @property

@@ -38,6 +38,8 @@ def plain(value: Any) -> Any:
 
 def folded(value: Any) -> dict[str, Any]:
     """An object's fields by their names in lower case; nothing, if it is no object."""
+    if value is None or isinstance(value, str):
+        return {}
     value = plain(value)
     return {str(name).strip().lower(): inner for name, inner in value.items()} if isinstance(value, Mapping) else {}
 
