@@ -55,10 +55,12 @@ class Encoder:
         options.log_severity_level = 3
         # Spinning workers would take a core from the search that follows each query.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+        with ThreadPoolExecutor(1, "dormio-onnx") as pool:  # each takes about as long to load as the other
+            tokenize = pool.submit(_tokenizer, tokenizer)
+            self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
         _sessions.add(self._session)
         self._inputs = [given.name for given in self._session.get_inputs()]
-        self._tokenize = _tokenizer(tokenizer)
+        self._tokenize = tokenize.result()
 
     def encode(self, texts: list[str], pooling: Pooling) -> NDArray[np.float32]:
         if not texts:

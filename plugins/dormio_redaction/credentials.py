@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 from typing import Any
 
@@ -26,9 +26,13 @@ _CLAUSE_END = re.compile(r"\s*(?:\Z|[\n.,;!)])| (?:and|but|so|if|for|btw|please)
 @dataclass(frozen=True)
 class Pattern:
     kind: str
-    regex: re.Pattern[str]
+    source: str | re.Pattern[str]
     hints: tuple[str, ...] = ()
     check: Callable[[re.Match[str]], bool] | None = None
+
+    @cached_property
+    def regex(self) -> re.Pattern[str]:
+        return re.compile(self.source)
 
     def mark(self, match: re.Match[str]) -> str:
         start, end = match.span("secret" if "secret" in self.regex.groupindex else 0)
@@ -90,7 +94,7 @@ class Redactor:
 @cache
 def _built_in() -> tuple[list[Pattern], frozenset[str]]:
     listed = tomllib.loads(files(__package__).joinpath("patterns.toml").read_text("utf-8"))["patterns"]
-    patterns = [Pattern(p["kind"], re.compile(p["regex"]), tuple(p["hints"]), _CHECKS[p.get("check")]) for p in listed]
+    patterns = [Pattern(p["kind"], p["regex"], tuple(p["hints"]), _CHECKS[p.get("check")]) for p in listed]
     return patterns, frozenset(hint for pattern in patterns for hint in pattern.hints)
 
 

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import asyncio
+import atexit
 import functools
+import gc
 import inspect
 import json
 import logging
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
@@ -46,7 +49,9 @@ def main() -> None:
     """A user's mistake exits with 2 and one line on standard error."""
     logging.basicConfig(format="%(message)s")
     try:
-        _app()(prog_name="dormio")
+        with _uncollected():
+            app = _app()
+        app(prog_name="dormio")
     except DormioError as error:
         print(f"dormio: {plain(str(error))}", file=sys.stderr)
         sys.exit(2)
@@ -56,6 +61,18 @@ def main() -> None:
     except OSError as error:
         print(f"dormio: {error.filename or 'error'}: {error.strerror or type(error).__name__}", file=sys.stderr)
         sys.exit(2)
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Modules last as long as the process. Searching them for garbage, now and at exit, slows every command."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+        atexit.register(gc.freeze)
 
 
 def _app() -> typer.Typer:
@@ -81,7 +98,8 @@ def _app() -> typer.Typer:
         commands = Memory(Settings()).registry["commands"]
         if sys.argv[1:] and not sys.argv[1].startswith("-") and all(sys.argv[1] != c.name for c in commands):
             raise
-    for command in commands:
+    named = [command for command in commands if [command.name] == sys.argv[1:2]]
+    for command in named or commands:  # building every command's options is slow
         if isinstance(command.run, typer.Typer):
             for info in command.run.registered_commands:
                 info.callback = info.callback and _blocking(info.callback)

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from dormio.hosting.host import Host
 
 hookimpl = pluggy.HookimplMarker("dormio")
-hookspec = pluggy.HookspecMarker("dormio")
 
 
 @dataclass(frozen=True)
@@ -66,82 +65,64 @@ PROTOCOLS: dict[str, type] = {
 
 
 class Hooks(Protocol):
-    @hookspec
+    """The kernel's hooks, of which a plugin has any that it needs."""
+
     def dormio_backends(self, host: Host[Any]) -> Sequence[protocols.Opener[Store]]:
         """Kinds of store, chosen by the `store` setting."""
 
-    @hookspec
     def dormio_context_strategies(self, host: Host[Any]) -> Sequence[protocols.ContextStrategy]:
         """Prompt builders, chosen by the `context` setting."""
 
-    @hookspec
     def dormio_extractors(self, host: Host[Any]) -> Sequence[protocols.Extractor]:
         """Ways to learn from messages."""
 
-    @hookspec
     def dormio_batch_extractors(self, host: Host[Any]) -> Sequence[BatchExtractor]:
         """Ways to learn from stored messages with the chat model, when the caller asks for it."""
 
-    @hookspec
     def dormio_detectors(self, host: Host[Any]) -> Sequence[protocols.Detector]:
         """Checks on a draft reply."""
 
-    @hookspec
     def dormio_phases(self, host: Host[Any]) -> Sequence[protocols.Phase]:
         """Steps of Deep Sleep."""
 
-    @hookspec
     def dormio_domains(self, host: Host[Any]) -> Sequence[Domain]:
         """A business's prompt text, tools and guard."""
 
-    @hookspec
     def dormio_embedders(self, host: Host[Any]) -> Sequence[protocols.Opener[protocols.Embedder]]:
         """Kinds of embedder, chosen by the `embedder` setting."""
 
-    @hookspec
     def dormio_providers(self, host: Host[Any]) -> Sequence[protocols.Opener[BaseChatModel]]:
         """Kinds of chat model, chosen by the `model` setting."""
 
-    @hookspec
     def dormio_retrievers(self, host: Host[Any]) -> Sequence[protocols.Retriever]:
         """Links of the recall chain."""
 
-    @hookspec
     def dormio_importers(self, host: Host[Any]) -> Sequence[protocols.Importer]:
         """File formats for `dormio import`."""
 
-    @hookspec
     def dormio_observers(self, host: Host[Any]) -> Sequence[protocols.Observer]:
         """Listeners to every event."""
 
-    @hookspec
     def dormio_middleware(self, host: Host[Any]) -> Sequence[protocols.Middleware]:
         """Wrappers around steps, model calls and tool calls."""
 
-    @hookspec
     def dormio_filters(self, host: Host[Any]) -> Sequence[protocols.Filter]:
         """Views of changes on the way in and records on the way out."""
 
-    @hookspec
     def dormio_forgetters(self, host: Host[Any]) -> Sequence[protocols.Forgetter]:
         """What takes a forgotten thing out of a plugin's own records."""
 
-    @hookspec
     def dormio_approvers(self, host: Host[Any]) -> Sequence[protocols.Approver]:
         """Keepers of the turns that wait for a person or a client."""
 
-    @hookspec
     def dormio_commands(self, host: Host[Any]) -> Sequence[protocols.Command]:
         """Subcommands of `dormio`."""
 
-    @hookspec
     def dormio_preparers(self, host: Host[Any]) -> Sequence[protocols.Preparer]:
         """What adds tools, prompt parts or history to each turn."""
 
-    @hookspec
     def dormio_services(self, host: Host[Any]) -> Sequence[protocols.Service]:
         """What runs for as long as the memory is open."""
 
-    @hookspec
     def dormio_hooks(self, host: Host[Any]) -> Sequence[Hook]:
         """Hooks of the plugin's own, which it calls with `host.collect`."""

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import pluggy
 
 from dormio.contracts import protocols
-from dormio.contracts.hooks import PROTOCOLS, Hooks
+from dormio.contracts.hooks import PROTOCOLS
 from dormio.errors import DormioError, PluginError, suggest
 
 if TYPE_CHECKING:
@@ -69,7 +69,6 @@ def admit(name: str, plugin: object, host: Host[Any], *, built_in: bool) -> Plug
     """Call the kernel's hooks. Declared ones wait until their declarer asks."""
     _check_name(name)
     manager = pluggy.PluginManager("dormio")
-    manager.add_hookspecs(Hooks)
     for hook in (attribute for attribute in dir(plugin) if attribute.startswith(PREFIX)):
         function = getattr(plugin, hook)
         if isinstance(function, ModuleType):
