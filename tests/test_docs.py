@@ -58,7 +58,11 @@ def test_the_settings_are_accepted(page, monkeypatch):
         dormio.Memory.open(config={"enable": ["budgets"]})
 
 
-def test_the_readmes_conversation_is_what_the_chat_says():
+async def test_the_readmes_conversation_is_what_the_chat_says():
+    async with dormio.Memory.open() as memory:
+        if await memory.host("onnx").embed(["hello"]) is None:
+            pytest.skip("the default embedder cannot be downloaded")
+
     def undated(lines):
         return [re.sub(r"\d{4}-\d\d-\d\d", "DATE", line) for line in lines]
 

@@ -1,6 +1,6 @@
 """Writes the pages of this folder from the code: `python docs/reference/generate.py`.
 
-A page shows the first paragraph of each docstring, so that is where to change its words.
+A page shows a class's docstring and the first paragraph of any other, so that is where to change its words.
 """
 
 import ast
@@ -35,7 +35,9 @@ API_IN_FULL = "Memory Agent Record Query Changes Briefing ToolCall"
 API_IN_BRIEF = "Scope Edge Committed Hit Reply Pause Finding ScriptedModel Reminders ActiveMemories Skills Runs Domains"
 HOOKS_IN_FULL = "Contribution Monitor Sleep Turn Part Prompt Exchange"
 HOOKS_IN_BRIEF = "Preference SleepReport PhaseReport Host State Draft Policy Search Portion Forgetting"
-PLUMBING = {"listeners", "attachments", "stateless", "position", "version", "past", "heard", "proposed"}
+HOOKS_IN_BRIEF += " Entry Step ModelCall ToolResult"
+FUNCTIONS = "tool stable_id count_tokens calls plugin assert_admitted with_memory import_file answer mint"
+PLUMBING = {"listeners", "attachments", "stateless", "position", "past", "heard", "proposed"}  # members left out
 SHARED_OPTIONS = {"--scope", "--store", "--json"}
 
 
@@ -64,8 +66,7 @@ def fields(cls: type) -> list[tuple[ast.AnnAssign, str]]:
     body, found = syntax(cls).body, []
     for node, following in zip(body, [*body[1:], None], strict=True):
         if isinstance(node, ast.AnnAssign) and not ast.unparse(node.target).startswith("_"):
-            documented = isinstance(following, ast.Expr)
-            found.append((node, summary(ast.literal_eval(following.value)) if documented else ""))
+            found.append((node, summary(ast.literal_eval(following.value)) if isinstance(following, ast.Expr) else ""))
     return found
 
 
@@ -108,13 +109,19 @@ def members(cls: type) -> Iterator[tuple[str, str]]:
                 yield signature(node), summary(ast.get_docstring(node))
 
 
+def located(name: str) -> tuple[str, Any]:
+    """A public name, with its module unless that is `dormio`, and what it names."""
+    module, thing = next((module, names[name]) for module, names in public_names().items() if name in names)
+    return name if module == "dormio" else f"{module}.{name}", thing
+
+
 def described(name: str, *, in_full: bool) -> Lines:
-    module, cls = next((module, names[name]) for module, names in public_names().items() if name in names)
-    yield f"\n## {name if module == 'dormio' else f'{module}.{name}'}\n"
+    title, cls = located(name)
+    yield f"\n## {title}\n"
     if not in_full:
         yield ", ".join(f"`{term.partition(' -> ')[0]}`" for term, _ in members(cls))
         return
-    if text := summary(ast.get_docstring(syntax(cls))):
+    if text := ast.get_docstring(syntax(cls)):
         yield f"{text}\n"
     if bare := [term for term, text in members(cls) if not text]:
         yield f"- {code(bare)}"
@@ -191,6 +198,9 @@ def api(agent: dormio.Agent) -> Lines:
     yield "settings, hooks, commands and routes. `help()` gives each one's full docstring."
     for name in (*API_IN_FULL.split(), *API_IN_BRIEF.split()):
         yield from described(name, in_full=name in API_IN_FULL.split())
+    yield "\n## Functions\n"
+    for title, function in map(located, FUNCTIONS.split()):
+        yield item(signature(syntax(function), title), summary(function.__doc__))
     yield "\n## Errors\n"
     errors = [each for each in public_names()["dormio"].values() if inspect.isclass(each)]
     yield from (item(each.__name__, summary(each.__doc__)) for each in errors if issubclass(each, Exception))
