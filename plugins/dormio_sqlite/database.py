@@ -1,4 +1,5 @@
 """The file and its connections. Each piece of work is a plain function, run whole, in one transaction, in a thread.
+Only a lookup of a few rows runs on the event loop, because handing it to a thread takes several times as long.
 
 A task that is cancelled stops waiting, but its function still commits or rolls back, so no transaction is left open.
 """
@@ -101,7 +102,15 @@ class Database:
         with self._plain_errors():
             return await asyncio.to_thread(between_forks, self._stored_version), len(MIGRATIONS)
 
-    async def read(self, work: Callable[[Connection], T]) -> T:
+    async def read(self, work: Callable[[Connection], T], *, brief: bool = False) -> T:
+        """`brief` work reads a few rows by an index. No writer makes it wait; if anything else would, a thread does."""
+        if brief and self._path and self._readers:
+            with self._plain_errors():
+                try:
+                    return between_forks(lambda: self._attempt("BEGIN", work))
+                except sqlite3.OperationalError as error:
+                    if _code(error) != sqlite3.SQLITE_BUSY:
+                        raise
         return await self._run(self._readers, lambda: self._transact("BEGIN", work))
 
     async def write(self, work: Callable[[Connection], T]) -> T:
@@ -158,13 +167,13 @@ class Database:
                 self._sweeper.checkpoint(closing=closing)
 
     def _transact(self, begin: str, work: Callable[[Connection], T]) -> T:
-        def attempt() -> T:
-            db = self._connection()
-            db.execute(begin)
-            with db:
-                return work(db)
+        return self._patiently(lambda: self._attempt(begin, work))
 
-        return self._patiently(attempt)
+    def _attempt(self, begin: str, work: Callable[[Connection], T]) -> T:
+        db = self._connection()
+        db.execute(begin)
+        with db:
+            return work(db)
 
     def _patiently(self, attempt: Callable[[], T]) -> T:
         """Wait for a lock by asking often. SQLite's own waits keep growing, so one busy writer starves the rest."""

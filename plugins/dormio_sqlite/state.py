@@ -25,7 +25,7 @@ class SQLiteState:
             row = db.execute(SQL["get_state"], _address(scope, namespace, key)).fetchone()
             return Entry(scope, key, json.loads(row[1]), row[0]) if row else None
 
-        return await self._database.read(get)
+        return await self._database.read(get, brief=True)
 
     async def put(
         self,

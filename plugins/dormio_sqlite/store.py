@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from sqlite3 import Connection
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from dormio_sqlite.database import Database
 from dormio_sqlite.sql import SQL, listed
 from dormio_sqlite.state import SQLiteState
 from dormio_sqlite.vectors import VectorCache
+
+_FEW = 20
+_FEW_EDGES = 500
 
 
 class SQLiteStore:
@@ -37,12 +40,15 @@ class SQLiteStore:
         return await self._database.schema()
 
     async def heads(self, scopes: Sequence[Scope]) -> list[Head]:
-        rows = await self._database.read(lambda db: db.execute(SQL["heads"], (listed(scopes),)).fetchall())
+        def read(db: Connection) -> list[Any]:
+            return db.execute(SQL["heads"], (listed(scopes),)).fetchall()
+
+        rows = await self._database.read(read, brief=_are_few(scopes))
         heads = {path: Head(*counters) for path, *counters in rows}
         return [heads.get(scope, Head()) for scope in scopes]
 
     async def find(self, scopes: Sequence[Scope], query: Query) -> list[Record]:
-        return await self._database.read(lambda db: reading.find(db, scopes, query))
+        return await self._database.read(lambda db: reading.find(db, scopes, query), brief=_are_few(query.ids))
 
     async def positions(self, scope: Scope, past: int) -> list[int]:
         [joined] = await self._database.read(lambda db: db.execute(SQL["positions"], (scope, past)).fetchone())
@@ -76,7 +82,10 @@ class SQLiteStore:
         after: str | None = None,
         limit: int | None = None,
     ) -> list[Edge]:
-        return await self._database.read(lambda db: reading.edges(db, scopes, touching, pending, after, limit))
+        brief = _are_few(touching) and limit is not None and limit <= _FEW_EDGES
+        return await self._database.read(
+            lambda db: reading.edges(db, scopes, touching, pending, after, limit), brief=brief
+        )
 
     async def unindexed(self, scope: Scope, fragments: Sequence[str]) -> list[Record]:
         return await self._database.read(lambda db: reading.unindexed(db, scope, fragments))
@@ -111,3 +120,7 @@ class SQLiteStore:
             return await self._database.wipe(lambda db: writing.erase(db, scope))
         finally:
             await self._database.read(self._cache.notice_wipes)
+
+
+def _are_few(keys: Sequence[str] | None) -> bool:
+    return keys is not None and len(keys) <= _FEW
