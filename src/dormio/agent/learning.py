@@ -27,7 +27,8 @@ async def commit_and_learn(runtime: Runtime, state: TurnState, message: Record) 
             exchange = Exchange(turn.scope, tuple(changes.add), tuple(known), turn)
             made[extractor.name] = await extract(runtime, extractor, exchange)
             known += made[extractor.name].add
-    result = await apply(runtime, turn.scope, sum(made.values(), changes).replace(reason="turn"))
+    changes = sum(made.values(), changes).model_copy(update={"reason": "turn"})
+    result = await apply(runtime, turn.scope, changes, expected={message.id: None})
     state.learned = [record for record in (*result.added, *result.known) if record.id != message.id]
     written = [record for record in (*result.added, *(after for _, after in result.updated)) if record.id != message.id]
     for name, own in made.items():
@@ -43,6 +44,8 @@ async def learn(runtime: Runtime, state: TurnState, extractors: Sequence[Extract
     for extractor in extractors:
         said = [record for record in turn.messages if not FLAGGED.of(record)]
         changes = await extract(runtime, extractor, Exchange(turn.scope, said, tuple(known), turn))
+        if not (changes or changes.refused):
+            continue
         if state.doubted:
             changes = _undoubted(changes, [finding for verdict in state.doubted for finding in verdict.findings])
         try:

@@ -15,6 +15,7 @@ from dormio.agent.verifying import Verdict
 from dormio.contracts.records import Hit, Record, stable_id
 from dormio.contracts.turn import Persona, Prompt, Turn
 from dormio.events import Pause, Remembered, Stopped, Text
+from dormio.hosting.snapshots import Snapshot
 
 
 class Answer(NamedTuple):
@@ -93,6 +94,8 @@ class TurnState:
     request: str = field(init=False)
     """A digest of what the caller asked for."""
     cancellation: Cancellation = field(default_factory=Cancellation)
+    snapshot: Snapshot = field(init=False)
+    """What the turn reads within while it is prepared."""
 
     question_id: str = field(default_factory=lambda: uuid.uuid4().hex[:24])
     inherited: int = 0
@@ -123,6 +126,7 @@ class TurnState:
 
     def __post_init__(self) -> None:
         turn = self.turn
+        self.snapshot = Snapshot(turn.scope)
         self.request = stable_id(
             turn.conversation, turn.text, turn.role, turn.persona, self.answer, *turn.attachments.values()
         )

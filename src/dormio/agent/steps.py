@@ -27,6 +27,7 @@ from dormio.contracts.vocabulary import CHECKED, FLAGGED, TOOL_CALLS
 from dormio.errors import ConfigError, InputError, suggest
 from dormio.events import RawChunk, Reasoning, Recalled, Stopped, ToolStart
 from dormio.hosting.runtime import Runtime
+from dormio.hosting.snapshots import within
 from dormio.hosting.stopping import stop_reason
 from dormio.memory.forgetting.outcomes import outcome_parts
 
@@ -41,8 +42,9 @@ NOTICES: dict[Stopped, str] = {
 async def triage(runtime: Runtime, state: TurnState) -> None:
     """Gather the tools, the history and the prompt's parts."""
     state.turn.tools |= runtime.registry.tools
-    for preparer in runtime.registry["preparers"]:
-        await preparer.prepare(state.turn)
+    with within(state.snapshot):
+        for preparer in runtime.registry["preparers"]:
+            await preparer.prepare(state.turn)
     if state.turn.stateless and state.turn.resumed:
         state.live = []
         state.continue_from(state.turn.messages)
@@ -194,7 +196,7 @@ async def remember(runtime: Runtime, state: TurnState) -> None:
 
     async def behind() -> None:
         await learn(runtime, state, slow, known)
-        await runtime.embedding.fill(turn.scope, 1)
+        await runtime.embedding.fill(turn.scope, 1, after_write=True)
 
     runtime.background.spawn(behind(), turn.scope)
 

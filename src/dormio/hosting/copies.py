@@ -8,6 +8,7 @@ from dormio.contracts.limits import clean_json
 from dormio.contracts.records import stable_id
 from dormio.contracts.scope import Scope
 from dormio.hosting.runtime import Runtime
+from dormio.hosting.snapshots import within
 
 NAMESPACE = "dormio.copies"
 
@@ -38,7 +39,8 @@ class Copies:
     async def _is_stale(self, scope: Scope) -> bool:
         if (removals := self._runtime.fences.removals(scope)) is None:
             return False
-        return removals != sum(head.removals for head in await self._runtime.store.heads(scope.lineage))
+        with within(None):
+            return removals != sum(head.removals for head in await self._runtime.store.heads(scope.lineage))
 
     def _key(self, scope: Scope, key: str) -> str:
         return stable_id(scope.root) + stable_id(self._owner, key)

@@ -14,6 +14,7 @@ from dormio.contracts.protocols import Embedder
 from dormio.contracts.records import Record
 from dormio.contracts.scope import Scope
 from dormio.errors import ModelError, StoreError, describe, status_of
+from dormio.hosting import snapshots
 from dormio.hosting.background import Background
 from dormio.hosting.failures import log
 from dormio.text import passages_of
@@ -50,7 +51,7 @@ class Embedding:
         if self._embedder is None or time.monotonic() < self._retry_at:
             return None
         try:
-            return await self._ask(self._embedder, texts, query)
+            return await self._ask_once(self._embedder, texts, query)
         except Exception as error:
             self._cause = describe(error)
             is_busy = isinstance(error, TimeoutError) or status_of(error) == 429
@@ -64,7 +65,9 @@ class Embedding:
         self._retry_at = time.monotonic() + min(60, 2 ** max(0, self._failures - 3) - 1)
         return None
 
-    async def fill(self, scope: Scope, batches: int | None = None, *, strict: bool = False) -> int:
+    async def fill(
+        self, scope: Scope, batches: int | None = None, *, strict: bool = False, after_write: bool = False
+    ) -> int:
         """Embed what lacks vectors and count it. What is left after `batches` is done in the background."""
         if self.name is None:
             return 0
@@ -75,7 +78,7 @@ class Embedding:
         while True:
             async with self._locks.setdefault(scope, asyncio.Lock()):
                 try:
-                    found, embedded = await self._batch(scope, self.name)
+                    found, embedded = await self._batch(scope, self.name, after_write)
                 except StoreError as error:
                     if strict:
                         raise
@@ -100,18 +103,20 @@ class Embedding:
             if due and scope not in self._locks:
                 await self.fill(scope, 1)
 
-    async def _batch(self, scope: Scope, model: str) -> tuple[int, int]:
+    async def _batch(self, scope: Scope, model: str, after_write: bool) -> tuple[int, int]:
         """How many records lacked vectors, and how many got them."""
         store = self._store
         since, _ = self._done.pop(scope, (0, 0))
         self._done[scope] = since, float("-inf")
-        [head] = await store.heads([scope])
-        records = await store.unembedded(scope, model, since, BATCH) if head.revision > since else []
+        # Just after a write, the records that lack vectors say how far the scope has come.
+        revision = since if since and after_write else (await store.heads([scope]))[0].revision
+        records = await store.unembedded(scope, model, since, BATCH) if after_write or revision > since else []
         if vectors := await self._accepted(records) if records else []:
             await store.attach(scope, model, vectors)
         if refused := len(records) - len(vectors):
             log.warning("The embedder refused %d records (%s), which are found by keyword only.", refused, self._cause)
-        self._done[scope] = (records[-1].version if len(records) == BATCH else head.revision), time.monotonic()
+        reached = records[-1].version if records else 0
+        self._done[scope] = (reached if len(records) == BATCH else max(reached, revision)), time.monotonic()
         if len(self._done) > TRACKED_SCOPES:
             del self._done[next(iter(self._done))]
         return len(records), len(vectors)
@@ -127,6 +132,17 @@ class Embedding:
         if half := len(records) // 2:
             return await self._accepted(records[:half]) + await self._accepted(records[half:])
         return await self._accepted(records, tries - 1) if tries > 1 else []
+
+    async def _ask_once(self, embedder: Embedder, texts: Sequence[str], query: bool) -> Vectors:
+        """The retrievers of one search share a query's vector."""
+        import numpy as np
+
+        if not (query and texts and (snapshot := snapshots.current())):
+            return await self._ask(embedder, texts, query)
+        if new := [text for text in texts if (self, text) not in snapshot.queries]:
+            rows = await self._ask(embedder, new, query)
+            snapshot.queries |= {(self, text): row for text, row in zip(new, rows, strict=True)}
+        return np.array([snapshot.queries[self, text] for text in texts])
 
     async def _ask(self, embedder: Embedder, texts: Sequence[str], query: bool) -> Vectors:
         import numpy as np

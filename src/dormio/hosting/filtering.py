@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from dormio.contracts.records import Query, Record
 from dormio.contracts.scope import Scope
-from dormio.contracts.store import Match, Store, Vectors
+from dormio.contracts.store import Match, Vectors
 from dormio.contracts.where import Where
+from dormio.hosting.standin import StandIn
 
 T = TypeVar("T")
 
@@ -18,19 +19,8 @@ GROWTH = 8
 _EVERYTHING = Query(history=True, hidden=True)
 
 
-class FilteredStore:
-    """Stands in for a store. It asks for more than is wanted, with no `where`, and keeps what passes."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
-    @property  # type: ignore[misc]
-    def __class__(self) -> type[Any]:
-        """So that a plugin still knows its own store by `isinstance`."""
-        return type(self._store)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._store, name)
+class FilteredStore(StandIn):
+    """It asks the store for more than is wanted, with no `where`, and keeps what passes."""
 
     async def find(self, scopes: Sequence[Scope], query: Query) -> list[Record]:
         if not query.where:

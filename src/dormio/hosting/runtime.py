@@ -22,6 +22,7 @@ from dormio.hosting.models import Models
 from dormio.hosting.observers import Observers
 from dormio.hosting.openers import open_setting
 from dormio.hosting.registry import Registry
+from dormio.hosting.snapshots import MirroredStore
 
 T = TypeVar("T")
 
@@ -60,7 +61,8 @@ class Runtime:
             raise DormioError("the memory is open already")
         async with AsyncExitStack() as stack:
             stack.callback(self._reset)
-            store = cast(Store, FilteredStore(await _enter(stack, self._make_store())))
+            mirrored = cast(Store, MirroredStore(await _enter(stack, self._make_store())))
+            store = cast(Store, FilteredStore(mirrored))
             self._opened = store, Embedding(await _enter(stack, self._make_embedder()), store, self.background)
             stack.push_async_callback(self.background.flush)
             for item in {id(item): item for kind in PROTOCOLS for item in self.registry[kind]}.values():

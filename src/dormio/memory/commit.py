@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -90,10 +90,22 @@ async def _forget(runtime: Runtime, plan: Plan, changes: Changes) -> None:
     await cascade.finish()
 
 
-async def apply(runtime: Runtime, scope: Scope, changes: Changes, *, dry_run: bool = False) -> Committed:
-    """Commit admitted changes. A race with another writer is planned again; a stale `update` is the caller's."""
+async def apply(
+    runtime: Runtime,
+    scope: Scope,
+    changes: Changes,
+    *,
+    dry_run: bool = False,
+    expected: Mapping[str, Record | None] | None = None,
+) -> Committed:
+    """Commit admitted changes. A race with another writer is planned again; a stale `update` is the caller's.
+
+    `expected` spares the first attempt a read: None for a new id, and the stored record for a new message's source.
+    The batch fails if the one exists or the other is gone.
+    """
     for attempt in range(ATTEMPTS):
         plan = Plan(runtime.store, scope, runtime.clock(), runtime.fences.revision(scope))
+        plan.assume(expected if expected and not attempt else {})
         await work_out(runtime, plan, changes)
         plan.result.doubtful = await release(runtime, scope, plan.result.doubtful)
         if dry_run or not plan.result:

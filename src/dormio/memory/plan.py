@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from operator import attrgetter
 
@@ -60,6 +60,10 @@ class Plan:
         for record in found:
             self._stored.setdefault(record.id, record)
         return [current for record in found if (current := self.get(record.id))]
+
+    def assume(self, stored: Mapping[str, Record | None]) -> None:
+        """Take these ids for read, with None for those that the scope does not hold."""
+        self._stored |= stored
 
     async def select(self, query: Query) -> list[Record]:
         """Unlike `find`, this also sees what the plan has added, and judges an edited record as it now is."""

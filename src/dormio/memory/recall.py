@@ -17,6 +17,7 @@ from dormio.contracts.turn import Turn
 from dormio.contracts.where import Where
 from dormio.errors import InputError
 from dormio.hosting.runtime import Runtime
+from dormio.hosting.snapshots import Snapshot, within
 from dormio.memory.briefing import lay_out
 from dormio.memory.commit import release
 from dormio.memory.plan import slot
@@ -90,8 +91,12 @@ class Reader:
         return Search(scope, clean_text(text, "a query"), query, limit, max_tokens, shown, turn)
 
     async def _search(self, search: Search) -> list[Hit]:
+        await self._runtime.background.settle(search.scope)
+        with within(Snapshot(search.scope)):
+            return await self._retrieve(search)
+
+    async def _retrieve(self, search: Search) -> list[Hit]:
         runtime, scope, hits = self._runtime, search.scope, list[Hit]()
-        await runtime.background.settle(scope)
         await runtime.embedding.catch_up(scope.lineage)
         zones = await Zones.of(runtime, scope)
         search = replace(search, zone=search.turn.now.tzinfo if search.turn else await zones.current())
