@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cached_property
 
 from dormio_grounding.language import Sentence
 from dormio_grounding.ledger import Ledger
-from dormio_grounding.requests import invites
+from dormio_grounding.requests import Request, invites
 
 _OPEN_REQUESTS = 6
 
@@ -20,14 +21,7 @@ class Situation:
         self.has_just_read = ledger.latest_read >= len(ledger.calls) - len(ledger.calls_of_turn)
         self.has_worked = any(call.succeeded for call in self.attempts)
 
-        # A request stays open, while its details are settled, until a write answers it.
         self.request = request = ledger.request(ledger.turn)
-        open_requests = [request]
-        while len(open_requests) < min(_OPEN_REQUESTS, ledger.turn) and not open_requests[-1].after_work:
-            open_requests.append(ledger.request(ledger.turn - len(open_requests)))
-        self.asked_words = frozenset().union(*(each.words for each in open_requests))
-        tried = (call.actions for call in self.attempts)
-        self.wanted_actions = frozenset().union(*(each.actions for each in open_requests), *tried)
         self.may_await_work = request.awaits or bool(self.attempts)
         self.awaits_work = request.commands or bool(self.has_tools and (request.proposal or self.attempts))
 
@@ -40,6 +34,22 @@ class Situation:
         self.invitations = [sentence.start for sentence in sentences if invites(sentence)]
         # What a reply states when it refuses, or asks or promises in place of acting, is mostly background.
         self.hesitates = self.refuses or (not self.attempts and bool(self.invitations or self.says("intend")))
+
+    @cached_property
+    def asked_words(self) -> frozenset[str]:
+        return frozenset().union(*(each.words for each in self._open_requests()))
+
+    @cached_property
+    def wanted_actions(self) -> frozenset[str]:
+        tried = (call.actions for call in self.attempts)
+        return frozenset().union(*(each.actions for each in self._open_requests()), *tried)
+
+    def _open_requests(self) -> list[Request]:
+        """A request stays open, while its details are settled, until a write answers it."""
+        ledger, requests = self.ledger, [self.request]
+        while len(requests) < min(_OPEN_REQUESTS, ledger.turn) and not requests[-1].after_work:
+            requests.append(ledger.request(ledger.turn - len(requests)))
+        return requests
 
     def says(self, mood: str) -> bool:
         return any(sentence.has(mood) for sentence in self.sentences)

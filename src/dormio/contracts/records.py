@@ -223,7 +223,7 @@ class Changes(Value):
     def __add__(self, other: Changes) -> Changes:
         merged = {name: getattr(self, name) + getattr(other, name) for name in (*_LISTS, "refused")}
         reason = "; ".join(filter(None, (self.reason, other.reason)))
-        return Changes.model_construct(**merged, reason=reason, proposed=self.proposed or other.proposed)
+        return self.model_copy(update=merged | {"reason": reason, "proposed": self.proposed or other.proposed})
 
 
 _LISTS = ("add", "update", "close", "delete", "forget", "cut", "lapse", "restore", "link", "unlink")

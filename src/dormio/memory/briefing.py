@@ -36,6 +36,8 @@ class _Entry:
     tokens: int
     heading: int | str
     """The year for the user's own word, and the day for the rest."""
+    gives_way_to: str | None
+    """The id of the message that would make it needless."""
 
 
 def lay_out(
@@ -77,8 +79,8 @@ def _is_shown(record: Record, standing: _Block, search: Search) -> bool:
 
 def _quoted_message(record: Record) -> str | None:
     """The message that says all that this record does."""
-    quotes = record.kind == vocabulary.STATEMENT or vocabulary.QUOTE_SPAN.of(record)
-    return record.derived_from[-1] if quotes and record.derived_from else None
+    quotes = record.derived_from and (record.kind == vocabulary.STATEMENT or vocabulary.QUOTE_SPAN.of(record))
+    return record.derived_from[-1] if quotes else None
 
 
 def _with_later(hit: Hit, by_id: Mapping[str, Hit]) -> list[Hit]:
@@ -101,7 +103,7 @@ class _Block:
         return [entry.hit for entry in self._entries.values()]
 
     def holds(self, record: Record) -> bool:
-        return any((record.scope, id) in self._entries for id in (record.id, _quoted_message(record)))
+        return (record.scope, record.id) in self._entries or (record.scope, _quoted_message(record)) in self._entries
 
     def add(self, group: Sequence[Hit]) -> None:
         """All of them or none. A whole message takes the place of the statements that quote it."""
@@ -112,11 +114,7 @@ class _Block:
         if not new or room < _LEAST_TOKENS or (self._entries and least > room):
             return
         messages = {hit.record.id for hit in new}
-        entries = {
-            key: entry
-            for key, entry in self._entries.items()
-            if entry.hit.record.key or _quoted_message(entry.hit.record) not in messages
-        }
+        entries = {key: entry for key, entry in self._entries.items() if entry.gives_way_to not in messages}
         entries |= {(hit.record.scope, hit.record.id): self._entry(hit) for hit in new}
         headings = {entry.heading for entry in entries.values()}
         tokens = self._frame + sum(entry.tokens for entry in entries.values()) + sum(map(_heading_tokens, headings))
@@ -154,7 +152,7 @@ class _Block:
         if not self._entries and hit.part == "relevant":  # the best hit is worth having in part
             shortened = cut(line, room - _heading_tokens(under) - 1)
             line = shortened if len(shortened) > len(line) - len(text) + 10 else line
-        return _Entry(hit, line, count_tokens(line) + 1, under)
+        return _Entry(hit, line, count_tokens(line) + 1, under, None if record.key else _quoted_message(record))
 
     def _is_plainly_the_users(self, hit: Hit) -> bool:
         record = hit.record

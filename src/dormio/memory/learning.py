@@ -17,6 +17,7 @@ from dormio.memory.plan import EVERYTHING
 
 PAGE = 500
 WHOLE_SHARE = 0.8
+_NOTHING = Changes()
 
 
 async def add_messages(
@@ -54,7 +55,8 @@ async def learn(runtime: Runtime, scope: Scope, messages: Sequence[Record]) -> C
 async def extract(runtime: Runtime, extractor: Extractor, exchange: Exchange) -> Changes:
     """An extractor's admitted changes. Its failure is reported, and costs nothing else."""
     try:
-        return await admit(runtime, exchange.scope, _with_offsets(await extractor.extract(exchange), exchange))
+        changes = _with_offsets(await extractor.extract(exchange), exchange)
+        return changes if changes == _NOTHING else await admit(runtime, exchange.scope, changes)
     except Exception as error:
         runtime.failures.report(f'extractor "{extractor.name}" failed', error)
         return Changes(refused=[f'extractor "{extractor.name}" failed: {describe(error)}'])

@@ -70,7 +70,10 @@ def body(record: Record, spans: Sequence[tuple[int, int]], languages: Sequence[L
 
 def inert(text: str) -> str:
     """The text on one line, with no tag that a reader could take for the memory's fence, however it is disguised."""
-    first, *rest = _BRACKET.split(" ".join(text.split()))
+    line = " ".join(text.split())
+    if line.isascii() and "<" not in line:
+        return line
+    first, *rest = _BRACKET.split(line)
     return first + "".join(("‹" if _letters(part).startswith("memory") else "<") + part for part in rest)
 
 

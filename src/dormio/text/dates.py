@@ -45,6 +45,8 @@ _TOKEN = re.compile(
 )
 _DIGITS = re.compile(r"(?P<Y>(?:19|20)\d\d)|(?P<n>\d{1,3})|(?P<O>\d\d?)(?:st|nd|rd|th|er)|(?P<Z>\d+[-/.]\d+[-/.]\d+)")
 _YEAR = re.compile(r"(?:19|20)\d\d")
+# Letters in lower case, 0 for any digit, and a space for the rest.
+_PLAIN = bytes(ord(c.lower() if c.isalpha() else "0" if c.isdigit() else " ") for c in map(chr, range(128))).ljust(256)
 _ANCHORS = "RhKMmWSUycd"
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
@@ -92,7 +94,7 @@ def find_dates(text: str, now: datetime, *, sure: bool = False, languages: Seque
     The `dates` tables of `languages` add to the built-in words.
     """
     lexicon = _lexicon(tuple(language for language in languages if "dates" in language.tables))
-    if lexicon.anchors.isdisjoint(_TOKEN.findall(text.lower())) and not _YEAR.search(text):
+    if not _may_hold_a_date(text, lexicon):
         return []
     words = list(_words(text, lexicon))
     symbols = "".join(word.symbol for word in words)
@@ -108,6 +110,13 @@ def find_dates(text: str, now: datetime, *, sure: bool = False, languages: Seque
             continue
         periods.append(Period(_midnight(start, now), _midnight(end, now), phrase.span))
     return periods
+
+
+def _may_hold_a_date(text: str, lexicon: _Lexicon) -> bool:
+    """Most texts are plain ASCII with no digit, and splitting those is far quicker than a regular expression."""
+    if text.isascii() and "0" not in (plain := text.encode().translate(_PLAIN).decode()):
+        return not lexicon.anchors.isdisjoint(plain.split())
+    return not lexicon.anchors.isdisjoint(_TOKEN.findall(text.lower())) or bool(_YEAR.search(text))
 
 
 def _midnight(day: date, now: datetime) -> datetime:

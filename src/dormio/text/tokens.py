@@ -8,13 +8,18 @@ _TOKEN = re.compile(
     r"[A-Z]?[a-z]{1,8}|'[a-z]{1,2}\b|[A-Z]{1,3}|[0-9]{1,3}|[\u0370-\u06ff]{1,2}|[!-/:-@\[-`{-~]{1,2}|\s{2,16}|[^ ]"
 )
 _WIDE = re.compile("[\U00010000-\U0010ffff]")
+_MOST_COUNTED = 20_000
+# Every turn counts the same prompt and history again. The key is not the text, which must not outlast an erasure.
+_counted: dict[tuple[int, int], int] = {}
 
 
 def count_tokens(text: str) -> int:
     """Estimate a text's tokens, erring a little on the high side."""
-    count = _TOKEN.subn("", text)[1]
-    if not text.isascii():
-        count += _WIDE.subn("", text)[1]
+    if (count := _counted.get(key := (hash(text), len(text)))) is None:
+        count = _TOKEN.subn("", text)[1] + (0 if text.isascii() else _WIDE.subn("", text)[1])
+        if len(_counted) >= _MOST_COUNTED:
+            _counted.clear()
+        _counted[key] = count
     return max(count, -(-len(text) * 10 // 44))
 
 
