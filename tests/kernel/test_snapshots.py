@@ -38,6 +38,31 @@ def count_calls(memory, monkeypatch):
     return counts
 
 
+async def test_a_turn_in_a_known_conversation_makes_seven_reads_and_five_writes(parts, monkeypatch):
+    monkeypatch.setattr("dormio_deep_sleep.usage.FLUSH_SECONDS", 600)
+    monkeypatch.setattr("dormio.hosting.embedding.RECHECK_SECONDS", 600)
+    async with Agent(ScriptedModel("Petrel."), **parts) as agent:
+        await agent.memory.remember("org:acme", "The harbour closes at six")
+        await agent.memory.add_messages(ANA, [{"role": "assistant", "content": "The boat is called Petrel."}])
+        for _ in range(2):
+            await agent.run("What is the boat called?", scope=ANA)
+            await agent.memory.flush()
+        counts = count_calls(agent.memory, monkeypatch)
+        reply = await agent.run("What is the boat called?", scope=ANA)
+        await agent.memory.flush()
+        assert reply.recalled
+        assert counts == {
+            "heads": 3,  # to fence the turn, to prepare it, and to search
+            "get": 2,  # a pause, and a turn that failed
+            "edges": 1,
+            "unembedded": 1,
+            "put": 1,  # the conversation's lock
+            "apply": 2,  # the question before the model is asked, and the reply
+            "attach": 1,
+            "delete": 1,
+        }
+
+
 async def test_the_retrievers_of_one_search_embed_a_query_once(store):
     asked = []
 

@@ -17,6 +17,7 @@ from dormio.contracts.tools import ToolResult
 from dormio.errors import ConflictError, DormioError, ErasedError, StoreError, describe
 from dormio.events import Done, Error, Event, Reply, Text, Usage
 from dormio.hosting.runtime import Runtime
+from dormio.hosting.snapshots import within
 from dormio.hosting.state import State
 
 CANCELLED = "the turn was cancelled"
@@ -68,8 +69,9 @@ class Turns:
                     _replay(state, earlier, send)
                     return
                 turn.now = runtime.clock()
-                if zone := turn.timezone or await turn.memory.timezone(turn.scope):
-                    turn.now = turn.now.astimezone(zone)
+                with within(state.snapshot):
+                    if zone := turn.timezone or await turn.memory.timezone(turn.scope):
+                        turn.now = turn.now.astimezone(zone)
                 await runtime.middleware.step(
                     Step("run", "run", turn.scope, turn.now, turn), partial(self._walk, state)
                 )

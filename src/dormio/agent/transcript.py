@@ -17,7 +17,7 @@ from dormio.contracts.turn import Turn
 from dormio.contracts.vocabulary import EDITED_ARGS, TIMEZONE, TOOL_CALL_ID, TOOL_CALLS, TOOL_NAME, TOOL_STATUS
 from dormio.events import ToolEnd
 from dormio.hosting.runtime import Runtime
-from dormio.memory.commit import commit
+from dormio.memory.commit import admit, apply
 from dormio.memory.plan import EVERYTHING
 
 _MESSAGES = EVERYTHING.replace(kinds=("message",))
@@ -70,7 +70,9 @@ async def keep(
     elif source == "user":
         result = await commit_and_learn(runtime, state, record := record.replace(id=state.question_id))
     else:
-        result = await commit(runtime, turn.scope, Changes(add=[record], reason="turn"))
+        changes = await admit(runtime, turn.scope, Changes(add=[record], reason="turn"))
+        expected: dict[str, Record | None] = {asked.id: asked for asked in turn.messages[:1] if asked.version}
+        result = await apply(runtime, turn.scope, changes, expected=expected | {record.id: None})
     turn.messages.append(next((each for each in result.added if each.id == record.id), record))
     return turn.messages[-1]
 
