@@ -4,7 +4,7 @@ import os
 import uuid
 from contextlib import asynccontextmanager
 
-from dormio.testing import WordEmbedder
+from dormio.testing import ScriptedModel, WordEmbedder
 
 os.environ["MEM0_TELEMETRY"] = "False"
 REPLY = "Noted."
@@ -49,6 +49,19 @@ async def mem0_search(messages, folder):
         assert memory.search(query, filters={"user_id": "bench"}, top_k=10)["results"]
 
     yield search
+
+
+def one_node_graph():
+    """The least that LangGraph can do with a message: it asks the model, and keeps nothing."""
+    from langgraph.graph import START, MessagesState, StateGraph
+
+    model = ScriptedModel(REPLY)
+
+    async def answer(state):
+        return {"messages": [await model.ainvoke(state["messages"])]}
+
+    graph = StateGraph(MessagesState).add_node(answer).add_edge(START, "answer").compile()
+    return lambda text: graph.ainvoke({"messages": [("user", text)]})
 
 
 class SymfonicEmbedder:

@@ -1,19 +1,26 @@
-"""Fifty conversations at once on two replica processes, each turn with a tenant picked at random."""
+"""Fifty conversations at once on two replica processes, each turn with a tenant picked at random.
+
+stores.py runs this in the environment of each release that it compares, so it uses only what all of them have.
+"""
 
 import asyncio
 import multiprocessing
 import os
 import random
 import re
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from tests.bench.filling import Corpus, open_store, write
+from tests.postgres_server import ask
 
 from dormio import Agent, DormioError, Scope
 from dormio.testing import ScriptedModel, WordEmbedder
 
+TENANT_RECORDS = 500
 REPLICAS = 2
 CONVERSATIONS = 50
 TURNS_PER_TENANT = 4
@@ -38,7 +45,23 @@ def resident_mb():
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
 
 
-async def serve(url, tenants, queries, seed):
+async def fill(url, tenants, corpus):
+    """Each record's text ends in its tenant's mark, so that a leak would show in a prompt."""
+    async with open_store(url) as store:
+        present = set(await store.scopes())
+        if not (missing := [number for number in range(tenants) if scope_of(number) not in present]):
+            return
+        pool, start = await corpus.items(10 * TENANT_RECORDS), time.perf_counter()
+        for number in missing:
+            own = pool[number % 10 * TENANT_RECORDS :][:TENANT_RECORDS]
+            marked = [(record.replace(text=f"{record.text} {mark(number)}"), *index) for record, *index in own]
+            await write(store, scope_of(number), marked)
+    rate = len(missing) * TENANT_RECORDS / (time.perf_counter() - start)
+    [(size,)] = await ask(url, "SELECT pg_database_size(current_database())")
+    print(f"loaded {len(missing):,} tenants at {rate:,.0f} records/s; {size / 2**20:,.0f} MB", flush=True)
+
+
+async def serve(url, tenants, queries, conversation, seed):
     model, chance = ScriptedModel(marks_in), random.Random(seed)
     times, memory, errors, leaks, recalled = [], [], [], 0, 0
 
@@ -48,7 +71,7 @@ async def serve(url, tenants, queries, seed):
             for query in chance.choices(queries, k=TURNS_PER_TENANT):
                 start = time.perf_counter()
                 try:
-                    reply = await agent.run(query, scope=scope_of(tenant), conversation="shared-id")
+                    reply = await agent.run(query, scope=scope_of(tenant), conversation=conversation)
                 except DormioError as error:
                     errors.append(str(error))
                     continue
@@ -71,9 +94,9 @@ def replica(*arguments):
 
 
 async def run(url, tenants, queries):
-    loop = asyncio.get_running_loop()
+    loop, work = asyncio.get_running_loop(), (url, tenants, queries, f"shared-id-{time.time_ns()}")
     with ProcessPoolExecutor(REPLICAS, multiprocessing.get_context("spawn")) as processes:
-        jobs = [loop.run_in_executor(processes, replica, url, tenants, queries, n) for n in range(REPLICAS)]
+        jobs = [loop.run_in_executor(processes, replica, *work, n) for n in range(REPLICAS)]
         starts, ends, times, memory, errors, leaks, recalled = zip(*await asyncio.gather(*jobs), strict=True)
     times, errors = np.concatenate(times), [error for own in errors for error in own]
     p50, p95 = np.percentile(times, [50, 95])
@@ -86,3 +109,13 @@ async def run(url, tenants, queries):
         print("  resident MB after each fifth of the turns:", *(f"{part[-1]:.0f}" for part in np.array_split(own, 5)))
     for error in sorted(set(errors)):
         print(f"  {error}")
+
+
+async def main(histories, url, tenants):
+    corpus = Corpus(Path(histories))
+    await fill(url, int(tenants), corpus)
+    await run(url, int(tenants), corpus.queries)
+
+
+if __name__ == "__main__":
+    asyncio.run(main(*sys.argv[1:]))

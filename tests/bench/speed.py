@@ -6,13 +6,11 @@ are the queries. The two sides take turns query by query, so that a ratio holds 
 
 import argparse
 import asyncio
-import json
 import os
 import random
 import tempfile
 import time
 from contextlib import asynccontextmanager
-from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -20,38 +18,13 @@ from timeit import timeit
 
 import numpy as np
 from tests.bench import peers
+from tests.bench.filling import Corpus
 
 from dormio import Agent, Changes, Memory
 from dormio.testing import ScriptedModel, WordEmbedder
-from dormio.text import sentences
 from dormio_onnx import OnnxEmbedder
 
 SCOPE = "user:bench"
-
-
-class Corpus:
-    def __init__(self, path):
-        history = json.loads(min(path.glob("*.json")).read_text(encoding="utf-8"))
-        self.speakers = sorted({message["name"] for message in history["messages"]})
-        self.queries = [question["question"] for question in history["questions"]]
-        histories = [json.loads(file.read_text(encoding="utf-8")) for file in sorted(path.glob("*.json"))]
-        texts = [message["content"] for history in histories for message in history["messages"]]
-        self.sentences = [text[start:end] for text in texts for start, end in sentences(text)]
-
-    def messages(self, count, seed=0):
-        """Conversations of 20 messages, spread over two years."""
-        chance, start = random.Random(seed), datetime(2022, 1, 1, tzinfo=UTC)
-        return [
-            {
-                "id": str(index),
-                "role": "user",
-                "name": self.speakers[index % len(self.speakers)],
-                "content": " ".join(chance.choices(self.sentences, k=3)),
-                "conversation": str(index // 20),
-                "timestamp": (start + timedelta(days=730 * (index // 20 * 20) / count, seconds=index % 20)).isoformat(),
-            }
-            for index in range(count)
-        ]
 
 
 class RealQueries:
@@ -136,6 +109,13 @@ class Bench:
         async with agent, peers.symfonic_in_memory(self.corpus.messages(size)) as theirs:
             await self.race(f"a turn at {size:,}", partial(whole_turn, agent), "symfonic-core", theirs)
 
+    async def graph(self, size):
+        async with self.filled(size, WordEmbedder()):
+            pass
+        path = self.folder / f"{size}.db"
+        async with Agent(ScriptedModel(peers.REPLY), store=path, embedder=WordEmbedder()) as agent:
+            await self.race(f"a turn at {size:,}", partial(whole_turn, agent), "one node", peers.one_node_graph())
+
     async def deletion(self, size):
         """The recall that follows a deletion, beside the one after it."""
         async with self.filled(size, WordEmbedder()) as memory:
@@ -186,6 +166,7 @@ SIZES = {
     "floor": [1000, 10_000, 100_000],
     "mem0": [1000, 10_000],
     "turn": [1000, 10_000],
+    "graph": [10_000],
     "deletion": [10_000],
     "crowd": [100_000],
     "load": [3000],

@@ -8,6 +8,9 @@ import asyncio
 import json
 import os
 import random
+import re
+import subprocess
+import sys
 import tempfile
 import time
 import uuid
@@ -18,40 +21,16 @@ from statistics import mean, median
 
 import numpy as np
 from tests.bench import peers, replicas
-from tests.bench.speed import SCOPE, Bench, Corpus, command_line, milliseconds, whole_turn
+from tests.bench.filling import MODEL, Corpus, indexed, open_store, write
+from tests.bench.speed import SCOPE, Bench, command_line, milliseconds, whole_turn
 from tests.postgres_server import Postgres, ask, with_database
 
 import dormio_postgres
-import dormio_sqlite
-from dormio import Agent, Batch, Changes, Memory, Query, Record, Scope, to_records
+from dormio import Agent, Changes, Memory, Query, Record, Scope, to_records
 from dormio.contracts.times import utcnow
 from dormio.testing import ScriptedModel, WordEmbedder
-from dormio.text import passages_of, query_terms
+from dormio.text import query_terms
 from dormio_onnx import OnnxEmbedder
-
-TENANT_RECORDS = 500
-MODEL = WordEmbedder().name
-
-
-def open_store(location):
-    if str(location).startswith("postgresql://"):
-        return dormio_postgres.Postgres(dormio_postgres.Settings()).open(location)
-    return dormio_sqlite.SQLite(dormio_sqlite.Settings()).open(location)
-
-
-async def indexed(records, embedder):
-    """Each record with its passages and unit vectors."""
-    passages = [passages_of(record) for record in records]
-    rows = await embedder.embed([passage.text for group in passages for passage in group])
-    rows = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9)
-    return list(zip(records, passages, np.split(rows, np.cumsum([*map(len, passages)])[:-1]), strict=True))
-
-
-async def write(store, scope, items, model=MODEL):
-    for start in range(0, len(items), 500):
-        records, passages, vectors = zip(*items[start : start + 500], strict=True)
-        stored = await store.apply(scope, Batch(put=list(zip(records, passages, strict=True))))
-        await store.attach(scope, model, list(zip(stored, vectors, strict=True)))
 
 
 async def await_index(store, url, model):
@@ -65,42 +44,32 @@ async def await_index(store, url, model):
 
 
 class StoreBench(Bench):
-    def __init__(self, histories, folder, rounds, url):
+    def __init__(self, histories, folder, rounds, url, against):
         super().__init__(Corpus(histories), folder, rounds)
-        self.histories, self.url = histories, url
+        self.histories, self.url, self.against = histories, url, against
 
     async def database(self, name):
         if not await ask(self.url, "SELECT FROM pg_database WHERE datname = $1", name):
             await ask(self.url, f"CREATE DATABASE {name}")
         return with_database(self.url, name)
 
-    async def items(self, count, seed=0):
-        return await indexed(to_records(self.corpus.messages(count, seed), None, utcnow()), WordEmbedder())
-
-    async def fill_tenants(self, url, count):
-        """Each record's text ends in its tenant's mark, so that a leak would show in a prompt."""
-        async with open_store(url) as store:
-            present = set(await store.scopes())
-            missing = [number for number in range(count) if replicas.scope_of(number) not in present]
-            pool, start = await self.items(10 * TENANT_RECORDS), time.perf_counter()
-            for number in missing:
-                own = pool[number % 10 * TENANT_RECORDS :][:TENANT_RECORDS]
-                marked = [(r.replace(text=f"{r.text} {replicas.mark(number)}"), *index) for r, *index in own]
-                await write(store, replicas.scope_of(number), marked)
-            if missing:
-                rate = len(missing) * TENANT_RECORDS / (time.perf_counter() - start)
-                [(size,)] = await ask(url, "SELECT pg_database_size(current_database())")
-                print(f"loaded {len(missing):,} tenants at {rate:,.0f} records/s; {size / 2**20:,.0f} MB", flush=True)
-        return url
-
     async def tenants(self, size):
-        url = await self.fill_tenants(await self.database("bench_tenants"), size)
-        await replicas.run(url, size, self.corpus.queries)
+        """Each side fills a database of its own, in its own format, and runs in an environment of its own."""
+        sides = {"bench_tenants": sys.executable} | ({"bench_tenants_other": self.against} if self.against else {})
+        rates = []
+        for name, python in sides.items():
+            print(python, flush=True)
+            command = [python, "-E", "-m", "tests.bench.replicas", self.histories, await self.database(name), str(size)]
+            printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+            print(printed, end="", flush=True)
+            rates.append(float(re.search(r"turns, ([\d.]+)/s", printed)[1]))
+        if self.against:
+            print(f"{rates[0] / rates[1]:.1f} times as many turns a second")
 
     async def small(self, size):
-        crowded_url = await self.fill_tenants(await self.database("bench_tenants"), size)
+        await replicas.fill(crowded_url := await self.database("bench_tenants"), size, self.corpus)
         scope = replicas.scope_of(size)
-        items = await self.items(TENANT_RECORDS, seed=1)
+        items = await self.corpus.items(replicas.TENANT_RECORDS, seed=1)
         with Postgres() as empty:
             async with open_store(crowded_url) as crowded, open_store(empty.url) as alone:
                 for store in (crowded, alone):
@@ -147,11 +116,11 @@ class StoreBench(Bench):
         async with open_store(locations[0]) as sqlite, open_store(locations[1]) as postgres:
             for store in (sqlite, postgres):
                 if not await store.scopes():
-                    await write(store, scope, await self.items(size))
+                    await write(store, scope, await self.corpus.items(size))
             await await_index(postgres, locations[1], MODEL)
             times = {}
             for query in random.Random(1).choices(self.corpus.queries, k=self.rounds):
-                [item] = await self.items(1, seed=time.time_ns())
+                [item] = await self.corpus.items(1, seed=time.time_ns())
                 [vector] = await WordEmbedder().embed([query])
                 for side, store in enumerate((sqlite, postgres)):
                     for name, call in store_calls(store, scope, query, vector, item).items():
@@ -253,11 +222,12 @@ SIZES = {
 async def main():
     parser = command_line(__doc__, SIZES)
     parser.add_argument("--url", help="a Postgres server on which databases may be created")
+    parser.add_argument("--against", help="the Python of an environment with another release, to run `tenants` in too")
     arguments = parser.parse_args()
     with ExitStack() as stack:
         folder = arguments.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         url = arguments.url or stack.enter_context(Postgres(shared_buffers="1GB", max_wal_size="4GB")).url
-        await StoreBench(arguments.histories, folder, arguments.rounds, url).run(arguments, SIZES)
+        await StoreBench(arguments.histories, folder, arguments.rounds, url, arguments.against).run(arguments, SIZES)
 
 
 if __name__ == "__main__":
