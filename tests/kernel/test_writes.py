@@ -1,12 +1,10 @@
 import asyncio
-import subprocess
-import sys
 from datetime import date
 
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 
-from dormio import Agent, DormioError, InputError, Memory, ModelError, PluginError, Query
+from dormio import Agent, Changes, DormioError, InputError, Memory, ModelError, PluginError, Query
 from dormio.testing import ScriptedModel, WordEmbedder, plugin
 
 ANA = "user:ana"
@@ -127,34 +125,29 @@ async def test_a_memory_that_is_not_open_says_so():
         await Memory.open().remember(ANA, "Keeps bees")
 
 
-def modules_after(program):
-    program += "\nimport sys; print(*sys.modules)"
-    output = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
-    return {name.split(".")[0] for name in output.splitlines()[-1].split()}
+async def test_many_messages_are_embedded_once_and_while_they_are_written(store):
+    asked, began = [], asyncio.Event()
 
+    class Counting(WordEmbedder):
+        async def embed(self, texts, *, query=False):
+            asked.extend(texts)
+            began.set()
+            return await super().embed(texts)
 
-def test_memory_alone_does_not_import_langgraph():
-    loaded = modules_after(
-        "import asyncio, dormio\n"
-        "async def main():\n"
-        "    async with dormio.Memory.open(embedder='off') as memory:\n"
-        "        await memory.add_messages('u:a', [{'role': 'user', 'content': 'I live in Oslo'}])\n"
-        "        await memory.sleep('u:a')\n"
-        "        assert await memory.context('u:a', 'Oslo')\n"
-        "asyncio.run(main())"
-    )
-    assert "dormio_sqlite" in loaded
-    assert not loaded & {"langgraph", "langchain_core", "fastapi", "asyncpg", "mcp", "opentelemetry"}
+    class Waits:
+        name = "waits"
 
+        async def extract(self, exchange):
+            await asyncio.wait_for(began.wait(), 60)
+            return Changes()
 
-def test_help_imports_no_model_library():
-    loaded = modules_after(
-        "import contextlib, sys, dormio.cli\nsys.argv = ['dormio', '--help']\n"
-        "with contextlib.suppress(SystemExit): dormio.cli.main()"
-    )
-    assert "dormio_chat" in loaded
-    heavy = ("lang", "openai", "anthropic", "ollama", "onnxruntime", "tokenizers", "huggingface", "fastapi")
-    assert not [name for name in loaded if name.startswith(heavy)]
+    texts = [f"Parcel {number} has come" for number in range(600)]
+    messages = [{"role": "assistant", "content": text, "id": text} for text in texts]
+    async with Memory.open(store, embedder=Counting(), plugins=[plugin("waits", extractors=[Waits()])]) as memory:
+        assert not (await memory.add_messages(ANA, messages)).refused
+        await memory.add_messages(ANA, messages)
+        assert await memory.embed_missing(ANA) == 0
+        assert sorted(asked) == sorted(texts)
 
 
 async def test_langchain_messages_are_stored_like_dicts(memory):

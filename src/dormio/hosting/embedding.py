@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import accumulate
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from dormio.contracts.store import Store, Vectors
 
 BATCH = 256
+MANY = 32  # from this many records, writing them takes long enough to embed meanwhile
 RECHECK_SECONDS = 30
 PATIENCE_SECONDS = 120  # and one more for each text; the first call may download a model
 TRACKED_SCOPES = 10_000
@@ -45,6 +46,7 @@ class Embedding:
         self._cause = ""
         self._done: dict[str, tuple[int, float]] = {}  # by scope: the revision embedded up to, and when
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._ahead: dict[str, dict[tuple[str, str], Vectors]] = {}  # by scope, and then by id and text
 
     async def embed(self, texts: Sequence[str], *, query: bool = False) -> Vectors | None:
         """None if the embedder is down or refuses one of the texts. Only the former makes others wait."""
@@ -96,6 +98,26 @@ class Embedding:
                     self._background.spawn(self.fill(scope, 1))
                 return count
 
+    @contextmanager
+    def ahead(self, scope: Scope, records: Sequence[Record]) -> Iterator[None]:
+        """Embed the first batch of records while they are being written. A `fill` within the block stores it."""
+        if self.name is None or len(records) < MANY:
+            yield
+            return
+        ready = self._ahead[scope] = {}
+
+        async def embed() -> None:
+            async with self._locks.setdefault(scope, asyncio.Lock()):
+                with suppress(_Down):
+                    ready.update({(r.id, r.text): rows for r, rows in await self._accepted(records[:BATCH])})
+
+        task = self._background.spawn(embed())
+        try:
+            yield
+        finally:
+            task.cancel()
+            self._ahead.pop(scope, None)
+
     async def catch_up(self, scopes: Sequence[Scope]) -> None:
         """Before a search, pick up what was written offline, by another embedder or by a process that died."""
         for scope in scopes if self.name and time.monotonic() >= self._retry_at else ():
@@ -111,7 +133,11 @@ class Embedding:
         # Just after a write, the records that lack vectors say how far the scope has come.
         revision = since if since and after_write else (await store.heads([scope]))[0].revision
         records = await store.unembedded(scope, model, since, BATCH) if after_write or revision > since else []
-        if vectors := await self._accepted(records) if records else []:
+        ready = self._ahead.get(scope, {})
+        vectors = [(record, ready[record.id, record.text]) for record in records if (record.id, record.text) in ready]
+        if rest := [record for record in records if (record.id, record.text) not in ready]:
+            vectors += await self._accepted(rest)
+        if vectors:
             await store.attach(scope, model, vectors)
         if refused := len(records) - len(vectors):
             log.warning("The embedder refused %d records (%s), which are found by keyword only.", refused, self._cause)

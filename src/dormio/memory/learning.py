@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 from dormio.contracts import vocabulary
 from dormio.contracts.protocols import Exchange, Extractor
@@ -25,21 +26,25 @@ async def add_messages(
 ) -> Committed:
     """Store messages a page at a time, each page with what it states."""
     total = Committed()
-    async with runtime.fences.around(scope):
-        admitted = [
-            await admit(runtime, scope, Changes(add=list(records[start : start + PAGE]), reason=reason))
-            for start in range(0, len(records), PAGE)
-        ]
-        for changes in admitted:
-            ids = tuple(record.id for record in changes.add)
-            old = {record.id for record in await runtime.store.find([scope], EVERYTHING.replace(ids=ids))}
-            changes += await learn(runtime, scope, [r for r in changes.add if r.id not in old])
-            for name, items in vars(await apply(runtime, scope, changes, dry_run=dry_run)).items():
-                getattr(total, name).extend(items)
-            if len(admitted) > 1 and not dry_run:
-                runtime.background.spawn(runtime.embedding.fill(scope))
-    if total.added and not dry_run:
-        await runtime.embedding.fill(scope, 1 + len(total.added) // BATCH)
+    with ExitStack() as embedding:
+        async with runtime.fences.around(scope):
+            admitted = [
+                await admit(runtime, scope, Changes(add=list(records[start : start + PAGE]), reason=reason))
+                for start in range(0, len(records), PAGE)
+            ]
+            for page, changes in enumerate(admitted):
+                ids = tuple(record.id for record in changes.add)
+                old = {record.id for record in await runtime.store.find([scope], EVERYTHING.replace(ids=ids))}
+                new = [record for record in changes.add if record.id not in old]
+                if not page and not dry_run:  # later pages are written while the one before is embedded
+                    embedding.enter_context(runtime.embedding.ahead(scope, new))
+                changes += await learn(runtime, scope, new)
+                for name, items in vars(await apply(runtime, scope, changes, dry_run=dry_run)).items():
+                    getattr(total, name).extend(items)
+                if len(admitted) > 1 and not dry_run:
+                    runtime.background.spawn(runtime.embedding.fill(scope))
+        if total.added and not dry_run:
+            await runtime.embedding.fill(scope, 1 + len(total.added) // BATCH)
     return total
 
 
