@@ -2,18 +2,30 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, Field
 
 from dormio import Command, Draft, Finding, Hook, Host, Policy, Turn, hookimpl
 from dormio.text import Language
 from dormio_grounding.command import check_command
-from dormio_grounding.detector import audit, check, check_draft
-from dormio_grounding.language import BUILT_IN, lexicon_for
-from dormio_grounding.second_opinion import reconsider
+
+if TYPE_CHECKING:
+    from dormio_grounding.detector import audit, check
 
 __all__ = ["audit", "check"]
+
+_CODES = ("en", "es", "pt", "fr", "de", "zh", "ja")
+BUILT_IN = tuple(Language.in_folder(files(__name__) / "languages", "grounding", _CODES))
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:  # the detector is slow to import, and a memory alone never uses it
+        from dormio_grounding import detector
+
+        return getattr(detector, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 class Settings(BaseModel):
@@ -38,6 +50,10 @@ class Grounding:
         return Policy(settings.mode, settings.threshold, settings.refusal)
 
     async def check(self, draft: Draft) -> list[Finding]:
+        from dormio_grounding.detector import check_draft
+        from dormio_grounding.language import lexicon_for
+        from dormio_grounding.second_opinion import reconsider
+
         findings = check_draft(lexicon_for(self._host), draft)
         if draft.turn and self._host.settings_for(draft.turn.scope).second_opinion:
             return await reconsider(self._host, draft.turn, draft, findings)

@@ -12,9 +12,6 @@ import typer
 
 from dormio import Host, InputError
 from dormio.cli import JsonOption, plain, print_json
-from dormio_grounding import transcripts
-from dormio_grounding.detector import audit_in
-from dormio_grounding.language import lexicon_for
 
 
 def check_command(host: Host[Any]) -> Callable[..., None]:
@@ -27,6 +24,10 @@ def check_command(host: Host[Any]) -> Callable[..., None]:
         json: JsonOption = False,
     ) -> None:
         """Find claims and identifiers in transcripts that nothing bears out. Exits 1 if there are any."""
+        from dormio_grounding import transcripts
+        from dormio_grounding.detector import audit_in
+        from dormio_grounding.language import lexicon_for
+
         rows: list[dict[str, Any]] = []
         conversations = 0
         try:

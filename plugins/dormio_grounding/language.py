@@ -16,9 +16,7 @@ from typing import Any, NamedTuple
 
 from dormio import Host, PluginError
 from dormio.text import Language, sentences, stem, terms
-
-_CODES = ("en", "es", "pt", "fr", "de", "zh", "ja")
-BUILT_IN = tuple(Language.in_folder(files(__package__) / "languages", "grounding", _CODES))
+from dormio_grounding import BUILT_IN
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"(?:[^\W_{_CJK}]|[\u0300-\u036f])"

@@ -12,8 +12,6 @@ from typing import Any
 
 from dormio import Changes, ConflictError, Host, InputError, Portion, Query, Record, Scope, stable_id, vocabulary
 from dormio.text import passages
-from dormio_knowledge.child import read_in_child
-from dormio_knowledge.formats import PACKED, TEXTS, read_sections
 from dormio_knowledge.sections import Section
 
 MAX_PASSAGES = 100_000
@@ -43,6 +41,8 @@ class Documents:
         self._children = asyncio.Semaphore(AT_ONCE)
 
     async def detects(self, path: Path) -> bool:
+        from dormio_knowledge.formats import PACKED, TEXTS
+
         return path.suffix.lower() in (*TEXTS, *PACKED) and path.is_file()
 
     async def read(self, path: Path, scope: Scope, options: Mapping[str, Any]) -> AsyncIterator[Portion]:
@@ -73,6 +73,9 @@ class Documents:
         yield Portion(changes=Changes(add=records, delete=stale), skipped=skipped, progress=1.0)
 
     async def _sections(self, path: Path, encoding: str | None) -> list[Section]:
+        from dormio_knowledge.child import read_in_child
+        from dormio_knowledge.formats import PACKED, read_sections
+
         if path.suffix.lower() in PACKED or path.stat().st_size > _SMALL:
             async with self._children:
                 return await read_in_child(path, encoding)

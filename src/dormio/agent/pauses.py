@@ -17,7 +17,7 @@ from dormio.contracts.vocabulary import TOOL_CALLS
 from dormio.events import Answered, Pause
 from dormio.hosting.copies import Copies
 from dormio.hosting.runtime import Runtime
-from dormio.memory.forgetting import CUT
+from dormio.memory.forgetting.wording import CUT
 from dormio.memory.plan import EVERYTHING
 
 PROMPTS = "dormio.prompts"

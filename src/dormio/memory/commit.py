@@ -17,7 +17,6 @@ from dormio.hosting.retrying import back_off
 from dormio.hosting.runtime import Runtime
 from dormio.memory.checking import check
 from dormio.memory.forgetting import markers
-from dormio.memory.forgetting.cascade import Cascade
 from dormio.memory.plan import Plan
 
 T = TypeVar("T")
@@ -69,6 +68,8 @@ async def work_out(runtime: Runtime, plan: Plan, changes: Changes) -> Plan:
 
 async def _forget(runtime: Runtime, plan: Plan, changes: Changes) -> None:
     """Forget, and let the forgetters add to it, until nothing more goes."""
+    from dormio.memory.forgetting.cascade import Cascade
+
     told: set[tuple[str, bool]] = set()
     named: set[str] = set()
     cascade = Cascade(plan)

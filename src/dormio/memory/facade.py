@@ -35,7 +35,6 @@ from dormio.hosting.runtime import Runtime
 from dormio.memory import batches, editing, learning
 from dormio.memory.commit import commit, release
 from dormio.memory.detecting import Mode, Remedy, check_draft, draft_of
-from dormio.memory.forgetting.asking import forget_about
 from dormio.memory.messages import to_records
 from dormio.memory.plan import EVERYTHING
 from dormio.memory.recall import EARLIER_MESSAGES, Reader
@@ -276,6 +275,8 @@ class Memory:
         self, scope: Scope | str, topic: str, *, dry_run: bool = False, ids: Collection[str] | None = None
     ) -> Forgotten:
         """Forget what is surely about a topic, and list what may be. With `ids`, from a dry run, forget only those."""
+        from dormio.memory.forgetting.asking import forget_about
+
         return await forget_about(self, Scope(scope), topic, dry_run=dry_run, ids=ids)
 
     async def edges(

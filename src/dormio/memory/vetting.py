@@ -15,7 +15,6 @@ from dormio.contracts.records import Changes, Edge, Layer, Query, Record, Value
 from dormio.contracts.times import Time
 from dormio.errors import InputError
 from dormio.memory.attribution import Attribution, says_the_same, words_of
-from dormio.memory.forgetting.requests import vet_requests
 
 if TYPE_CHECKING:
     from dormio.memory.facade import Memory
@@ -58,6 +57,8 @@ async def vet(exchange: Exchange, proposals: Sequence[Proposal], *, memory: Memo
         changes = await vet(exchange, [p for p in proposals if p.kind != "forget"], memory=memory)
         if exchange.turn is None:
             return changes + Changes(refused=["a request to forget is carried out only within a turn"])
+        from dormio.memory.forgetting.requests import vet_requests
+
         return changes + await vet_requests(exchange, exchange.turn, requests)
     current = await _named(memory, exchange, proposals)
     # In a thread, because it reads every tool result and pasted text of the conversation.
