@@ -6,6 +6,7 @@ import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache
+from operator import attrgetter
 from typing import Self, TypeVar
 
 from pydantic import BaseModel, model_validator
@@ -24,6 +25,8 @@ _RECORD_NAMES = ("key", "label", "subject", "speaker")
 _EDGE_NAMES = ("source", "relation", "target")
 _LONG = 50_000
 _MANY = 200
+_MOST_CLEAN = 20_000
+_names_of = attrgetter(*_RECORD_NAMES)
 
 
 class Settings(BaseModel):
@@ -56,6 +59,8 @@ class _Filter:
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host
+        # Every turn reads the same history again. These are hashes, since no text may outlast an erasure.
+        self._clean: set[int] = set()
 
     async def incoming(self, scope: Scope, changes: Changes) -> Changes:
         redactor = self._host.settings_for(scope).redactor()
@@ -64,10 +69,16 @@ class _Filter:
         return _changes(redactor, changes)
 
     async def outgoing(self, scope: Scope, records: list[Record]) -> list[Record]:
-        redactor = self._host.settings_for(scope).redactor()
+        settings = self._host.settings_for(scope)
         if _is_much(records):
-            return await asyncio.to_thread(_records, redactor, records)
-        return _records(redactor, records)
+            return await asyncio.to_thread(_records, settings.redactor(), records)
+        if len(self._clean) > _MOST_CLEAN:
+            self._clean.clear()
+        keys = [hash((id(settings), record.text, _names_of(record), repr(record.metadata))) for record in records]
+        unseen = [at for at, key in enumerate(keys) if key not in self._clean]
+        redacted = dict(zip(unseen, _records(settings.redactor(), [records[at] for at in unseen]), strict=True))
+        self._clean.update(keys[at] for at in unseen if redacted[at] is records[at])
+        return [redacted.get(at, record) for at, record in enumerate(records)]
 
 
 def _is_much(records: Sequence[Record], edges: int = 0) -> bool:

@@ -13,6 +13,8 @@ from dormio_rules.filing import RECENT, Filing, Reading, spellings
 __all__: list[str] = []
 
 _USER_MESSAGES = Query(kinds=("message",), sources=("user",), order="-at", limit=RECENT)
+_BRIEF_CHARACTERS = 500
+"""So little is read sooner than it could be handed to a thread."""
 _INSTANT = timedelta(microseconds=1)
 
 
@@ -25,7 +27,8 @@ class _Rules:
 
     async def extract(self, exchange: Exchange) -> Changes:
         own = sorted((message for message in exchange.messages if message.source == "user"), key=lambda m: m.at)
-        if not (readings := await asyncio.to_thread(_read, own)):
+        is_much = sum(len(message.text) for message in own) > _BRIEF_CHARACTERS
+        if not (readings := await asyncio.to_thread(_read, own) if is_much else _read(own)):
             return Changes()
         store, scope = self._host.store, [exchange.scope]
         keys = tuple({key for reading in readings for each in reading.statements for key in spellings(each.key)})

@@ -37,6 +37,8 @@ class _Word(NamedTuple):
     end: int
 
 
+_OTHER = _Word("x", "", 0, 0)
+"""Any word that is part of no date, so its place does not matter."""
 _Days = tuple[date, date]
 _CJK = "\u3005\u3040-\u30ff\u3400-\u9fff"
 _TOKEN = re.compile(
@@ -154,6 +156,9 @@ def _words(text: str, lexicon: _Lexicon) -> Iterator[_Word]:
     taken = 0
     for index, token in enumerate(tokens):
         if index < taken:
+            continue
+        if token.isalpha() and token not in lexicon.phrases:
+            yield _OTHER
             continue
         symbol, value, taken = "x", "", index + 1
         for phrase, meaning, given in lexicon.phrases.get(token, ()):
