@@ -17,6 +17,8 @@ class PromoteActiveMemories:
     """
 
     name = "promote_active_memories"
+    title = "Facts from active memories"
+    about = "Files what has lasted in an active memory as facts, and closes those that it no longer states."
     before = ("entity_links", "merge", "cooccurrence", "tag_risk", "meta_nodes")
 
     async def run(self, sleep: Sleep) -> Changes:

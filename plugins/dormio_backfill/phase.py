@@ -16,6 +16,8 @@ log = logging.getLogger("dormio")
 
 class ReadUnread:
     name = "read_with_model"
+    title = "Reading with the model"
+    about = "Has the chat model read the messages that it has not read, and files the facts in them."
     before = "*"
 
     def __init__(self, host: Host[Settings]) -> None:

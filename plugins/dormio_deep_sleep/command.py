@@ -16,6 +16,7 @@ async def sleep(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the changes and make none.")] = False,
     nap: Annotated[bool, typer.Option("--nap", help="Run only the quick phases, on what is new.")] = False,
     phase: Annotated[list[str] | None, typer.Option("--phase", help="Run only this phase; may be repeated.")] = None,
+    below: Annotated[bool, typer.Option("--below", help="Also each scope below this one.")] = False,
     history: Annotated[bool, typer.Option("--history", help="List past runs.")] = False,
     show: Annotated[str | None, typer.Option("--show", metavar="RUN", help="Show a past run's changes.")] = None,
     undo: Annotated[str | None, typer.Option("--undo", metavar="RUN", help="Reverse a past run.")] = None,
@@ -24,8 +25,8 @@ async def sleep(
     as_json: JsonOption = False,
 ) -> None:
     """Tidy a scope's memory: link, merge, summarise, and let unused facts fade."""
-    if sum([dry_run or nap or bool(phase), history, show is not None, undo is not None]) > 1:
-        raise InputError("--history, --show and --undo each stand alone, without --dry-run, --nap or --phase")
+    if sum([dry_run or nap or below or bool(phase), history, show is not None, undo is not None]) > 1:
+        raise InputError("--history, --show and --undo each stand alone, without --dry-run, --nap, --below or --phase")
     async with Memory.open(store) as memory:
         runs = Runs(memory)
         if history:
@@ -36,20 +37,31 @@ async def sleep(
             kept = f"; kept {undone.kept} that were edited or forgotten since" if undone.kept else ""
             print_json(undone) if as_json else print(f"Reversed {_changes(undone.reverted)}{kept}.")
         elif show is not None:
-            _print(await runs.get(scope, show), as_json)
+            (print_json if as_json else _print)(await runs.get(scope, show))
         else:
-            report = await memory.sleep(scope, dry_run=dry_run, nap=nap, phases=phase or None)
-            _print(await runs.describe(report, max_changes=None if as_json or dry_run else 5), as_json)
-            if any(each.error for each in report.phases):
+            others = [each for each in await memory.scopes(scope) if each != scope]
+            done = []
+            for each in [scope, *others] if below else [scope]:
+                report = await memory.sleep(each, dry_run=dry_run, nap=nap, phases=phase or None)
+                done.append(await runs.describe(report, max_changes=None if as_json or dry_run else 5))
+                if not as_json:
+                    print(plain(f"{each}\n") * below, end="")
+                    _print(done[-1])
+            if as_json:
+                print_json(done if below else done[0])
+            elif others and not below:
+                print(
+                    f"This leaves out {len(others):,} scope{'s' * (len(others) != 1)} below it; --below includes them."
+                )
+            if any(each.error for run in done for each in run.phases):
                 raise typer.Exit(1)
 
 
-def _print(run: Run, as_json: bool) -> None:
-    if as_json:
-        print_json(run)
-        return
+def _print(run: Run) -> None:
     for phase in (phase for phase in run.phases if phase.counts or phase.error):
         print(plain(f"{phase.name:24}{phase.seconds:7.2f} s  {_outcome(phase)}"))
+        if phase.about:
+            print(plain(f"  {phase.about}"))
         for change in phase.changes:
             print(plain(f"    {change.description}"))
         if (more := sum(phase.counts.values()) - len(phase.changes)) > 0:

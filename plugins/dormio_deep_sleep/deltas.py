@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from dormio import Committed, Edge, Record, stable_id
 
 METADATA = "metadata."
+MERGED_INTO = f"{METADATA}merged_into"
 _PLACE = {"position", "version"}
 # Fields whose values are times or Dormio's own words: never anything that a person said.
 _BOOKKEEPING = frozenset(

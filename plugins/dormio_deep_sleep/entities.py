@@ -43,6 +43,11 @@ class _Name:
 
 class EntityLinks(BuiltIn):
     name = "entity_links"
+    title = "People, places and things"
+    about = (
+        "Gives each speaker and each recurring name a node, and links it to what is said of them. A nickname "
+        "joins its full name, and a word that proves to be no name loses its node."
+    )
     after = ("soul_corrections",)
 
     async def run(self, sleep: Sleep) -> Changes:

@@ -22,6 +22,8 @@ CEILING = 0.85
 
 class Strengthen(BuiltIn):
     name = "strengthen"
+    title = "Facts in use"
+    about = "Raises the importance of the facts that were recalled lately."
     after = ("merge",)
     nap = True
 
@@ -44,6 +46,10 @@ class Strengthen(BuiltIn):
 
 class DecayImportance(BuiltIn):
     name = "decay_importance"
+    title = "Fading"
+    about = (
+        "Lowers the importance of the facts that have long gone unused. Profile, pinned and vital facts keep theirs."
+    )
     after = ("strengthen", "tag_risk", "soul_corrections")
 
     async def run(self, sleep: Sleep) -> Changes:
@@ -55,6 +61,8 @@ class DecayImportance(BuiltIn):
 
 class PruneOrphans(BuiltIn):
     name = "prune_orphans"
+    title = "Leftovers"
+    about = "Archives what sleep or the assistant made, once it is unimportant, unlinked and long unused."
     after = ("decay_importance", "meta_nodes", "episodic_summary")
 
     async def run(self, sleep: Sleep) -> Changes:
@@ -77,6 +85,8 @@ class PruneOrphans(BuiltIn):
 
 class WorkingTtl(BuiltIn):
     name = "working_ttl"
+    title = "Expired notes"
+    about = "Deletes the notes in working memory whose time has run out."
 
     async def run(self, sleep: Sleep) -> Changes:
         working = await read(sleep, Query(layers=("working",), history=True, hidden=True))

@@ -21,6 +21,8 @@ TOGETHER = timedelta(minutes=10)
 
 class Cooccurrence(BuiltIn):
     name = "cooccurrence"
+    title = "Learned together"
+    about = "Links the facts that were learned within minutes in one conversation, so that one recalls the other."
     after = ("merge",)
     nap = True
 
@@ -36,6 +38,8 @@ class Cooccurrence(BuiltIn):
 
 class SyntheticLinks(BuiltIn):
     name = "synthetic_links"
+    title = "Recalled together"
+    about = "Links the facts that are often recalled for the same message."
     after = ("merge",)
 
     async def run(self, sleep: Sleep) -> Changes:
@@ -49,6 +53,8 @@ class SyntheticLinks(BuiltIn):
 
 class PendingEdges(BuiltIn):
     name = "pending_edges"
+    title = "Waiting links"
+    about = "Completes the links that named something which was not yet stored."
     after = ("entity_links",)
 
     async def run(self, sleep: Sleep) -> Changes:

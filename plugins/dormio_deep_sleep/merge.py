@@ -15,6 +15,8 @@ class Merge(BuiltIn):
     """A plugin with records of its own joins in by giving one of its phases `async duplicates(sleep) -> Changes`."""
 
     name = "merge"
+    title = "Duplicates"
+    about = "Joins the facts, names and links that say the same. The copies are archived, not deleted."
     after = ("soul_corrections", "entity_links", "pending_edges")
 
     async def run(self, sleep: Sleep) -> Changes:

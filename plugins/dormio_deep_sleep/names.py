@@ -34,7 +34,7 @@ def by_rules(texts: Sequence[str]) -> list[Names]:
     capitalised = Counter[str]()
     for text in texts:
         titles = [match.span() for match in _TITLE.finditer(text)]
-        for start, end in find_names(text):
+        for start, end in _spans(text):
             name = text[start:end].casefold()
             is_common = all(word in lower or is_ordinary_word(word) for word in name.split())
             capitalised[name] += not (is_common and any(first <= start < last for first, last in titles))
@@ -52,7 +52,18 @@ def by_spacy(texts: Sequence[str], model: str) -> list[Names]:
 
 
 def _names(text: str, known: Container[str] = ()) -> list[str]:
-    return [text[start:end] for start, end in find_names(text, known)]
+    return [text[start:end] for start, end in _spans(text, known)]
+
+
+def _spans(text: str, known: Container[str] = ()) -> list[tuple[int, int]]:
+    """A word before "of" may be only the start of a name: "Bank of Ghana", "Lord of the Flies"."""
+    spans: list[tuple[int, int]] = []
+    for start, end in find_names(text, known):
+        first, between = (text[slice(*spans[-1])], text[spans[-1][1] : start]) if spans else ("", "")
+        if (between == " of " and is_ordinary_word(first)) or (between == " of the " and " " not in first):
+            start = spans.pop()[0]
+        spans.append((start, end))
+    return spans
 
 
 @cache

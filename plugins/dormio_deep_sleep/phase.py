@@ -23,6 +23,8 @@ class BuiltIn:
     """A phase reads on the event loop and thinks in a thread, so that turns go on meanwhile."""
 
     name: str
+    title: str
+    about: str
     after: tuple[str, ...] = ()
     nap = False
 

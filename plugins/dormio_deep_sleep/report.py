@@ -10,8 +10,7 @@ from pydantic import BaseModel
 
 from dormio import PhaseReport, Record
 from dormio_deep_sleep.deltas import METADATA, Delta
-
-EXCERPT = 80
+from dormio_deep_sleep.sentences import changed_fields, forgetting, quote, sentence
 
 
 class Change(BaseModel):
@@ -21,12 +20,20 @@ class Change(BaseModel):
     kind: str
     """The record's kind, or `edge`."""
     description: str
+    """A terse line that names fields and relations as they are stored."""
+    sentence: str = ""
+    """The same in plain words."""
     before: dict[str, Any] = {}
     after: dict[str, Any] = {}
 
 
 class PhaseRun(BaseModel):
     name: str
+    title: str = ""
+    about: str = ""
+    """What the phase does, if it says."""
+    plugin: str | None = None
+    """None if no enabled plugin has the phase any more."""
     seconds: float
     reason: str = ""
     error: str | None = None
@@ -60,26 +67,31 @@ def outline(phase: PhaseReport) -> PhaseRun:
 
 
 def readable(delta: Delta, records: Mapping[str, Record]) -> Change:
+    told: dict[str, Any] = {
+        "action": delta.action,
+        "id": delta.id,
+        "sentence": sentence(delta, records),
+    }
     if edge := delta.edge:
         source, target = (
-            _quote(records[end].text) if end in records else _quote(end) if edge.pending else "(gone)"
+            quote(records[end].text) if end in records else quote(end) if edge.pending else "(gone)"
             for end in (edge.source, edge.target)
         )
         description = f"{delta.action} {source} {edge.relation} {target}"
-        return Change(action=delta.action, id=delta.id, kind="edge", description=description)
+        return Change(**told, kind="edge", description=description)
     record = delta.record or records.get(delta.id)
     kind = record.kind if record else "record"
-    description = f"{delta.action} {kind} {_quote(record.text) if record else '(gone)'}"
-    if fields := [name for name in delta.before | delta.after if not name.endswith(("decayed_at", "strengthened_at"))]:
+    description = f"{delta.action} {kind} {quote(record.text) if record else '(gone)'}"
+    if fields := changed_fields(delta):
         description += ": " + ", ".join(_field(name, delta.before.get(name), delta.after.get(name)) for name in fields)
-    return Change(
-        action=delta.action, id=delta.id, kind=kind, description=description, before=delta.before, after=delta.after
-    )
+    return Change(**told, kind=kind, description=description, before=delta.before, after=delta.after)
 
 
 def would_go(record: Record) -> Change:
-    description = f"forgotten {record.kind} {_quote(record.text)}"
-    return Change(action="forgotten", id=record.id, kind=record.kind, description=description)
+    description = f"forgotten {record.kind} {quote(record.text)}"
+    return Change(
+        action="forgotten", id=record.id, kind=record.kind, description=description, sentence=forgetting(record)
+    )
 
 
 def _field(name: str, before: Any, after: Any) -> str:
@@ -88,9 +100,4 @@ def _field(name: str, before: Any, after: Any) -> str:
         return f"{name} {before:.2f} -> {after:.2f}"
     if after is True or isinstance(after, list | dict):
         return name
-    return f"no {name}" if after is None or after is False else f"{name} {_quote(str(after))}"
-
-
-def _quote(text: str) -> str:
-    text = " ".join(text[: 4 * EXCERPT].split())
-    return f'"{text}"' if len(text) <= EXCERPT else f'"{text[: EXCERPT - 1]}…"'
+    return f"no {name}" if after is None or after is False else f"{name} {quote(str(after))}"

@@ -28,6 +28,8 @@ class Phrases:
 
 class TagRisk(BuiltIn):
     name = "tag_risk"
+    title = "Hazards and failures"
+    about = "Marks the facts that speak of a hazard, such as an allergy, or of a failure. A hazard never fades."
     after = ("merge",)
     nap = True
 

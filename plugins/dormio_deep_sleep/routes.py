@@ -11,6 +11,7 @@ from dormio_server import Admitted, Body, Page, Paged
 router = APIRouter(tags=["sleep"])
 
 MaxChanges = Annotated[int, Parameter(ge=0, le=10_000, description="How many of each phase's changes to list.")]
+Offset = Annotated[int, Parameter(ge=0, le=10**9, description="How many of each phase's changes to pass over.")]
 
 
 class Consolidation(Body):
@@ -19,11 +20,15 @@ class Consolidation(Body):
 
 @router.post("/memory/consolidate")
 async def consolidate(
-    call: Admitted, body: Consolidation | None = None, dry_run: bool = False, max_changes: MaxChanges = 100
+    call: Admitted,
+    body: Consolidation | None = None,
+    dry_run: bool = False,
+    max_changes: MaxChanges = 100,
+    offset: Offset = 0,
 ) -> Run:
-    """Sleep now. `dry_run` may be in the body or the query."""
+    """Sleep now, in this scope and not those below it. `dry_run` may be in the body or the query."""
     report = await call.memory.sleep(call.scope, dry_run=dry_run or bool(body and body.dry_run))
-    return await Runs(call.memory).describe(report, max_changes=max_changes)
+    return await Runs(call.memory).describe(report, max_changes=max_changes, offset=offset)
 
 
 @router.get("/memory/runs")
@@ -33,8 +38,8 @@ async def list_runs(call: Admitted, window: Paged) -> Page[Run]:
 
 
 @router.get("/memory/runs/{run}")
-async def get_run(call: Admitted, run: str, max_changes: MaxChanges = 100) -> Run:
-    return await Runs(call.memory).get(call.scope, run, max_changes=max_changes)
+async def get_run(call: Admitted, run: str, max_changes: MaxChanges = 100, offset: Offset = 0) -> Run:
+    return await Runs(call.memory).get(call.scope, run, max_changes=max_changes, offset=offset)
 
 
 @router.post("/memory/runs/{run}/undo")

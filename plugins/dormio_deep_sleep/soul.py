@@ -10,6 +10,8 @@ from dormio_deep_sleep.phase import FACTS, BuiltIn, folded, read, resting_on
 
 class SoulCorrections(BuiltIn):
     name = "soul_corrections"
+    title = "Your corrections"
+    about = "Restores what a person edited in their profile, where an automatic reading has since replaced it."
     nap = True
 
     async def run(self, sleep: Sleep) -> Changes:

@@ -90,6 +90,8 @@ class _Summaries(BuiltIn):
 
 class MetaNodes(_Summaries):
     name = "meta_nodes"
+    title = "Summaries of facts"
+    about = "Summarises each group of linked facts, and replaces a summary whose facts have changed. The facts stay."
     after = ("merge", "cooccurrence", "synthetic_links")
     layer = "semantic"
     weight = 0.3
@@ -110,6 +112,8 @@ class MetaNodes(_Summaries):
 
 class EpisodicSummary(_Summaries):
     name = "episodic_summary"
+    title = "Summaries of conversations"
+    about = "Summarises old conversations. Their messages stay."
     after = ("entity_links",)
     layer = "episodic"
     weight = 0.1  # too weak for recall to spread along: a conversation holds much that is beside the point

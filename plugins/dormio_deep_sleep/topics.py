@@ -27,6 +27,8 @@ MAX_INCOMING = 10
 
 class TopicLinks(BuiltIn):
     name = "topic_links"
+    title = "Recurring subjects"
+    about = "Links a message to earlier ones on its subject, so that a question about it finds them all."
 
     async def run(self, sleep: Sleep) -> Changes:
         latest = await sleep.find(MESSAGES.replace(sources=("user",), order="-at", limit=WINDOW))

@@ -28,6 +28,8 @@ class EarlierStatements:
     """Reads the messages from before the scope's first statement: those of an older store, or of an import of one."""
 
     name = "earlier_statements"
+    title = "Their own sentences"
+    about = "Keeps the sentences in which the person tells of themselves, from messages not yet read for them."
     before = "*"
     nap = True
 

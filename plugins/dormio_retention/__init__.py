@@ -42,6 +42,8 @@ class Settings(BaseModel):
 
 class _Retention:
     name = "retention"
+    title = "Retention"
+    about = "Removes for good what is older than its retention period. What was learned from a message stays."
     before = "*"  # so that no phase builds on what is about to go
 
     def __init__(self, host: Host[Settings]) -> None:

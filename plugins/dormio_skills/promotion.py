@@ -17,6 +17,8 @@ SAMPLE = 20
 
 class ProceduralPromotion:
     name = "procedural_promotion"
+    title = "Skill drafts"
+    about = "Drafts a skill from tool calls that have worked several times. A draft waits for approval."
     after = ("merge", "prune_orphans")
 
     def __init__(self, host: Host[Settings]) -> None:

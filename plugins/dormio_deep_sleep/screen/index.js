@@ -1,30 +1,43 @@
 import {
-  Badge, Button, count, dateTime, Dialog, duration, Empty, FormDialog, go, html, Icon, link, Loaded, Notice, number,
-  Page, path, Problem, relationName, sum, toast, useAction, useLoad, usePages, useSession, useState, words,
+  Button, count, dateTime, Empty, go, html, Icon, link, Loaded, Notice, Page, Problem, toast, useAction, useLoad,
+  usePages, useSession, useState,
 } from "./console.js";
-
-const TONES = { added: "good", linked: "accent", deleted: "bad", forgotten: "bad", unlinked: "warn" };
-const changesOf = (phase) => sum(Object.values(phase.counts));
-const total = (run) => sum(run.phases.map(changesOf));
+import { hasFailed, total } from "./phases.js";
+import { DryRun, Run } from "./run.js";
+import { Outcome, Several } from "./several.js";
 
 export default function Sleep({ id }) {
-  const { api } = useSession();
+  const { api, me } = useSession();
   const runs = usePages("memory/runs");
-  const [preview, setPreview] = useState(null);
-  const [rehearsal, sleeping] = [useAction(), useAction()];
+  const scopes = useLoad(() => api.all("tenants/me/scopes", {}, Infinity));
+  const below = scopes.data?.filter((scope) => scope !== me.scope) ?? [];
+  const [withBelow, setWithBelow] = useState(false);
+  const [open, setOpen] = useState(null);
+  const sleeping = useAction();
+  const close = () => setOpen(null);
 
-  const rehearse = () => rehearsal.run(async () => setPreview(await api.post("memory/consolidate", { dry_run: true })));
-  const sleep = () =>
+  function sleep() {
+    if (withBelow) return setOpen("sleep");
     sleeping.run(async () => {
-      setPreview(null);
-      const run = await api.post("memory/consolidate", { dry_run: false });
+      close();
+      const run = await api.post("memory/consolidate", { dry_run: false }, { max_changes: 0 });
       runs.reload();
-      if (total(run) || run.phases.some((phase) => phase.error)) go("sleep", run.run);
-      else toast("There was nothing to tidy.");
+      if (total(run) || hasFailed(run)) go("sleep", run.run);
+      else toast(`There was nothing to tidy${below.length ? " here. The scopes below were left out" : ""}.`);
     });
+  }
   const sleepNow = () => html`
     <${Button} kind="primary" icon="moon" busy=${sleeping.busy} onClick=${sleep}>Sleep now<//>
   `;
+  const offer = () =>
+    below.length > 0 &&
+    html`<${Notice}>
+      <p>${withBelow ? "Each scope gets a run of its own." : "A run here leaves out the scopes below this one."}</p>
+      <label class="inline below">
+        <input type="checkbox" checked=${withBelow} onChange=${(event) => setWithBelow(event.target.checked)} />
+        Include the ${count(below.length, "scope")} below
+      </label>
+    <//>`;
   const empty = html`
     <${Empty} icon="moon" title="This scope has not slept yet">
       A dry run shows what would change, and changes nothing.
@@ -32,116 +45,29 @@ export default function Sleep({ id }) {
   `;
   return html`
     <${Page} title="Sleep" about="Sleep merges, links and ages memories. Every run can be read, and undone."
-      actions=${html`<${Button} icon="eye" busy=${rehearsal.busy} onClick=${rehearse}>Dry run<//>${sleepNow()}`}>
-      <${Problem} error=${rehearsal.error ?? sleeping.error} />
+      actions=${html`<${Button} icon="eye" onClick=${() => setOpen("dry")}>Dry run<//>${sleepNow()}`}>
+      ${offer()}
+      <${Problem} error=${sleeping.error ?? scopes.error} />
       <${Loaded} state=${runs} empty=${empty}>
         ${(items) => html`
           <ul class="rows card" aria-label="Runs">${items.map((run) => html`<${Row} run=${run} />`)}</ul>
         `}
       <//>
-      ${preview &&
-      html`<${Dialog} title="Dry run" kind="drawer wide" onClose=${() => setPreview(null)}>
-        <div class="filters spread">
-          <p>Sleep would make ${count(total(preview), "change")}. Nothing has been changed.</p>
-          ${sleepNow()}
-        </div>
-        <${Phases} run=${preview} />
-      <//>`}
-      ${id && html`<${Run} key=${id} id=${id} onUndone=${runs.reload} />`}
+      ${open &&
+      (withBelow
+        ? html`<${Several} key=${open} scopes=${[me.scope, ...below]} isDry=${open === "dry"} onRun=${runs.reload}
+            action=${open === "dry" && sleepNow()} onClose=${close} />`
+        : html`<${DryRun} scope=${me.scope} action=${html`${sleepNow()}${offer()}`} onClose=${close} />`)}
+      ${id && html`<${Run} key=${id} id=${id} scope=${me.scope} onUndone=${runs.reload} onClose=${() => go("sleep")} />`}
     <//>
   `;
-}
-
-function Counts({ phases }) {
-  const totals = {};
-  for (const [action, times] of phases.flatMap((phase) => Object.entries(phase.counts))) {
-    totals[action] = (totals[action] ?? 0) + times;
-  }
-  return Object.entries(totals).map(([action, n]) => html`<${Badge} tone=${TONES[action]}>${number(n)} ${action}<//>`);
 }
 
 const Row = ({ run }) => html`
   <li>
     <a class="row" href=${link("sleep", run.run)}>
-      <span class="grow">
-        <b>${run.nap ? "Nap" : "Deep sleep"} · ${dateTime(run.at)}</b>
-        <span class="meta">
-          ${total(run) ? html`<${Counts} phases=${run.phases} />` : "No changes"}
-          ${run.phases.some((phase) => phase.error) && html`<${Badge} tone="bad">A phase failed<//>`}
-        </span>
-      </span>
-      ${run.undone_at && html`<${Badge} tone="warn">Undone<//>`}
+      <span class="grow"><b>${run.nap ? "Nap" : "Deep sleep"} · ${dateTime(run.at)}</b><${Outcome} run=${run} /></span>
       <${Icon} name="chevron-right" />
     </a>
   </li>
 `;
-
-function Run({ id, onUndone }) {
-  const { api } = useSession();
-  const state = useLoad(() => api.get(path`memory/runs/${id}`));
-  const [asking, setAsking] = useState(false);
-  async function undo() {
-    const { reverted, kept } = await api.post(path`memory/runs/${id}/undo`);
-    toast(`Undid ${count(reverted, "change")}${kept ? `, and kept ${number(kept)} edited or forgotten since` : ""}.`);
-    state.reload();
-    onUndone();
-  }
-  const draw = (run) => html`
-    <div class="filters spread">
-      <p>${count(total(run), "change")} on ${dateTime(run.at)}.</p>
-      ${!run.undone_at && total(run) > 0 && html`<${Button} icon="undo-2" onClick=${() => setAsking(true)}>Undo<//>`}
-    </div>
-    ${run.undone_at && html`<${Notice}>This run was undone on ${dateTime(run.undone_at)}.<//>`}
-    <${Phases} run=${run} />
-  `;
-  return html`
-    <${Dialog} title="Sleep run" kind="drawer wide" onClose=${() => go("sleep")}>
-      <${Loaded} state=${state}>${draw}<//>
-      ${asking &&
-      html`<${FormDialog} title="Undo this run?" submit="Undo the run" onSubmit=${undo}
-        onClose=${() => setAsking(false)}>
-        <p>Its changes are reversed. What has been edited or forgotten since stays as it is now.</p>
-      <//>`}
-    <//>
-  `;
-}
-
-function Phases({ run }) {
-  const busy = run.phases.filter((phase) => changesOf(phase) || phase.error);
-  const idle = run.phases.filter((phase) => !busy.includes(phase)).map((phase) => words(phase.name).toLowerCase());
-  return html`
-    ${busy.map((phase) => html`<${Phase} key=${phase.name} phase=${phase} />`)}
-    ${idle.length > 0 && html`<small>Nothing to do in: ${idle.join(", ")}.</small>`}
-  `;
-}
-
-/** A link's relation is set apart from the two memories that it joins. */
-function Description({ text }) {
-  const [, source, relation, target] = text.match(/^(".*") ([A-Z_]+) (".*")$/) ?? [];
-  if (!relation) return html`<span>${text}</span>`;
-  return html`<span>${source} <span class="relation">${relationName(relation)}</span> ${target}</span>`;
-}
-
-function Phase({ phase }) {
-  const unlisted = changesOf(phase) - phase.changes.length;
-  return html`
-    <details class="step" open=${phase.changes.length <= 12}>
-      <summary>
-        <b class="grow">${words(phase.name)}</b><${Counts} phases=${[phase]} /><small>${duration(phase.seconds)}</small>
-      </summary>
-      ${phase.reason && html`<p class="muted">${words(phase.reason)}</p>`}
-      <${Problem} error=${phase.error && { message: phase.error }} />
-      <ul class="changes">
-        ${phase.changes.map(
-          ({ action, description }) => html`
-            <li>
-              <${Badge} tone=${TONES[action]}>${words(action)}<//>
-              <${Description} text=${description.replace(`${action} `, "")} />
-            </li>
-          `,
-        )}
-      </ul>
-      ${unlisted > 0 && html`<small>And ${number(unlisted)} more.</small>`}
-    </details>
-  `;
-}

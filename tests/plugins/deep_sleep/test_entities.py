@@ -62,6 +62,7 @@ async def test_in_a_group_a_speaker_who_is_spoken_of_is_mentioned(memory):
         ("I saw my friend Dan and my friend Dana.", "I told Dan about Dana.", ["Dan", "Dana"]),
         ("I saw my friend Tom Baker and my son Tom.", "I told Tom about Tom Baker.", ["Tom", "Tom Baker"]),
         ("I flew to Porto (Portugal).", "I like Porto best in Portugal.", ["Porto", "Portugal"]),
+        ("I read Lord of the Flies.", "I lent out Lord of the Flies.", ["Lord of the Flies"]),
     ],
 )
 async def test_two_names_are_one_entity_only_on_evidence(memory, first, second, entities):

@@ -244,3 +244,14 @@ def test_the_command_previews_runs_lists_and_undoes(store):
     assert "1 change, undone" in dormio("sleep", "--history").out
     mistake = dormio("sleep", "--undo", "nonsense")
     assert (mistake.code, mistake.err.count("\n")) == (2, 1)
+
+
+def test_the_command_says_that_it_leaves_out_the_scopes_below_and_can_include_them(store):
+    def dormio(*arguments):
+        return running.dormio(*arguments, "--store", store)
+
+    dormio("remember", "Is allergic to peanuts", "--scope", "org:acme/user:bo")
+    assert "leaves out 1 scope below it; --below" in dormio("sleep", "--scope", "org:acme").out
+    runs = dormio("sleep", "--scope", "org:acme", "--below", "--json").json
+    tagged = [(run["scope"], any(phase["changes"] for phase in run["phases"])) for run in runs]
+    assert tagged == [("org:acme", False), ("org:acme/user:bo", True)]
