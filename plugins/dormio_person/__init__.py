@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import asyncio
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dormio import Command, Event, Hit, Host, Scope, Search, events, hookimpl
+from dormio_console import Screen
 
 from .extractor import EarlierStatements, Statements
 
@@ -82,3 +84,15 @@ def dormio_commands() -> list[Command]:
     from .command import briefing
 
     return [Command("briefing", briefing)]
+
+
+@hookimpl
+def dormio_routes() -> list[object]:
+    from .routes import router
+
+    return [router]
+
+
+@hookimpl
+def dormio_screens() -> list[Screen]:
+    return [Screen("person", "Person", Path(__file__).with_name("screen"), icon="user", group="Memory", order=-10)]

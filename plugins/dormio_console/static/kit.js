@@ -2,7 +2,7 @@
 export { path, timezone } from "./lib/api.js";
 export { useDraft } from "./lib/drafts.js";
 export {
-  compact, count, dateTime, dollars, duration, excerpt, number, percent, relationName, sum, words,
+  compact, count, date, dateTime, dollars, duration, excerpt, number, percent, relationName, sum, words,
 } from "./lib/format.js";
 export { useAction, useListener, useLoad, usePages, useRefresh, useSession } from "./lib/hooks.js";
 export { html, useEffect, useMemo, useRef, useState } from "./lib/preact.js";
@@ -15,4 +15,5 @@ export { Dialog, FormDialog, TypedConfirmation } from "./parts/dialog.js";
 export { DraftDialog, useForm } from "./parts/form.js";
 export { Markdown } from "./parts/markdown.js";
 export { MemoryById, MemoryLink } from "./parts/memory.js";
+export { Detail as MemoryDetail } from "./screens/vault/detail.js";
 export { toast } from "./parts/toast.js";

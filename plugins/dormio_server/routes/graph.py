@@ -31,6 +31,10 @@ class Node(BaseModel):
     text: str
     """Its first 200 characters."""
     importance: float
+    source: str
+    speaker: str | None
+    subject: str | None
+    at: datetime
 
 
 class Link(BaseModel):

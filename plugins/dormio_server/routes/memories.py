@@ -201,11 +201,16 @@ async def confirm_forgetting(call: Admitted, body: Confirmation) -> Forgotten:
 
 @router.get("/memories/{id}/history")
 async def memory_history(call: Admitted, id: str, window: Paged) -> Page[Record]:
-    """Every value that its key has had, oldest first."""
+    """Every value that its key has had, or with no key the wordings that edits have replaced; oldest first."""
     record = await call.memory.get(call.scope, id)
-    return window.of(
-        await call.memory.history(call.scope, record.key, subject=record.subject or "") if record.key else [record]
-    )
+    if record.key:
+        return window.of(await call.memory.history(call.scope, record.key, subject=record.subject or ""))
+    edited = vocabulary.EARLIER_VALUE_OF.of(record) or id
+    every = Query(history=True, hidden=True, order="at")
+    earlier = every.replace(layers=(record.layer,), metadata={vocabulary.EARLIER_VALUE_OF: edited})
+    was_edited = edited != id or vocabulary.EDITED_AT in record.metadata
+    copies = await call.memory.find(call.scope, earlier) if was_edited else []
+    return window.of(copies + await call.memory.find(call.scope, every.replace(ids=(edited,))))
 
 
 async def page_of(call: Call, query: Query, window: Window, inherited: bool) -> Page[Record]:

@@ -38,7 +38,7 @@ async def test_a_screen_takes_its_place_in_the_menu_and_a_broken_one_spoils_no_o
     (hive.folder / "style.css").write_text(".hive { color: rgb(1, 2, 3); }")
     console, _ = await start(given=[plugin(screens=[broken, hive])], disable=["screen.reminders"])
     await expect(console.role("navigation", "Screens").locator("> *")).to_have_text(
-        "Chat, Memory, Vault, Graph, Active memories, Skills, Hive, Sleep, "  # noqa: SIM905
+        "Chat, Memory, Person, Vault, Graph, Active memories, Skills, Hive, Sleep, "  # noqa: SIM905
         "Operate, Usage, Traces, Audit log, Export and erase, Plugins, Broken".split(", ")
     )
     await console.role("link", "Broken").click()

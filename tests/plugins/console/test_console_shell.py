@@ -17,6 +17,7 @@ from dormio_server import create_app, create_router, mint
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 SCREENS = {
+    "Person": "Nothing is known of this person yet",
     "Vault": "Nothing is remembered yet",
     "Graph": "There is nothing to draw yet",
     "Active memories": "No active memories yet",

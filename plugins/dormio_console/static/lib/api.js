@@ -43,7 +43,8 @@ export function connect(token, scope, onUnauthorized) {
     if (response.ok) return response;
     if (response.status === 401) onUnauthorized();
     const { error } = await response.json().catch(() => ({}));
-    throw refusal(response.status, error, response.headers.get("Retry-After"));
+    const waitingHelps = response.headers.get("X-Should-Retry") !== "false";
+    throw refusal(response.status, error, waitingHelps && response.headers.get("Retry-After"));
   }
 
   async function json(method, route, options) {

@@ -15,7 +15,9 @@ export const excerpt = (text, length) => (text.length > length ? `${text.slice(0
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 export function dollars(value) {
-  const maximumFractionDigits = value < 0.1 ? 4 : 2;
+  // Two digits that count, however small it is, so that nothing but zero reads as zero.
+  const needed = Math.min(1 - Math.floor(Math.log10(value)), 20);
+  const maximumFractionDigits = value < 0.1 ? Math.max(4, needed) : 2;
   return value.toLocaleString("en-US", { style: "currency", currency: "USD", maximumFractionDigits });
 }
 

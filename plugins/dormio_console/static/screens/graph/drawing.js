@@ -101,9 +101,10 @@ export class Drawing {
 
   #fill(nodes, edges) {
     const graph = this.#graph;
-    nodes.forEach(({ id, text }, index) => {
+    nodes.forEach(({ id, text, speaker }, index) => {
       const [radius, angle] = [Math.sqrt(index + 0.5), index * 2.4];
-      graph.addNode(id, { label: excerpt(text, 32), x: radius * Math.cos(angle), y: radius * Math.sin(angle) });
+      const label = excerpt(speaker ? `${speaker}: ${text}` : text, 32);
+      graph.addNode(id, { label, x: radius * Math.cos(angle), y: radius * Math.sin(angle) });
     });
     for (const { source, target, relation } of edges) {
       graph.addEdge(source, target, { size: 1.5, label: relationName(relation) });

@@ -37,7 +37,11 @@ export function Graph({ id }) {
     setSelected(picking === "end" ? null : node);
   }
   const options = () =>
-    whole.data[0].nodes.map((node) => ({ title: node.text, note: words(node.kind), pick: () => choose(node.id) }));
+    whole.data[0].nodes.map(({ id, text, speaker, kind }) => ({
+      title: text,
+      note: speaker ?? words(kind),
+      pick: () => choose(id),
+    }));
 
   const draw = ([, clusters]) => html`
     <${Loaded} state=${part}>
