@@ -15,13 +15,13 @@ from pathlib import Path
 from pydantic import BaseModel, PositiveFloat
 
 from dormio import Event, Host, Memory, Scope, events, hookimpl
+from dormio_audit.wording import COUNTED, summary
 from dormio_console import Screen
 
 __all__ = ["Audit", "AuditEntry", "acting_as"]
 
 _PAGE = 500
 _WORD = re.compile(r"[a-z_.]{1,40}")
-_KINDS = ("added", "updated", "deleted", "forgotten", "linked", "unlinked")
 _actor: ContextVar[str | None] = ContextVar("actor", default=None)
 
 
@@ -39,6 +39,12 @@ class AuditEntry(BaseModel):
     actor: str | None = None
     run: str | None = None
     details: dict[str, str | int | float | None] = {}
+    kind: str | None = None
+    """Of the records that were written, if they are all of one."""
+    fields: list[str] = []
+    """The names of the fields that an edit of one record changed."""
+    summary: str = ""
+    """What was done, as a sentence."""
 
 
 @contextmanager
@@ -64,11 +70,7 @@ class Audit:
         self, scope: Scope | str, action: str, details: Mapping[str, object] | None = None, *, run: str | None = None
     ) -> None:
         """Log an action of your own. Keep content out of `details`."""
-        scope, id = Scope(scope), f"{time.time_ns():020}-{uuid.uuid4().hex[:6]}"
-        fields = {"id": id, "at": self._host.now(), "scope": scope, "action": action, "actor": _actor.get()}
-        entry = AuditEntry.model_validate(fields | {"run": run, "details": details or {}})
-        ttl = self._host.settings_for(scope).keep_days * 86400
-        await self._host.state.put(scope.root, id, entry.model_dump(mode="json"), ttl=ttl, content=False)
+        await _log(self._host, Scope(scope), action=action, details=details or {}, run=run)
 
     async def entries(
         self, scope: Scope | str | None, *, before: str | None = None, limit: int = 100
@@ -82,37 +84,52 @@ class Audit:
             if len(page) < _PAGE:
                 break
             before = page[-1].key
+        phases = {each.name: getattr(each, "title", None) for each in self._host.memory.registry["phases"]}
+        for entry in found[:limit]:
+            entry.summary = summary(entry.action, entry.details, phases, entry.kind, entry.fields)
         return found[:limit]
+
+
+async def _log(host: Host[Settings], scope: Scope, **fields: object) -> None:
+    id = f"{time.time_ns():020}-{uuid.uuid4().hex[:6]}"
+    entry = AuditEntry.model_validate({"id": id, "at": host.now(), "scope": scope, "actor": _actor.get(), **fields})
+    ttl = host.settings_for(scope).keep_days * 86400
+    await host.state.put(scope.root, id, entry.model_dump(mode="json", exclude={"summary"}), ttl=ttl, content=False)
 
 
 class _Auditor:
     name = "audit"
-    types = ("changed", "answered", "exported", "erased")
+    types = ("changed", "answered", "exported", "erased", "budget_refused")
 
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host
 
     async def observe(self, event: Event) -> None:
         details: dict[str, object]
+        more: dict[str, object] = {}
         match event:
             case events.Changed(reason=reason) if reason != "turn":  # a conversation is its own log
                 # Counts, and no ids: a fact's id is a hash of its text, against which a guess could be tested.
-                details = {kind: len(ids) for kind in _KINDS if (ids := getattr(event, kind))}
+                details = {kind: len(ids) for kind in COUNTED if (ids := getattr(event, kind))}
                 # A plugin's reason is free text, so only a bare word is known to hold no content.
                 first = reason.partition("; ")[0]
                 action = first if _WORD.fullmatch(first) else "change"
+                kinds = [kind for kind in event.kinds if _WORD.fullmatch(kind)]
+                more = {"kind": kinds[0] if len(kinds) == len(event.kinds) == 1 else None, "fields": event.fields}
             case events.Answered():
                 action, details = event.answer, {"tool": event.tool, "call_id": event.call_id}
             case events.Exported():
                 action, details = "export", {}
             case events.Erased():
                 action, details = "erase", dict(event.counts)
+            case Event(type="budget_refused"):
+                action = event.type
+                details = {name: getattr(event, name) for name in ("account", "limit", "amount", "unpriced")}
             case _:
                 return
         # Shielded, so that the observers' time limit cannot lose an entry that waits behind a long write.
-        await asyncio.shield(
-            self._host.spawn(Audit(self._host.memory).add(event.scope, action, details, run=event.run))
-        )
+        logging = _log(self._host, Scope(event.scope), action=action, details=details, run=event.run, **more)
+        await asyncio.shield(self._host.spawn(logging))
 
 
 @hookimpl

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
-from dormio import DormioError, Host, Scope
+from dormio import DormioError, Event, Host, Scope
 from dormio_budgets.ledger import Ledger, Limits, Totals
 from dormio_budgets.settings import Settings
 
@@ -19,7 +20,7 @@ HOLD = timedelta(minutes=15)
 class BudgetError(DormioError):
     """A model call would pass a limit. `limit` is a field of `Limits`; its period ends at `resets_at`.
 
-    `retry_after` is how long that is from the refusal.
+    `retry_after` is how long that is from the refusal. Waiting helps only if it is `retryable`.
     """
 
     code = "budget"
@@ -30,8 +31,25 @@ class BudgetError(DormioError):
         day = now.date() + timedelta(days=1) if limit.startswith("daily") else next_month
         self.resets_at = datetime.combine(day, time(), UTC)
         self.retry_after = self.resets_at - now
-        fault = "cannot be kept: the model has no price; add it to the budgets plugin's prices" if unpriced else None
-        super().__init__(f'the {limit} limit of "{scope}" {fault or f"is reached until {day} 00:00 UTC"}')
+        self.retryable = not unpriced
+        period, unit = limit.split("_")
+        budget = f'the {period} {"token" if unit == "tokens" else "money"} budget of "{scope}" ({limit})'
+        if unpriced:
+            fix = "an owner must remove that limit, or add the model to the budgets plugin's prices"
+            super().__init__(f"the model has no price, so {budget} cannot be kept; {fix}")
+        else:
+            super().__init__(f"{budget} has too little left until {day} 00:00 UTC")
+
+
+@dataclass(frozen=True)
+class BudgetRefused(Event):
+    """A model call in `scope` was refused by the `limit` of `account`, which is `amount`. For observers only."""
+
+    type = "budget_refused"
+    account: str
+    limit: str
+    amount: float
+    unpriced: bool
 
 
 class Accounts:
@@ -40,18 +58,20 @@ class Accounts:
     def __init__(self, host: Host[Settings]) -> None:
         self._host = host
 
-    async def reserve(self, scope: Scope, sure: Totals, likely: Totals) -> str:
+    async def reserve(self, scope: Scope, sure: Totals, likely: Totals, run: str | None) -> str:
         """Hold `likely` for a call whose input is `sure`, or raise `BudgetError`. Pass the result to `settle`."""
         id, now = uuid.uuid4().hex, self.now()
         held: list[Scope] = []
 
         def hold(ledger: Ledger) -> None:
             limits = self.limits(held[-1], ledger)
-            for name in ("monthly_cost", "daily_cost") if sure.cost is None else ():
-                if getattr(limits, name) is not None:
-                    raise BudgetError(held[-1], name, now, unpriced=True)
-            if limit := ledger.broken(limits, sure, now):
-                raise BudgetError(held[-1], limit, now)
+            in_money = (name for name in ("monthly_cost", "daily_cost") if getattr(limits, name) is not None)
+            unkept = next(in_money, None) if sure.cost is None else None
+            if limit := unkept or ledger.broken(limits, sure, now):
+                self._host.emit(
+                    BudgetRefused(held[-1], limit, getattr(limits, limit), bool(unkept), scope=scope, run=run)
+                )
+                raise BudgetError(held[-1], limit, now, unpriced=bool(unkept))
             ledger.held[id] = now + HOLD, likely
 
         try:

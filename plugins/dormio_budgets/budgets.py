@@ -5,6 +5,7 @@ from datetime import date
 from pydantic import BaseModel
 
 from dormio import Memory, Scope
+from dormio.errors import check_unchanged
 from dormio_budgets.accounts import Accounts
 from dormio_budgets.ledger import Ledger, Limits, Totals
 
@@ -31,9 +32,18 @@ class Budgets:
         """This scope's own limits. Those of its ancestors bind it too."""
         return self._accounts.limits(Scope(scope), await self._accounts.read(Scope(scope)))
 
-    async def set_limits(self, scope: Scope | str, limits: Limits | None) -> None:
-        """Replace the configured limits for every replica; None goes back to them."""
-        await self._accounts.change(Scope(scope), lambda ledger: setattr(ledger, "limits", limits))
+    async def set_limits(self, scope: Scope | str, limits: Limits | None, *, expected: Limits | None = None) -> None:
+        """Replace the configured limits for every replica; None goes back to them.
+
+        `expected` are the limits as they were read. If they have changed since, `ConflictError` is raised.
+        """
+
+        def replace(ledger: Ledger) -> None:
+            current = self._accounts.limits(Scope(scope), ledger)
+            check_unchanged(expected.model_dump() if expected else None, current.model_dump())
+            ledger.limits = limits
+
+        await self._accounts.change(Scope(scope), replace)
 
     async def reset(self, scope: Scope | str) -> None:
         """Set this scope's usage, today's and this month's, to zero."""

@@ -36,7 +36,7 @@ class Meter(Middleware):
         # In a thread, because the first look-up loads the price table.
         sure = await asyncio.to_thread(self._totals, call, guess)
         likely = self._totals(call, replace(guess, output_tokens=min(most, LIKELY_OUTPUT)))
-        reservation = await self._accounts.reserve(call.scope, sure, likely)
+        reservation = await self._accounts.reserve(call.scope, sure, likely, call.run)
 
         def count(chunk: AIMessageChunk) -> None:
             chunks.append(chunk)

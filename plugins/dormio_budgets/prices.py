@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from dormio import ModelCall, events
-from dormio_budgets.settings import Price
+from dormio import Host, ModelCall, Scope, events
+from dormio_budgets.settings import Price, Settings
 
 # No one can run these themselves, so a server of one's own that answers to such a name passes the call on.
 _CLOSED = re.compile(r"(.*/)?(gpt-(?!oss)|chatgpt|o\d|claude|gemini|grok)")
@@ -35,6 +35,17 @@ def cost_of(usage: events.Usage, prices: Mapping[str, Price], call: ModelCall | 
         return float(genai_prices.calc_price(counts, usage.model.removeprefix("models/")).total_price)
     except (LookupError, ValueError):
         return None
+
+
+def unpriced_models(host: Host[Settings], scope: Scope) -> list[str]:
+    """The chat models of this scope and those below it that have no price. A money budget refuses all their calls."""
+    names = set()
+    for each in (scope, *map(Scope, filter(scope.covers, host.config.tenants))):
+        if (model := host.model(each)) is not None:
+            call = ModelCall(model, [], each, "reply")
+            if cost_of(events.Usage(call.model_name, call.purpose, 1, 1), host.settings_for(each).prices, call) is None:
+                names.add(call.model_name)
+    return sorted(names)
 
 
 def _is_on_own_server(call: ModelCall) -> bool:

@@ -91,7 +91,7 @@ class Reminders:
             through = max(now, ahead, schedule.stamp("completed_through") or now)
             return schedule.stamped(completed_through=through, snoozed_until=None, shown_at=None)
 
-        return await self._change(Scope(scope), id, change)
+        return await self._change(Scope(scope), id, "complete", change)
 
     async def snooze(self, scope: Scope | str, id: str, until: When = timedelta(hours=1)) -> Reminder:
         """Keep it quiet until then, after which it acts again."""
@@ -101,11 +101,13 @@ class Reminders:
                 raise InputError("a reminder is snoozed until a time in the future")
             return schedule.stamped(snoozed_until=time, raised_at=None, shown_at=None)
 
-        return await self._change(Scope(scope), id, change)
+        return await self._change(Scope(scope), id, "snooze", change)
 
     async def cancel(self, scope: Scope | str, id: str) -> Reminder:
         """End it, with all its later occurrences."""
-        return await self._change(Scope(scope), id, lambda schedule, now: _ended(schedule.record, "cancelled", now))
+        return await self._change(
+            Scope(scope), id, "cancel", lambda schedule, now: _ended(schedule.record, "cancelled", now)
+        )
 
     async def raise_due(self) -> list[Reminder]:
         """Raise `ReminderDue` for what is due in any scope, and return those that this call raised."""
@@ -120,7 +122,9 @@ class Reminders:
                 return self._schedule(record)
         raise NotFoundError("no reminder has that id")
 
-    async def _change(self, scope: Scope, id: str, change: Callable[[Schedule, datetime], Record]) -> Reminder:
+    async def _change(
+        self, scope: Scope, id: str, verb: str, change: Callable[[Schedule, datetime], Record]
+    ) -> Reminder:
 
         async def attempt() -> Reminder:
             schedule, now = await self._read(scope, id), self._host.now()
@@ -129,7 +133,9 @@ class Reminders:
                 raise ScopeError(f'that reminder belongs to "{owner}", and only that scope can change it')
             if (status := schedule.view(now).status) in ("completed", "cancelled"):
                 raise InputError(f"that reminder is {status} already")
-            await self._memory.commit(scope, Changes(update=[record := change(schedule, now)], reason="reminder"))
+            await self._memory.commit(
+                scope, Changes(update=[record := change(schedule, now)], reason=f"{verb}_reminder")
+            )
             return self._schedule(record).view(now)
 
         return await retry_conflicts(attempt, "this reminder")

@@ -55,15 +55,17 @@ class Refusal(Exception):
         return Response(self.body, self.status, self.headers, "application/json")
 
 
-def too_many(code: str, message: str, seconds: float) -> Refusal:
-    return Refusal(429, code, message, {"Retry-After": str(max(1, math.ceil(seconds)))})
+def too_many(code: str, message: str, seconds: float, *, retryable: bool = True) -> Refusal:
+    headers = {"Retry-After": str(max(1, math.ceil(seconds)))}
+    return Refusal(429, code, message, headers if retryable else headers | {"X-Should-Retry": "false"})
 
 
 def refusal_for(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, dormio.DormioError) and isinstance(wait := getattr(error, "retry_after", None), timedelta):
-        return too_many(getattr(error, "code", "rate_limited"), str(error), wait.total_seconds())
+        code, retryable = getattr(error, "code", "rate_limited"), getattr(error, "retryable", True)
+        return too_many(code, str(error), wait.total_seconds(), retryable=retryable)
     if isinstance(error, RequestValidationError):
         faults = (f"{'.'.join(map(str, fault['loc']))[:100]}: {fault['msg']}" for fault in error.errors()[:5])
         return Refusal(422, "invalid", "; ".join(faults))

@@ -209,6 +209,10 @@ class Changed(Event):
     """Deleted or cut for good: drop every copy."""
     linked: tuple[str, ...] = ()
     unlinked: tuple[str, ...] = ()
+    kinds: tuple[str, ...] = field(default=(), compare=False)
+    """Of the records that were added, updated or deleted."""
+    fields: tuple[str, ...] = field(default=(), compare=False)
+    """If one record was updated: the names of its fields that changed, and `always` if that mark did."""
 
 
 @dataclass(frozen=True)

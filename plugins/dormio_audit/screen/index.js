@@ -1,4 +1,4 @@
-import { Badge, dateTime, Empty, html, Loaded, Page, usePages, useSession, words } from "./console.js";
+import { dateTime, Empty, html, Loaded, Page, usePages, useSession } from "./console.js";
 
 export default function Audit() {
   const { me } = useSession();
@@ -16,7 +16,7 @@ export default function Audit() {
 function Entries({ scope }) {
   const entries = usePages("admin/audit", { tenant: scope });
   const empty = html`
-    <${Empty} icon="scroll-text" title="Nothing is logged yet">Changes, approvals and exports appear here.<//>
+    <${Empty} icon="scroll-text" title="Nothing is logged yet">Changes, approvals, refusals and exports appear here.<//>
   `;
   return html`
     <${Loaded} state=${entries} empty=${empty}>
@@ -27,18 +27,18 @@ function Entries({ scope }) {
   `;
 }
 
-function Entry({ action, actor, at, scope, details }) {
+function Entry({ summary, actor, at, scope }) {
   const { me } = useSession();
-  const given = Object.entries(details).filter(([, value]) => value !== null);
   return html`
-    <li class="row entry">
-      <b>${words(action)}</b>
-      <div class="meta">
-        ${actor && html`<span>by ${actor}</span>`}
-        ${scope !== me.scope && html`<span>in <code>${scope}</code></span>`}
-        ${given.map(([name, value]) => html`<${Badge}>${words(name)}: ${value.toLocaleString()}<//>`)}
-      </div>
-      <small>${dateTime(at)}</small>
+    <li class="row">
+      <span class="grow">
+        <span>${summary}</span>
+        <span class="meta">
+          <span>${dateTime(at)}</span>
+          ${actor && html`<span>by ${actor}</span>`}
+          ${scope !== me.scope && html`<span>in <code>${scope}</code></span>`}
+        </span>
+      </span>
     </li>
   `;
 }

@@ -1,6 +1,6 @@
 import {
-  Button, compact, count, DailyBars, dollars, Empty, Field, FormDialog, html, Loaded, Meter, Notice, number, Page, path,
-  percent, toast, useLoad, useSession, useState,
+  Button, compact, count, DailyBars, dollars, DraftDialog, Empty, Field, html, Loaded, Meter, Notice, number, Page,
+  path, percent, toast, useForm, useLoad, useSession, useState,
 } from "./console.js";
 
 const DAYS = 30;
@@ -12,19 +12,19 @@ const LIMITS = [
   { name: "daily_cost", title: "Cost today", field: "US dollars a day", period: "today", money: true },
   { name: "monthly_cost", title: "Cost this month", field: "US dollars a month", period: "month", money: true },
 ];
+const isSet = (limit) => limit !== null && limit !== "";
+const hasMoneyLimit = (limits) => LIMITS.some(({ name, money }) => money && isSet(limits[name]));
+const editable = (limits) =>
+  Object.fromEntries(LIMITS.map(({ name }) => [name, isSet(limits[name]) ? Number(limits[name]) : null]));
 
 export default function Usage() {
   const { api, me } = useSession();
   const state = useLoad(() => Promise.all([api.get("billing/usage"), api.get("billing/limits")]));
-  const [editing, setEditing] = useState(false);
+  const form = useForm("budget");
 
-  async function save(fields) {
-    const limits = LIMITS.map(({ name }) => [name, fields[name] === "" ? null : Number(fields[name])]);
-    await api.post(path`admin/tenants/${me.scope}/budget`, Object.fromEntries(limits));
-    toast("The budget is set.");
-    state.reload();
-  }
   const draw = ([usage, limits]) => html`
+    ${limits.unpriced_models.length > 0 && [limits, ...Object.values(limits.inherited)].some(hasMoneyLimit) &&
+    html`<${Unpriced} models=${limits.unpriced_models} verb="refuses" />`}
     <div class="stats">
       ${LIMITS.map((kind) => html`<${Stat} ...${kind} totals=${usage[kind.period]} limit=${limits[kind.name]} />`)}
     </div>
@@ -35,29 +35,60 @@ export default function Usage() {
       ${" "}plugin’s <code>prices</code>.
     <//>`}
     <${Charts} days=${usage.days} />
-    ${editing &&
-    html`<${FormDialog} title="Budget of ${me.scope}" submit="Save" onSubmit=${save} onClose=${() => setEditing(false)}>
+    <${Budget} form=${form} unpriced=${limits.unpriced_models} onClose=${state.reload} />
+  `;
+  const mayEdit = ["owner", "admin"].includes(me.role) && state.data;
+  const edit = () => form.open(editable(state.data[1]));
+  return html`
+    <${Page} title="Usage" about="Model calls of this scope and all below it. Days and months are UTC’s."
+      actions=${mayEdit && html`<${Button} icon="pencil" onClick=${edit}>Set budget<//>`}>
+      <${Loaded} state=${state}>${draw}<//>
+    <//>
+  `;
+}
+
+function Budget({ form, unpriced, onClose }) {
+  const { api, me } = useSession();
+  const [accepted, setAccepted] = useState(false);
+  const blocks = form.isOpen && unpriced.length > 0 && hasMoneyLimit(form.values);
+  async function save(values, { expected }) {
+    const body = { ...editable(values), expected: editable({ ...values, ...expected }) };
+    await api.post(path`admin/tenants/${me.scope}/budget`, body);
+    toast("The budget is set.");
+  }
+  function close() {
+    setAccepted(false);
+    onClose();
+  }
+  return html`
+    <${DraftDialog} form=${form} title="Budget of ${me.scope}" submit="Save" disabled=${blocks && !accepted}
+      onSubmit=${save} latest=${() => api.get("billing/limits").then(editable)} onClose=${close}>
       <p class="muted">Model calls past a limit are refused. An empty field is no limit.</p>
       <div class="pair">
         ${LIMITS.map(
           ({ name, field, money }) => html`
             <${Field} label=${field}>
-              <input name=${name} type="number" min="0" step=${money ? "any" : 1} autofocus
-                defaultValue=${limits[name] ?? ""} />
+              <input type="number" min="0" step=${money ? "any" : 1} autofocus ...${form.field(name)} />
             <//>
           `,
         )}
       </div>
-    <//>`}
-  `;
-  const mayEdit = ["owner", "admin"].includes(me.role) && state.data;
-  return html`
-    <${Page} title="Usage" about="Model calls of this scope and all below it. Days and months are UTC’s."
-      actions=${mayEdit && html`<${Button} icon="pencil" onClick=${() => setEditing(true)}>Set budget<//>`}>
-      <${Loaded} state=${state}>${draw}<//>
+      ${blocks &&
+      html`<${Unpriced} models=${unpriced} verb="would refuse" />
+        <label class="inline">
+          <input type="checkbox" checked=${accepted} onChange=${(event) => setAccepted(event.target.checked)} />
+          Save it anyway, and block those chats
+        </label>`}
     <//>
   `;
 }
+
+const Unpriced = ({ models, verb }) => html`
+  <${Notice} tone="warn">
+    No price is known for ${models.join(" or ")}, so a limit in dollars ${verb} every chat with it, however little is
+    ${" "}spent. Limit tokens instead, or give the price under <code>prices</code> in <code>[plugins.budgets]</code>.
+  <//>
+`;
 
 function Stat({ title, money, totals, limit }) {
   const [used, show] = money ? [totals.known_cost, dollars] : [tokens(totals), number];

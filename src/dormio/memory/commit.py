@@ -10,6 +10,7 @@ from dormio.contracts.forgetting import Forgetting
 from dormio.contracts.protocols import Filter
 from dormio.contracts.records import Changes, Committed, Record
 from dormio.contracts.scope import Scope
+from dormio.contracts.vocabulary import ALWAYS
 from dormio.errors import ConflictError
 from dormio.events import Changed
 from dormio.hosting.copies import drop_copies
@@ -135,6 +136,7 @@ async def apply(
 
 
 def _changed(scope: Scope, reason: str, result: Committed) -> Changed:
+    written = (*result.added, *(after for _, after in result.updated), *result.deleted)
     return Changed(
         reason,
         added=tuple(record.id for record in result.added),
@@ -143,5 +145,12 @@ def _changed(scope: Scope, reason: str, result: Committed) -> Changed:
         forgotten=tuple(result.forgotten),
         linked=tuple(edge.id for edge in result.linked),
         unlinked=tuple(edge.id for edge in result.unlinked),
+        kinds=tuple(dict.fromkeys(record.kind for record in written)),
+        fields=_edited(*result.updated[0]) if len(result.updated) == 1 else (),
         scope=scope,
     )
+
+
+def _edited(old: Record, new: Record) -> tuple[str, ...]:
+    fields = tuple(name for name, value in vars(new).items() if name != "version" and value != getattr(old, name))
+    return (*fields, "always") if ALWAYS.of(old) != ALWAYS.of(new) else fields

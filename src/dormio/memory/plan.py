@@ -143,7 +143,8 @@ class Plan:
             elif stored:
                 result.deleted.append(stored)
         if result.deleted:
-            result.unlinked += await self.store.edges([self.scope], touching=[r.id for r in result.deleted])
+            lost = await self.store.edges([self.scope], touching=[r.id for r in result.deleted])
+            result.unlinked = list({edge.id: edge for edge in (*result.unlinked, *lost)}.values())
         self.batch.require = [id for id in set(self.batch.require) if self._stored.get(id) and self.get(id)]
 
         def index() -> None:

@@ -410,3 +410,12 @@ def test_every_broken_declared_hook_is_a_problem_once(doctor, install):
     configure('enable = ["bees"]')
     lines = doctor()("plugins").splitlines()
     assert [line.startswith('problem: plugin "bees": dormio_') for line in lines] == [True] * 4
+
+
+def test_a_money_budget_on_a_model_with_no_price_is_a_problem(doctor, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    budget = 'model = "openai:house-blend"\nenable = ["budgets"]\nplugins.budgets.daily_cost = 5'
+    configure(budget)
+    assert doctor()("budgets").startswith("problem: the model house-blend has no price")
+    configure(f"{budget}\nplugins.budgets.prices.house-blend = {{ input = 1, output = 2 }}")
+    assert doctor()("budgets") == ""
