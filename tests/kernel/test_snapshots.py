@@ -38,7 +38,7 @@ def count_calls(memory, monkeypatch):
     return counts
 
 
-async def test_a_turn_in_a_known_conversation_makes_seven_reads_and_five_writes(parts, monkeypatch):
+async def test_a_turn_in_a_known_conversation_makes_six_reads_and_five_writes(parts, monkeypatch):
     monkeypatch.setattr("dormio_deep_sleep.usage.FLUSH_SECONDS", 600)
     monkeypatch.setattr("dormio.hosting.embedding.RECHECK_SECONDS", 600)
     async with Agent(ScriptedModel("Petrel."), **parts) as agent:
@@ -52,7 +52,7 @@ async def test_a_turn_in_a_known_conversation_makes_seven_reads_and_five_writes(
         await agent.memory.flush()
         assert reply.recalled
         assert counts == {
-            "heads": 3,  # to fence the turn, to prepare it, and to search
+            "heads": 2,  # to fence the turn, and once it has its place in the conversation
             "get": 2,  # a pause, and a turn that failed
             "edges": 1,
             "unembedded": 1,

@@ -95,7 +95,7 @@ class TurnState:
     """A digest of what the caller asked for."""
     cancellation: Cancellation = field(default_factory=Cancellation)
     snapshot: Snapshot = field(init=False)
-    """What the turn reads within while it is prepared."""
+    """What the turn reads within until its prompt is built."""
 
     question_id: str = field(default_factory=lambda: uuid.uuid4().hex[:24])
     inherited: int = 0

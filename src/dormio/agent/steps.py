@@ -68,7 +68,8 @@ async def hydrate(runtime: Runtime, state: TurnState) -> str:
         turn.history, turn.hits = state.frozen.history, list(state.frozen.hits)
         turn.emit(Recalled(tuple(turn.hits)))
     else:
-        prompt = completed(turn, await strategy.build(turn))
+        with within(state.snapshot):
+            prompt = completed(turn, await strategy.build(turn))
         state.frozen = Frozen(setup=setup, prompt=prompt, history=turn.history, hits=turn.hits, native={})
     with state.cancellation.deferred():
         await keep_question(runtime, state)

@@ -26,7 +26,7 @@ _WRITTEN = Query(history=True, hidden=True, order="version", limit=MOST_RECENT)
 
 @dataclass
 class Snapshot:
-    """One short stretch of reading in a scope and its ancestors, such as a search. Plugins share it unawares."""
+    """One stretch of reading in a scope and its ancestors, to search or to build a prompt. Plugins share it."""
 
     scope: Scope
     checked: dict[Scope, Mirror] = field(default_factory=dict)

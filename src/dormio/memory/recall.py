@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -16,6 +17,7 @@ from dormio.contracts.times import When, as_time
 from dormio.contracts.turn import Turn
 from dormio.contracts.where import Where
 from dormio.errors import InputError
+from dormio.hosting import snapshots
 from dormio.hosting.runtime import Runtime
 from dormio.hosting.snapshots import Snapshot, within
 from dormio.memory.briefing import lay_out
@@ -92,7 +94,8 @@ class Reader:
 
     async def _search(self, search: Search) -> list[Hit]:
         await self._runtime.background.settle(search.scope)
-        with within(Snapshot(search.scope)):
+        outer = snapshots.current()
+        with nullcontext() if outer and outer.scope == search.scope else within(Snapshot(search.scope)):
             return await self._retrieve(search)
 
     async def _retrieve(self, search: Search) -> list[Hit]:
