@@ -3,23 +3,20 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
-from dormio import Head, Query, Record, Scope, Store, vocabulary
+from dormio import Head, Scope, Store
+from dormio.text.analysis import Analysed
 
-from .cues import Cues
-from .index import ScopeIndex
-from .traits import traits_of
+from .index import ScopeIndex, size_of
+from .loading import EVERYTHING, PAGE, Loader, stored
 
-EVERYTHING = Query(history=True, hidden=True)
-
-WHOLE_RECORDS = 20_000
-"""A scope with more records, or more text, is not held whole: only its newest records are."""
-WHOLE_CHARACTERS = 5_000_000
-NEWEST_CHARACTERS = 400_000
-_PAGE = 2000
-_MOST_CLEARED = 0.25
-"""The share of an index's rows that may stand empty after edits and deletions."""
+SHARE = 0.75
+"""The most that a scope takes of the cache that its ancestors leave. Of a larger one, the newest part is held."""
+NEWEST_BYTES = 6_000_000
+LEAST_ROOM = 2_000_000
+"""This much is indexed whatever the limit. If it may not be kept, it is quickly loaded again."""
+_FEW_CHANGES = 32
+_FEW_BYTES = 40_000
 
 
 @dataclass
@@ -27,35 +24,28 @@ class CachedScope:
     """What is held of one scope."""
 
     scope: Scope
-    index: ScopeIndex
+    index: ScopeIndex = field(default_factory=ScopeIndex)
     head: Head | None = None
     whole: bool = True
     size: int = 0
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    def has_room(self, new: Sequence[Record]) -> bool:
-        most = WHOLE_RECORDS if self.whole else 2 * _PAGE
-        characters = self.index.characters + _characters(new)
-        return len(self.index.records) + len(new) <= most and characters <= WHOLE_CHARACTERS
-
 
 class IndexCache:
-    def __init__(self, store: Store, model: str | None, max_bytes: int, cues: Cues) -> None:
-        self._store, self._model, self._max_bytes = store, model, max_bytes
-        self._cues = cues
+    def __init__(self, store: Store, loader: Loader, max_bytes: int) -> None:
+        self._store, self._loader, self._max_bytes = store, loader, max_bytes
         self._held: dict[Scope, CachedScope] = {}  # the least recently used first
         self._bytes = 0
 
     async def current(self, scopes: Sequence[Scope]) -> list[CachedScope]:
         """Those of these scopes that hold anything, with every write so far, by any process."""
-        entries = []
+        entries, left = [], self._max_bytes
         for scope, head in zip(scopes, await self._store.heads(scopes), strict=True):
             if head.revision:
-                entry = self._held.pop(scope) if scope in self._held else CachedScope(scope, self._new_index())
-                self._held[scope] = entry
+                entry = self._held[scope] = self._held.pop(scope, None) or CachedScope(scope)
                 async with entry.lock:
-                    await self._refresh(entry, head)
-                self._account(entry)
+                    await self._refresh(entry, head, max(SHARE * left, LEAST_ROOM))
+                left -= self._account(entry, SHARE * left)
                 entries.append(entry)
         return entries
 
@@ -73,28 +63,17 @@ class IndexCache:
             if entry := self._held.pop(held, None):
                 self._bytes -= entry.size
 
-    async def fill(self, index: ScopeIndex, scope: Scope, records: Sequence[Record]) -> None:
-        """Add records to an index, and fetch whichever vectors it lacks."""
-        records = [record for record in records if record.kind != vocabulary.STATEMENT]  # its message is searched
-        # Vectors follow their records without moving the scope's head, so the missing ones are asked for each time.
-        written = (record.id for record in records if record.searchable and not index.has_indexed(record))
-        missing = sorted({*index.unembedded, *written}) if self._model else []
-        for start in range(0, max(len(missing), 1), _PAGE):
-            page = missing[start : start + _PAGE]
-            vectors = await self._store.vectors(scope, page, self._model) if self._model and page else {}
-            if records or vectors:
-                await asyncio.to_thread(index.add, records, vectors)
-            records = ()
-
-    async def _refresh(self, entry: CachedScope, head: Head) -> None:
-        if entry.head and entry.head.revision >= head.revision:
-            await self.fill(entry.index, entry.scope, [])
-            return
+    async def _refresh(self, entry: CachedScope, head: Head, room: float) -> None:
         try:
-            if not (entry.head and await self._catch_up(entry, entry.head, head)):
-                records, whole = await self._load(entry.scope, head)
-                await self.fill(index := self._new_index(), entry.scope, records)
-                entry.index, entry.whole = index, whole
+            if entry.head and (entry.head.revision >= head.revision or await self._catch_up(entry, entry.head, head)):
+                await self._attach_late_vectors(entry)
+                head = max(head, entry.head)
+            else:
+                pages, whole = await self._load(entry.scope, head, room)
+                entry.index, entry.whole = await asyncio.to_thread(ScopeIndex, pages), whole
+            if entry.index.size > (room if entry.whole else min(room, 2 * NEWEST_BYTES)):
+                index, size = entry.index, min(room / 2, NEWEST_BYTES)
+                entry.index, entry.whole = await asyncio.to_thread(lambda: index.remade(index.newest(size))), False
         except BaseException:
             # A cancelled task's thread goes on, and could index a record after its deletion has been looked for.
             entry.head = None  # so the next search loads a new index
@@ -103,59 +82,61 @@ class IndexCache:
 
     async def _catch_up(self, entry: CachedScope, known: Head, head: Head) -> bool:
         """Apply what has changed; or return False if so much has that the scope is better loaded again."""
-        index, scope = entry.index, entry.scope
-        if head.revision - known.revision > (WHOLE_RECORDS if entry.whole else _PAGE):
+        index, scope, since = entry.index, entry.scope, stored(since=known.revision)
+        if (changes := head.revision - known.revision) > PAGE:
             return False
-        if (changed := await self._read(scope, EVERYTHING.replace(since=known.revision))) is None:
+        if changes <= _FEW_CHANGES:  # the kernel knows its own last writes without asking the store
+            pages = [await self._loader.of(scope, await self._store.find([scope], since))]
+        else:
+            pages = [page async for page in self._loader.pages(scope, since)]
+        kept = index.positions
+        if head.removals != known.removals and kept:
+            kept = list(set(await self._store.positions(scope, kept[0] - 1)).intersection(kept))
+        if not entry.whole and len(kept) <= len(index.ids) / 2:
             return False
-        gone = await self._deleted(scope, list(index.records.values())) if head.removals != known.removals else []
-        worn = index.rows.cleared + len(gone) > max(len(index), len(index.records)) * _MOST_CLEARED
-        if worn or not entry.has_room([record for record in changed if record.id not in index.records]):
-            return False
-        if gone:
-            await asyncio.to_thread(index.remove, gone)
-        await self.fill(index, scope, changed)
+        if len(kept) < len(index.ids) or not index.can_add(pages):
+            entry.index = await asyncio.to_thread(index.remade, kept, pages)
+        elif sum(map(size_of, pages)) > _FEW_BYTES or index.lock.locked():
+            await asyncio.to_thread(index.add, pages)
+        else:
+            index.add(pages)
         return True
 
-    async def _deleted(self, scope: Scope, held: list[Record]) -> list[Record]:
-        first = min((record.position for record in held), default=1)
-        stored = set(await self._store.positions(scope, first - 1))
-        return [record for record in held if record.position not in stored]
+    async def _attach_late_vectors(self, entry: CachedScope) -> None:
+        """Vectors follow their records without moving the scope's head, so the missing ones are asked for each time."""
+        missing = list(entry.index.unembedded) if self._loader.model else []
+        for start in range(0, len(missing), PAGE):
+            ids, counts, vectors = await self._loader.vectors(entry.scope, missing[start : start + PAGE])
+            if ids:
+                await asyncio.to_thread(entry.index.attach, ids, counts, vectors)
 
-    async def _read(self, scope: Scope, query: Query) -> list[Record] | None:
-        """All that the query matches, or None if that is too much text to hold."""
-        records: list[Record] = []
-        while True:
-            past = records[-1].position if records else None
-            records += (page := await self._store.find([scope], query.replace(past=past, limit=_PAGE)))
-            if _characters(records) > WHOLE_CHARACTERS:
-                return None
-            if len(page) < _PAGE:
-                return records
-
-    async def _load(self, scope: Scope, head: Head) -> tuple[list[Record], bool]:
+    async def _load(self, scope: Scope, head: Head, room: float) -> tuple[list[Analysed], bool]:
         """All of a scope's records, or else its newest; and whether they are all."""
-        past_the_limit = EVERYTHING.replace(offset=WHOLE_RECORDS, limit=1)
-        few = head.revision <= WHOLE_RECORDS or not await self._store.find([scope], past_the_limit)
-        if few and (records := await self._read(scope, EVERYTHING)) is not None:
-            return records, True
-        newest, room = [], NEWEST_CHARACTERS
-        for record in await self._store.find([scope], EVERYTHING.replace(order="-position", limit=_PAGE)):
-            newest.append(record)
-            if (room := room - len(record.text)) < 0:
-                break
-        return newest[::-1], False
+        newest = await self._loader.newest(scope)
+        if not newest.is_cut:
+            return [newest], True
+        fitting = int(len(newest.ids) * room / (size := size_of(newest)))
+        if head.revision > fitting and await self._store.find([scope], stored(offset=fitting, limit=1)):
+            return [newest], False
+        pages = []
+        async for page in self._loader.pages(scope, EVERYTHING, below=newest.positions[0]):
+            pages.append(page)
+            if (size := size + size_of(page)) > room:
+                return [newest], False
+        return [*pages, newest], True
 
-    def _new_index(self) -> ScopeIndex:
-        return ScopeIndex(partial(traits_of, cues=self._cues))
-
-    def _account(self, entry: CachedScope) -> None:
-        if self._held.get(entry.scope) is entry:
-            self._bytes += entry.index.size - entry.size
-            entry.size = entry.index.size
+    def _account(self, entry: CachedScope, share: float) -> int:
+        """Count what an entry takes now, and make room for it if that is within its share."""
+        index = entry.index
+        if index.size + index.parsed_bytes > share:
+            index.release()
+        if self._held.get(entry.scope) is not entry:
+            return 0
+        if (size := index.size + index.parsed_bytes) > share:
+            self.drop(entry.scope, below=False)
+            return 0
+        self._bytes += size - entry.size
+        entry.size = size
         while self._bytes > self._max_bytes:
             self.drop(next(iter(self._held)), below=False)
-
-
-def _characters(records: Sequence[Record]) -> int:
-    return sum(len(record.text) for record in records if record.searchable)
+        return size

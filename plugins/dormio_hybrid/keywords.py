@@ -11,10 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dormio.text.analysis import ASKED
+
 from . import weights as w
+from .postings import Column
 from .question import Question
-from .table import Column, Table, pick
-from .traits import ASKED
+from .table import Table, pick
 
 MAX_TERMS = 24
 
@@ -49,7 +51,7 @@ def match_keywords(table: Table, question: Question, echoes: Column) -> Keywords
     grid = _count(table, terms)
     uses = _cells(grid)
     holders = np.bincount(uses.terms, minlength=len(terms))
-    rarity = _rarity(np.where(holders, holders, w.USES_OF_AN_UNUSED_WORD), table.live)
+    rarity = _rarity(np.where(holders, holders, w.USES_OF_AN_UNUSED_WORD), len(table))
     scale = 1 / math.sqrt(max(float(rarity.sum() - rarity[holders == 0].sum() / 2), w.LEAST_QUERY_RARITY))
     weights = scale * rarity
     brevity, pace = table.once(_brevity)
@@ -62,22 +64,22 @@ def match_keywords(table: Table, question: Question, echoes: Column) -> Keywords
     shares = np.where(heard, np.float32(1), np.float32(w.ECHO_IN_CONVERSATION))
     session = _in_session(table, loose._replace(values=np.minimum(loose.values, 1) * shares), weights)
     minor = _cells(_count(table, question.minor_terms[:MAX_TERMS]))
-    minor_score = _by_row(table, minor.rows, scale * _rarity(np.bincount(minor.terms), table.live).take(minor.terms))
+    minor_score = _by_row(table, minor.rows, scale * _rarity(np.bincount(minor.terms), len(table)).take(minor.terms))
     coverage = cache(partial(_coverage, table, question, uses, rarity))
     return Keywords(stated, answered, nearby, session, minor_score, coverage)
 
 
 def _brevity(table: Table) -> tuple[Column, float]:
     """What a use counts for in each row, and how much of a usual message's ground one row covers."""
-    mean = max(float(table["length"].sum()) / table.live, 1)
+    mean = max(float(table["length"].sum()) / len(table), 1)
     pace = w.LEAST_PACE + (1 - w.LEAST_PACE) * (mean / w.USUAL_TERMS) ** 2
     return 1 / (1 - w.BM25_B + table["length"] * (w.BM25_B / mean)), min(pace, 1)
 
 
 def _telling(table: Table, question: Question) -> list[str]:
     """The query's terms that can match anything here; of a long query, the rarest."""
-    counts = {term: table.frequency(term) for term in question.terms}
-    usable = [term for term in counts if counts[term] or any(map(table.frequency, question.related[term]))]
+    counts = dict(zip(question.terms, table.frequencies(question.terms).tolist(), strict=True))
+    usable = [term for term in counts if counts[term] or table.frequencies(list(question.related[term])).any()]
     return sorted(usable, key=lambda term: counts[term] or math.inf)[:MAX_TERMS]
 
 
@@ -102,7 +104,7 @@ def _add_related(table: Table, grid: Column, related: Sequence[dict[str, float]]
     which, rows = table.uses([word for words in related for word in words])
     terms = np.arange(len(related)).repeat([len(words) for words in related])
     shares = np.array([share for words in related for share in words.values()], np.float32)
-    shares *= np.minimum(_rarity(np.bincount(which, minlength=len(terms)), table.live) / rarity.take(terms), 1)
+    shares *= np.minimum(_rarity(np.bincount(which, minlength=len(terms)), len(table)) / rarity.take(terms), 1)
     shares[shares < w.LEAST_RELATED_SHARE] = 0
     np.maximum.at(grid.ravel(), terms.take(which) * len(table) + rows, shares.take(which))
 
@@ -128,8 +130,8 @@ def _in_session(table: Table, uses: _Cells, weights: Column) -> Column:
 
 
 def _coverage(table: Table, question: Question, uses: _Cells, rarity: Column) -> Column:
-    counts = np.array([table.frequency(term) for term in question.terms if ":" not in term])
-    whole = max(float(_rarity(counts, table.live).sum()), 1e-6)
+    counts = table.frequencies([term for term in question.terms if ":" not in term])
+    whole = max(float(_rarity(counts, len(table)).sum()), 1e-6)
     of_query = _by_row(table, uses.rows, rarity.take(uses.terms) / whole)
     of_passage = _by_row(table, uses.rows, w.PASSAGE_COVERAGE / np.maximum(table["length"].take(uses.rows), 2))
     return np.minimum(np.maximum(of_query, of_passage), 1)

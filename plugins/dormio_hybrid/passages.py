@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from dormio import Record, Search
+from dormio.text.analysis import SOURCES
 
 from . import weights as w
 from .keywords import match_keywords
+from .postings import Column
 from .question import Question
-from .rows import SOURCES
-from .table import Column, Table
+from .table import Table
 
 _DAY = 86400
 _ASSISTANT, _TOOL = SOURCES.index("assistant"), SOURCES.index("tool")
@@ -47,7 +48,7 @@ class Passages:
         self.total: Column = np.zeros(len(table), np.float32)
         if len(table.once(embedded)) < len(table):
             found = (table["embedded"] > 0) | (self.words.nearby > 0) | (self.words.minor > 0) | (self.date > 1)
-            self.total[~found | (table["live"] == 0)] = -np.inf
+            self.total[~found] = -np.inf
 
     def __len__(self) -> int:
         return len(self.table)
@@ -67,7 +68,7 @@ class Passages:
         """For each of these rows, apart from any other, how surely it bears on the query."""
         table, question = self.table, self.question
         # The more passages there are, the more similar the best of them will be by chance alone.
-        by_chance = self.noise.deviation * (w.CHANCE_DEVIATIONS + math.sqrt(math.log(table.live)))
+        by_chance = self.noise.deviation * (w.CHANCE_DEVIATIONS + math.sqrt(math.log(len(table))))
         meaning = np.maximum(table.similarity[rows] - self.noise.mean, 0) / by_chance
         coverage = self.words.coverage()[rows]
         with_vector = np.maximum(meaning + w.COVERAGE_WITH_MEANING * coverage, w.COVERAGE_ALONE * coverage)

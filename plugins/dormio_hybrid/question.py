@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from dormio.text import Period, query_terms
+from dormio.text import Period, query_terms, stem
+from dormio.text.affixes import bare_forms, compounds
 
 from . import weights as w
-from .affixes import bare_forms, with_symbols
 from .cues import Cues
 from .related import is_english, related, slips
 from .speakers import mentions
@@ -50,7 +50,9 @@ def read_question(
     own_words = [(each.span, "my" if each.possessive else "I") for each in people if each.speaker == named[0]]
     blanks += [each.span for each in people]
     topic = _replace(text, [(span, " ") for span in blanks])
-    terms = tuple(dict.fromkeys((*query_terms(topic), *with_symbols(topic))))
+    # A name such as "parseInvoiceDate" stands for its words if nothing holds it whole.
+    parts = [term for name, own in compounds(topic) if not is_used(stem(name)) for term in own]
+    terms = tuple(dict.fromkeys((*query_terms(topic), *parts)))
     all_terms = tuple(dict.fromkeys(query_terms(text)))
     return Question(
         text=re.sub(r"\bI (I|my)\b", r"\1", _replace(text, own_words)) if terms else text,

@@ -8,8 +8,8 @@ import numpy as np
 from dormio import PluginError
 
 from .passages import Passages
+from .postings import Column
 from .protocols import Signal
-from .table import Column
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Words that are close in meaning or spelling. tests/bench/related_words.py makes the table of English ones."""
 
 import gzip
+from bisect import bisect_left
 from functools import cache
 from importlib.resources import files
 from string import ascii_lowercase
@@ -10,13 +11,19 @@ _SHORTEST_MISSPELT = 5
 
 
 @cache
-def _table() -> dict[str, str]:
-    packed = files(__package__).joinpath("related.tsv.gz").read_bytes()
-    return dict(line.split("\t") for line in gzip.decompress(packed).decode().split("\n"))
+def _lines() -> list[bytes]:
+    """In order, so that they need not be parsed before the first search."""
+    return gzip.decompress(files(__package__).joinpath("related.tsv.gz").read_bytes()).split(b"\n")
+
+
+def _entry(term: str) -> str | None:
+    lines, start = _lines(), f"{term}\t".encode()
+    line = lines[min(bisect_left(lines, start), len(lines) - 1)]
+    return line[len(start) :].decode() if line.startswith(start) else None
 
 
 def is_english(term: str) -> bool:
-    return term in _table()
+    return _entry(term) is not None
 
 
 def slips(term: str) -> list[str]:
@@ -30,6 +37,6 @@ def slips(term: str) -> list[str]:
 
 def related(term: str) -> dict[str, float]:
     """Other terms, each with the share of a match that it is worth: "pet" finds "dog"."""
-    fields = _table().get(term, "").split()
+    fields = (_entry(term) or "").split()
     pairs = zip(fields[::2], fields[1::2], strict=True)
     return {other: (int(percent) - _UNRELATED) / (100 - _UNRELATED) for other, percent in pairs}

@@ -1,162 +1,170 @@
-"""A keyword index and a table of columns, with one row for each passage."""
+"""A keyword index and a table of columns, with one row for each passage, made from records' analyses."""
 
-from array import array
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from dormio import Record
+from dormio.text.analysis import PASSAGE, RECORD
 
-from .traits import Traits
+from .postings import Column, Postings
 
-SOURCES = ("user", "assistant", "tool", "document", "derived")
-
-# Each column, with its type code in the `array` module.
 COLUMNS = {
-    "start": "i",  # where the passage lies in its record's text
-    "end": "i",
-    "live": "b",  # 0 once its record is edited or deleted
-    "embedded": "b",
-    "spoken": "b",  # it is part of a message
-    "source": "b",  # an index into SOURCES
-    "speaker": "i",
-    "session": "q",  # the first row of its stretch of conversation, or of its record
-    "before": "q",  # its neighbours in that session, or -1
-    "after": "q",
-    "answers": "q",  # the row in which the other party last asked something, or -1
-    "size": "f",  # of the whole record, in characters
-    "length": "f",  # in terms
-    "news": "f",  # how many of its terms are new since its session began
-    "firsts": "f",  # and how many to the scope
-    "opens": "b",  # it is one of the first two rows of its session
-    "asked": "f",  # how many of its terms stand in questions
-    "personal": "b",  # it speaks in the first person
-    "names": "b",  # it holds a proper name
-    "timed": "b",  # it says when something happened
-    "at": "d",
-    "about_from": "d",  # the first period that it mentions
-    "about_to": "d",
+    "record": np.intp,  # the number of its record
+    "start": np.int32,  # where the passage lies in its record's text
+    "end": np.int32,
+    "embedded": np.int8,
+    "spoken": np.int8,  # it is part of a message
+    "source": np.int8,  # an index into SOURCES
+    "speaker": np.int64,  # the code of the name, or 0
+    "session": np.intp,  # the first row of its stretch of conversation, or of its record
+    "before": np.intp,  # its neighbours in that session, or -1
+    "after": np.intp,
+    "answers": np.intp,  # the row in which the other party last asked something, or -1
+    "size": np.float32,  # of the whole record, in characters
+    "length": np.float32,  # in terms
+    "news": np.float32,  # how many of its terms are new since its session began
+    "firsts": np.float32,  # and how many to the scope
+    "opens": np.int8,  # it is one of the first two rows of its session
+    "asked": np.float32,  # how many of its terms stand in questions
+    "personal": np.int8,  # it speaks in the first person
+    "names": np.int8,  # it holds a proper name that is no speaker's
+    "timed": np.int8,  # it says when something happened
+    "at": np.float64,
+    "about_from": np.float64,  # the first period that it mentions
+    "about_to": np.float64,
 }
 LINKS = ("session", "before", "after", "answers")
 """The columns that hold row numbers."""
+ROW_BYTES = sum(np.dtype(kind).itemsize for kind in COLUMNS.values())
+
+_RECORD, _PASSAGE = (np.dtype([(name, f"<{kind}") for name, kind in fields.items()]) for fields in (RECORD, PASSAGE))
+_WORD = 8
+_SESSION_GAP = 4 * 3600
+
+
+class Analyses(NamedTuple):
+    """Several records' analyses, each part end to end."""
+
+    records: Column
+    passages: Column
+    tags: Column
+    words: Column
+
+    @classmethod
+    def unpack(cls, analyses: Sequence[bytes]) -> "Analyses":
+        words = np.frombuffer(b"".join(analyses), "<i8")
+        sizes = np.fromiter(map(len, analyses), np.intp, len(analyses)) // _WORD
+        head = _RECORD.itemsize // _WORD
+        records = words.take((sizes.cumsum() - sizes)[:, None] + np.arange(head)).view(_RECORD).ravel()
+        counts = np.full((len(records), 4), head)
+        counts[:, 1], counts[:, 2] = records["passages"] * (_PASSAGE.itemsize // _WORD), records["tags"]
+        counts[:, 3] = sizes - counts[:, :3].sum(axis=1)
+        part = _parts(counts)
+        return cls(records, words[part == 1].view(_PASSAGE), words[part == 2], words[part == 3])
 
 
 @dataclass(slots=True)
 class Session:
-    """An unbroken stretch of one conversation, and the place in it where the next row goes."""
+    """An unbroken stretch of one conversation, as far as it has come."""
 
     number: int
     at: float
     last_row: int = -1
-    voice: tuple[str, int] | None = None
+    voice: tuple[int, int] | None = None
     open_question: int = -1
     """The row of the last question in the turn before the one being spoken."""
     new_question: int = -1
 
-    def move(self, cleared: range, replacement: "Session") -> None:
-        """Point past rows that were cleared, to where their replacement ends and asks."""
-        if self.last_row in cleared:
-            self.last_row = replacement.last_row
-        if self.open_question in cleared:
-            self.open_question = replacement.new_question
-        if self.new_question in cleared:
-            self.new_question = replacement.new_question
-
 
 class Rows:
-    """A row keeps its number for good. One that is cleared holds no word, and no other row leads to it."""
-
-    def __init__(self, familiar: Container[str]) -> None:
+    def __init__(self, familiar: Postings | None) -> None:
         """`familiar` holds terms that the scope has used elsewhere."""
-        self.columns: dict[str, array[Any]] = {name: array(code) for name, code in COLUMNS.items()}
-        self.postings: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))
-        """For each term, a row number for each use, in order."""
-        self.cleared = 0
+        self.columns: dict[str, Column] = {name: np.zeros(0, kind) for name, kind in COLUMNS.items()}
+        self.postings = Postings()
         self._familiar = familiar
+        self._sessions: dict[int, Session] = {}  # by conversation
+        self._room = self.columns  # the columns are the first rows of these
 
     def __len__(self) -> int:
-        return len(self.columns["live"])
+        return len(self.columns["record"])
 
-    def append(self, record: Record, traits: Traits, session: Session, speaker: int, speakers: Container[str]) -> None:
-        row, before, news, firsts = len(self), session.last_row, 0, 0
-        for term in traits.terms:
-            uses = self.postings[term]
-            news += not uses or uses[-1] < session.number
-            firsts += not uses and term not in self._familiar
-            uses.append(row)
-        for term in traits.asked or ():
-            self.postings[term].append(row)
+    def extend(self, new: Analyses, first_record: int, speakers: Mapping[int, int]) -> None:
+        """`speakers` gives the number of the first record of each person, by the code of their name."""
+        passages, first = new.passages, len(self)
+        owners = np.arange(len(new.records)).repeat(new.records["passages"])
+        records, rows = new.records.take(owners), np.arange(first, first + len(owners))
+        sessions, before, answers = self._place(records, owners, passages["asked"] >= 0)
+
+        counts = np.empty((len(rows), 3), np.intp)
+        counts[:, 0], counts[:, 1], counts[:, 2] = passages["terms"], passages["asked"].clip(0), passages["names"]
+        part = _parts(counts)
+        terms, used, earlier = self.postings.add(new.words[part == 0], rows.repeat(counts[:, 0]))
+        self.postings.add(new.words[part == 1], rows.repeat(counts[:, 1]))
+        used -= first
+        unheard = earlier < 0
+        if self._familiar:
+            unheard &= self._familiar.counts(terms) == 0
+        naming = (rows - first).repeat(counts[:, 2])
+        speaks_from = np.array([speakers.get(name, np.inf) for name in new.words[part == 2].tolist()])
+        strangers = naming[speaks_from > owners.take(naming) + first_record]
+
         values = {
-            "start": traits.start,
-            "end": traits.end,
-            "live": 1,
+            **{name: records[name] for name in ("spoken", "source", "size", "at")},
+            **{name: passages[name] for name in ("start", "end", "personal", "timed", "about_from", "about_to")},
+            "record": owners + first_record,
             "embedded": 0,
-            "spoken": record.kind == "message",
-            "source": SOURCES.index(record.source),
-            "speaker": speaker,
-            "session": session.number,
+            "speaker": records["person"],
+            "session": sessions,
             "before": before,
             "after": -1,
-            "answers": session.open_question,
-            "size": len(record.text),
-            "length": len(traits.terms),
-            "news": news,
-            "firsts": firsts,
-            "opens": before in (-1, session.number),
-            "asked": len(traits.asked or ()),
-            "personal": traits.personal,
-            "names": any(name not in speakers for name in traits.names),
-            "timed": traits.timed,
-            "at": record.at.timestamp(),
-            "about_from": traits.about[0],
-            "about_to": traits.about[1],
+            "answers": answers,
+            "length": counts[:, 0],
+            "news": np.bincount(used[earlier < sessions.take(used)], minlength=len(rows)),
+            "firsts": np.bincount(used[unheard], minlength=len(rows)),
+            "opens": (before < 0) | (before == sessions),
+            "asked": counts[:, 1],
+            "names": np.bincount(strangers, minlength=len(rows)) > 0,
         }
+        self._lengthen(first + len(rows))
         for name, column in self.columns.items():
-            column.append(values[name])
-        self.link(before, row)
-        session.last_row = row
-        if traits.asked is not None:
-            session.new_question = row
+            column[first:] = values[name]
+        self.columns["after"][before[before >= 0]] = rows[before >= 0]
 
-    def link(self, first: int, second: int) -> None:
-        """Make two rows neighbours. Either may be -1."""
-        if first >= 0:
-            self.columns["after"][first] = second
-        if second >= 0:
-            self.columns["before"][second] = first
+    def of(self, records: Column) -> tuple[Column, Column]:
+        """The first row of each of these records, and how many it has."""
+        starts = self.columns["record"].searchsorted(records)
+        return starts, self.columns["record"].searchsorted(records, "right") - starts
 
-    def redirect(self, questions: range, new: int) -> None:
-        """Have whatever answers one of these rows answer another, or none for -1."""
-        answers = self.columns["answers"]
-        asked = np.array(answers)
-        for row in np.flatnonzero((asked >= questions.start) & (asked < questions.stop)).tolist():
-            answers[row] = new
+    def _lengthen(self, size: int) -> None:
+        if len(self._room["record"]) < size:
+            self._room = {name: np.empty(size + size // 16, kind) for name, kind in COLUMNS.items()}
+            for name, column in self.columns.items():
+                self._room[name][: len(column)] = column
+        self.columns = {name: column[:size] for name, column in self._room.items()}
 
-    def clear(self, row: int, traits: Traits) -> None:
-        columns = self.columns
-        for term in set(traits.terms):
-            self._withdraw(term, row, passes_on=True)
-        for term in set(traits.asked or ()):
-            self._withdraw(term, row, passes_on=False)
-        self.link(columns["before"][row], columns["after"][row])
-        for name, column in columns.items():
-            if name != "session":
-                column[row] = -1 if name in LINKS else 0
-        self.cleared += 1
+    def _place(self, records: Column, owners: Column, asks: Column) -> Column:
+        """For each new row: its session, the row before it there, and the question that it answers."""
+        places, owner, session = list[int](), -1, Session(0, 0)
+        fields = [records[name].tolist() for name in ("spoken", "conversation", "at", "source", "person")]
+        rows = enumerate(zip(owners.tolist(), asks.tolist(), *fields, strict=True), len(self))
+        for row, (number, is_question, spoken, conversation, at, source, person) in rows:
+            if number != owner:
+                owner, known = number, self._sessions.get(conversation) if spoken else None
+                session = known if known and abs(at - known.at) <= _SESSION_GAP else Session(row, at)
+                if spoken:
+                    self._sessions[conversation], session.at = session, at
+                if session.voice != (source, person):
+                    session.voice = source, person
+                    session.open_question, session.new_question = session.new_question, -1
+            places += session.number, session.last_row, session.open_question
+            session.last_row = row
+            if is_question:
+                session.new_question = row
+        return np.array(places, np.intp).reshape(-1, 3).T
 
-    def _withdraw(self, term: str, row: int, *, passes_on: bool) -> None:
-        """Take out a row's uses of a term. If it `passes_on`, the next to use the term is the one that brings it up."""
-        uses = self.postings[term]
-        place = bisect_left(uses, row)
-        del uses[place : bisect_right(uses, row)]
-        if not uses:
-            del self.postings[term]
-        elif passes_on and place < len(uses):
-            heir = uses[place]
-            began = self.columns["session"][heir]
-            self.columns["firsts"][heir] += place == 0
-            self.columns["news"][heir] += row >= began and (place == 0 or uses[place - 1] < began)
+
+def _parts(counts: Column) -> Column:
+    """For items that come in runs of these lengths, line by line: the column that counts each."""
+    return np.tile(np.arange(counts.shape[1], dtype=np.int8), len(counts)).repeat(counts.ravel())

@@ -12,6 +12,7 @@ from dormio import Hit, Host, Search, Vectors
 from .cache import IndexCache
 from .cues import Cues
 from .index import ScopeIndex
+from .loading import Loader
 from .passages import Noise, Passages
 from .question import Question, read_question
 from .ranking import rank
@@ -28,19 +29,20 @@ class Searcher:
         self._scanner = ThreadPoolExecutor(1, "dormio-hybrid-scan")
         self._signals = [provided.item for provided in host.collect("signals")]
         self._cues = Cues([provided.item for provided in host.collect("languages")])
-        self.cache = IndexCache(host.store, host.embedder, int(host.settings.cache_mb * 1e6), self._cues)
+        self._loader = Loader(host.store, host.embedder, self._cues.analyser)
+        self.cache = IndexCache(host.store, self._loader, int(host.settings.cache_mb * 1e6))
 
     async def search(self, search: Search) -> list[Hit]:
         entries = await self.cache.current(search.scope.lineage)
         indexes = [entry.index for entry in entries]
-        if not any(indexes):
+        if not any(indexes) and all(entry.whole for entry in entries):
             return []
         question = _question(search, indexes, self._cues)
         if in_store := [
-            StoreSearch(self._host.store, each, search, question, self._cues) for each in entries if not each.whole
+            StoreSearch(self._host.store, self._loader, each, search, question) for each in entries if not each.whole
         ]:
             vector, *_ = await asyncio.gather(self._by_meaning(question, in_store), *(a.by_words() for a in in_store))
-            indexes += [await older.indexed(self.cache) for older in in_store]
+            indexes += [await older.indexed() for older in in_store]
         else:
             vector = await self._by_meaning(question, [])
         return await asyncio.to_thread(self._hits, indexes, search, question, vector)
@@ -63,7 +65,7 @@ class Searcher:
         with ExitStack() as locks:
             for index in indexes:  # always from the root down, so no two searches can wait for each other
                 locks.enter_context(index.lock)
-            if not (table := Table(indexes, vector, self._scanner)).live:
+            if not (table := Table(indexes, vector, self._scanner)):
                 return []
             ranking = rank(Passages(search, table, question, self._noise or Noise()), self._signals, self._host.report)
             return Selection(table, ranking, search, question).hits(self._host.settings_for(search.scope))
@@ -84,5 +86,5 @@ def _question(search: Search, indexes: list[ScopeIndex], cues: Cues) -> Question
     def is_used(term: str) -> bool:
         return any(term in index.rows.postings for index in indexes)
 
-    names = {name: speaker for index in indexes for name, speaker in index.names().items()}
+    names = {name: speaker for index in indexes for name, speaker in index.names.items()}
     return read_question(search.text, names, is_used, search.now, cues)

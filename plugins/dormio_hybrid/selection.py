@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
 from operator import attrgetter, itemgetter
@@ -13,13 +13,14 @@ import numpy as np
 
 from dormio import Hit, Record, Search
 from dormio.text import terms
+from dormio.text.analysis import ORIGIN, slot_tag
 
 from . import weights as w
-from .index import slot
+from .postings import Column
 from .question import Question
 from .ranking import Ranking
 from .settings import Settings
-from .table import Column, Table
+from .table import Table
 
 _MAX_SPANS = 3
 # Later retrievers and filters may reorder or drop some hits, so they are given more than were asked for.
@@ -131,11 +132,14 @@ class Selection:
 
     def _mark_outdated(self, found: list[_Candidate], *, keep: bool) -> list[_Candidate]:
         """Put a message whose fact has changed below the current value, or leave it out if that is all it offers."""
-        origins = [index.derived for index in self._table.indexes]
-        stating = [c for c in found if c.record.derived_from or any(c.record.id in each for each in origins)]
+        messages = [candidate for candidate in found if candidate.record.kind == "message"]
+        origins = {ORIGIN + id for each in messages for id in (each.record.id, *each.record.derived_from)}
+        derived = defaultdict(list)
+        for tag, fact in self._table.tagged(list(origins)):
+            derived[tag.removeprefix(ORIGIN)].append(fact)
         kept = {(candidate.record.scope, candidate.record.id): candidate for candidate in found}
-        for message in stating:
-            for old in self._replaced_facts(message.record):
+        for message in messages if derived else ():
+            for old in self._replaced_facts(message.record, derived):
                 message.outdated = True
                 new = [value for value in self._values(old) if self._is_true(value) and self._may_show(value)]
                 about_it = max(self._score(fact) for fact in (old, *new)) > message.score - w.ABOUT_FACT_GAP
@@ -150,22 +154,19 @@ class Selection:
                 message.adjust("outdated", w.OUTDATED if about_it else w.OUTDATED_ASIDE, old.id)
         return list(kept.values())
 
-    def _replaced_facts(self, record: Record) -> list[Record]:
+    def _replaced_facts(self, record: Record, derived: Mapping[str, list[Record]]) -> list[Record]:
         """The facts that a message stated, or that a reply to it echoed, and that have stopped being true."""
-        if record.kind != "message":
-            return []
         when = self._search.query.as_of or self._search.query.now
         replaced = []
         for origin in (record.id, *record.derived_from):
-            facts = (index.records[id] for index in self._table.indexes for id in index.derived.get(origin, ()))
-            for fact in facts:
+            for fact in derived.get(origin, ()):
                 ended = fact.scope == record.scope and fact.until is not None and fact.until <= when
                 if ended and (origin == record.id or _share(fact, record) > 0):
                     replaced.append(fact)
         return replaced
 
     def _values(self, fact: Record) -> list[Record]:
-        return [index.records[id] for index in self._table.indexes for id in index.keyed.get(slot(fact), ())]
+        return [value for _, value in self._table.tagged([slot_tag(fact)])]
 
     def _is_true(self, fact: Record) -> bool:
         when = self._search.query.as_of or self._search.query.now

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dormio.text.analysis import SOURCES
+
 from . import weights as w
 from .passages import Passages, embedded
-from .rows import SOURCES
-from .table import Column, Table, pick
+from .postings import Column
+from .table import Table, pick
 
 _DERIVED = SOURCES.index("derived")
 

@@ -4,19 +4,19 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from itertools import accumulate, pairwise
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dormio import Record, Vectors
+from dormio.text.analysis import NAMED
 
 from . import weights as w
 from .index import ScopeIndex
+from .postings import Column, codes
 from .rows import LINKS
 
 T = TypeVar("T")
-Column = NDArray[Any]
 
 _LARGE = 3000
 
@@ -33,8 +33,6 @@ class Table:
         self._memo = indexes[0].memo if keeps else {}
         if vector is None:
             self._memo["embedded"] = np.zeros(self._size, np.int8)
-        self.live = self._size - sum(index.rows.cleared for index in indexes)
-        """How many rows hold a passage."""
         self._vector = vector
         self._similarity: Column | None = None
         # A long scan leaves the interpreter free, so the keywords are matched meanwhile.
@@ -44,12 +42,11 @@ class Table:
         return self._size
 
     def __getitem__(self, name: str) -> Column:
-        """One of COLUMNS."""
+        """One of COLUMNS. It must not be changed."""
         if name not in self._memo:
-            parts = [np.array(index.rows.columns[name]) for index in self.indexes]
-            if name in LINKS:
-                for start, part in zip(self._starts[1:], parts[1:], strict=True):
-                    part += start * (part >= 0)
+            parts = [index.rows.columns[name] for index in self.indexes]
+            if name in LINKS and parts[1:]:
+                parts = [part + start * (part >= 0) for start, part in zip(self._starts, parts, strict=True)]
             self._memo[name] = np.concatenate(parts) if parts[1:] else parts[0]
         column: Column = self._memo[name]
         return column
@@ -72,31 +69,35 @@ class Table:
     @property
     def plenty(self) -> float:
         """From 0 for a scope of next to no passages, to 1 for one with enough that standing out means something."""
-        return min(self.live / w.PLENTY, 1)
+        return min(self._size / w.PLENTY, 1)
 
-    def frequency(self, term: str) -> int:
-        """How often the term is used."""
-        return sum([len(index.rows.postings.get(term, "")) for index in self.indexes])
+    def frequencies(self, terms: Sequence[str]) -> Column:
+        """How often each term is used."""
+        words = codes(terms)
+        return sum((index.rows.postings.counts(words) for index in self.indexes), np.zeros(len(words), np.intp))
 
     def uses(self, terms: Sequence[str]) -> tuple[Column, Column]:
         """For each use of these terms: which of them it is, and its row."""
-        which, rows = [], []
-        for start, index in self._placed:
-            postings = [index.rows.postings.get(term, b"") for term in terms]
-            which.append(np.arange(len(terms)).repeat([len(each) for each in postings]))
-            rows.append(np.frombuffer(b"".join(postings), np.intc) + start)
-        return np.concatenate(which), np.concatenate(rows, dtype=np.intp)
+        words, none = codes(terms), np.zeros(0, np.intp)
+        parts = [
+            (which, rows + start if start else rows)
+            for start, index in self._placed
+            for which, rows in index.rows.postings.uses(words)
+        ]
+        if len(parts) == 1:
+            return parts[0]
+        which, rows = zip((none, none), *parts, strict=True)
+        return np.concatenate(which), np.concatenate(rows)
+
+    def tagged(self, tags: Sequence[str]) -> list[tuple[str, Record]]:
+        """The records that have these tags, each with its tag."""
+        return [each for index in self.indexes for each in index.tagged(tags)]
 
     def spoken_by(self, speakers: Sequence[str]) -> Column:
         """1 for the rows of the first speaker, a half for those of the others, and 0 for the rest."""
         named = np.zeros(self._size, np.float32)
-        for start, index in self._placed:
-            rows = slice(start, start + len(index))
-            for place, speaker in enumerate(speakers):
-                if number := index.speakers.get(speaker):
-                    named[rows] += np.float32(w.FURTHER_SPEAKER_SHARE if place else 1) * (
-                        self["speaker"][rows] == number
-                    )
+        for place, speaker in enumerate(codes(NAMED + speaker for speaker in speakers)):
+            named += np.float32(w.FURTHER_SPEAKER_SHARE if place else 1) * (self["speaker"] == speaker)
         return named
 
     def vectors(self, rows: Column) -> Column:
@@ -111,12 +112,13 @@ class Table:
 
     def owner(self, row: int) -> Record:
         start, index = self._placed[bisect_right(self._starts, row) - 1]
-        return index.records[index.owners[row - start]]
+        return index.record(index.rows.columns["record"].item(row - start))
 
     def rows_of(self, record: Record) -> list[int]:
         for start, index in self._placed:
-            if (held := index.records.get(record.id)) and held.scope == record.scope:
-                return [start + row for row in index.places.get(record.id, ())]
+            if (number := index.numbers.get(record.id)) is not None and index.record(number).scope == record.scope:
+                first, end = index.rows.columns["record"].searchsorted([number, number + 1]).tolist()
+                return list(range(start + first, start + end))
         return []
 
     def _scan(self) -> Column:

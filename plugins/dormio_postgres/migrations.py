@@ -1,14 +1,20 @@
 """Creating the schema and bringing it up to date, safely from several replicas at once."""
 
+import asyncio
+import logging
+
 import asyncpg
 
-from dormio import StoreError
+from dormio import Scope, StoreError
 from dormio_postgres.database import Database, Session
-from dormio_postgres.sql import hashed, quoted, script, statements
+from dormio_postgres.rows import reanalysis_json
+from dormio_postgres.sql import address, hashed, quoted, script, statements
 
-MIGRATIONS = (("schema.sql", "writing.sql", "graphs.sql"),)
-"""The schema's version is how many of these have run. It also covers the analyser that made the postings."""
+MIGRATIONS = (("schema.sql", "writing.sql", "graphs.sql"), ("format2.sql",))
+"""The schema's version is how many of these have run. It also covers the analyser that made the postings
+and the analyses, and an older store gets the version only once all of those have been made again."""
 OLDEST_PGVECTOR = (0, 7)
+MIGRATED_AT_ONCE = 500
 
 _LOCK = hashed("dormio migrations")
 _NO_PGVECTOR = "the pgvector extension is not installed on the server; install it, then run CREATE EXTENSION vector"
@@ -19,6 +25,11 @@ async def prepare(database: Database) -> None:
     if version < len(MIGRATIONS):
         survey = await database.run(lambda session: session.transact(lambda: _migrate(database, session)), slow=True)
     database.sql = statements(database.settings.schema_name, survey["home"])
+    if 0 < version < len(MIGRATIONS):
+        logging.getLogger("dormio.postgres").info("%s: migrating from schema %d", database.name, version)
+        for (path,) in await database.read(database.sql["scopes_with_records"]):
+            await _analyse_all(database, Scope(path))
+        await database.write(database.sql["set_version"], len(MIGRATIONS))
 
 
 async def versions(database: Database) -> tuple[int, int]:
@@ -64,8 +75,18 @@ async def _migrate(database: Database, session: Session) -> asyncpg.Record:
     for names in MIGRATIONS[version:]:
         for name in names:
             await execute(script(name))
-    await session.fetch(database.sql["set_version"], len(MIGRATIONS))
+    if not version:
+        await session.fetch(database.sql["set_version"], len(MIGRATIONS))
     return survey
+
+
+async def _analyse_all(database: Database, scope: Scope) -> None:
+    """In short transactions, so that a crash loses little. Replicas take the scopes in different orders."""
+    past = 0
+    while rows := await database.read(database.sql["unanalysed"], *address(scope), past, MIGRATED_AT_ONCE):
+        items = await asyncio.to_thread(reanalysis_json, scope, rows)
+        await database.write(database.sql["reanalyse"], *address(scope), items)
+        past = rows[-1]["position"]
 
 
 async def _add_pgvector(database: Database, session: Session) -> None:

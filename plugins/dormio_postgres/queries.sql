@@ -18,6 +18,29 @@ FROM unnest($2::uuid[]) WITH ORDINALITY AS wanted (s, nth), LATERAL (
     WHERE tenant = $1 AND scope = s AND {conditions} ORDER BY {order} LIMIT $3 OFFSET $4
 ) AS found;
 
+-- name: analysed
+SELECT id, place, version, convert_to(body, 'UTF8'), analysis, embedded, coalesce(vectors, ''), so_far
+FROM (SELECT $2::uuid AS s) AS wanted, LATERAL (
+    SELECT *, position AS place, sum(passages) OVER (ORDER BY {order} ROWS UNBOUNDED PRECEDING) AS so_far FROM (
+        SELECT id, position, version, at, body, analysis, passages FROM dormio.records
+        WHERE tenant = $1 AND scope = s AND {conditions} ORDER BY {order} LIMIT $3 OFFSET $4
+    ) AS page
+) AS found, LATERAL (
+    SELECT count(*) AS embedded, string_agg(pgvector.vector_send(embedding), '' ORDER BY passage) AS vectors
+    FROM dormio.vectors WHERE tenant = $1 AND scope = $2 AND position = place AND model = $5
+) AS attached
+WHERE so_far - passages < $6 ORDER BY {order};
+
+-- name: scopes_with_records
+SELECT path FROM dormio.scopes WHERE records > 0 ORDER BY random();
+
+-- name: unanalysed
+SELECT position, version, body, passages, length, terms FROM dormio.records
+WHERE tenant = $1 AND scope = $2 AND position > $3 AND analysis IS NULL ORDER BY position LIMIT $4;
+
+-- name: reanalyse
+SELECT dormio.reanalyse($1, $2, $3::text::jsonb);
+
 -- name: positions
 SELECT ARRAY(SELECT position FROM dormio.records WHERE tenant = $1 AND scope = $2 AND position > $3);
 
@@ -165,4 +188,4 @@ SELECT FROM pg_available_extensions WHERE name = 'vector';
 SELECT version FROM dormio.dormio_version;
 
 -- name: set_version
-UPDATE dormio.dormio_version SET version = $1;
+UPDATE dormio.dormio_version SET version = greatest(version, $1);

@@ -9,6 +9,8 @@ import numpy as np
 from pgvector import Vector
 
 from dormio import Batch, Edge, InputError, Passage, Record, Vectors
+from dormio.text import passages_of
+from dormio.text.analysis import Analysed, analysis_of
 from dormio_postgres.filters import tags
 from dormio_postgres.sql import microseconds
 
@@ -46,6 +48,33 @@ def vectors_of(passages: Sequence[bytes]) -> Vectors:
     return np.array([Vector.from_binary(data).to_numpy() for data in passages], np.float32)
 
 
+def analysed_of(scope: str, rows: Sequence[Sequence[Any]], most: int) -> Analysed:
+    """From rows that were read until they had `most` passages."""
+    ids, positions, versions, own, kept, counts, blobs, passages = zip(*rows, strict=True) if rows else [()] * 8
+    path, placed = json.dumps(scope).encode(), zip(positions, versions, own, strict=True)
+    bodies = [b'{"scope":%b,"position":%d,"version":%d,%b' % (path, *place, body[1:]) for *place, body in placed]
+    analyses = [each or analysis_of(Record.model_validate_json(body)) for each, body in zip(kept, bodies, strict=True)]
+    # As pgvector sends it, a vector is four bytes that give its length and then its numbers.
+    sent = np.frombuffer(b"".join(blobs), ">f4").reshape(sum(counts), -1 if any(counts) else 0)
+    is_cut = bool(rows) and passages[-1] >= most
+    return Analysed(ids, positions, bodies, analyses, counts, sent[:, 1:].astype(np.float32), is_cut)
+
+
+def reanalysis_json(scope: str, rows: Sequence[Sequence[Any]]) -> str:
+    """Each record's analysis, and its postings if they are not those in the index."""
+    items = []
+    for position, version, body, count, length, terms in rows:
+        record = record_of(scope, position, version, body)
+        item, index = {"position": position, "version": version}, _index(record, passages_of(record))
+        is_stale = index["passages"] == count and (index["length"], set(index["terms"])) != (length, set(terms))
+        items.append(item | {"analysis": _analysis(record)} | (index if is_stale else {}))
+    return json.dumps(items, ensure_ascii=False)
+
+
+def _analysis(record: Record) -> str:
+    return "\\x" + analysis_of(record).hex()
+
+
 def _row(record: Record) -> dict[str, Any]:
     body = _body(record)
     return {
@@ -54,6 +83,7 @@ def _row(record: Record) -> dict[str, Any]:
         "derived_from": list(set(record.derived_from)),
         "tags": tags(json.loads(body)["metadata"]) if record.metadata else [],
         "body": body,
+        "analysis": _analysis(record),
     }
 
 

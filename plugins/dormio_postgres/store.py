@@ -11,10 +11,11 @@ import numpy as np
 from asyncpg import Pool
 
 from dormio import Batch, ConflictError, Edge, Head, InputError, Match, Query, Record, Scope, Vectors
+from dormio.text.analysis import Analysed
 from dormio_postgres import Settings, migrations
 from dormio_postgres.database import Database, Rows, Session
 from dormio_postgres.filters import check_of, lookup_of
-from dormio_postgres.rows import batch_json, edge_of, record_of, vectors_of
+from dormio_postgres.rows import analysed_of, batch_json, edge_of, record_of, vectors_of
 from dormio_postgres.sql import Arguments, address, by_tenant, fence_json, hashes, quoted
 from dormio_postgres.state import PostgresState
 
@@ -22,6 +23,8 @@ T = TypeVar("T")
 
 MAX_GRAPH_DIMENSIONS = 4000
 """pgvector indexes nothing wider, so wider vectors are always searched exactly."""
+PAGE_PASSAGES = 8000
+"""A bulk read stops once its records have this many passages."""
 _FEW = 200
 """Up to this many items are converted on the event loop, which is quicker than handing them to a thread."""
 _ORDERS = {
@@ -92,6 +95,18 @@ class PostgresStore:
         arguments = Arguments([tenant, hashes(scopes), limit, offset])
         conditions = lookup_of(query, arguments, quoted(self._settings.schema_name))
         return Arguments([self._sql["find"].format(conditions=conditions, order=_ORDERS[query.order]), *arguments])
+
+    async def analysed(
+        self, scope: Scope, query: Query, model: str | None, positions: Sequence[int] | None = None
+    ) -> Analysed:
+        arguments = Arguments([*address(scope), query.limit, query.offset, model, PAGE_PASSAGES])
+        if positions is None:
+            conditions = lookup_of(query, arguments, quoted(self._settings.schema_name))
+        else:
+            conditions = f"position = ANY ({arguments.mark(positions)}) AND {check_of(query, arguments)}"
+        sql = self._sql["analysed"].format(conditions=conditions, order=_ORDERS[query.order])
+        rows = await self._database.read(sql, *arguments)
+        return await _convert(len(rows), lambda: analysed_of(scope, rows, PAGE_PASSAGES))
 
     async def positions(self, scope: Scope, past: int) -> list[int]:
         [(positions,)] = await self._database.read(self._sql["positions"], *address(scope), past)

@@ -22,6 +22,7 @@ from typing import TypeVar
 
 from dormio import InputError, StoreError
 from dormio_sqlite import Settings
+from dormio_sqlite.analyses import analyse_all
 from dormio_sqlite.filters import has_metadata
 from dormio_sqlite.forking import between_forks, open_files
 from dormio_sqlite.pages import PageFile
@@ -31,8 +32,9 @@ from dormio_sqlite.sweeping import Sweeper, can_sweep
 T = TypeVar("T")
 
 APPLICATION_ID = 0x446F726D
-MIGRATIONS = ("schema.sql",)
-"""The schema's version is how many of these have run. It also covers the analyser that made the postings."""
+MIGRATIONS = ("schema.sql", "format2.sql")
+"""The schema's version is how many of these have run. It also covers the analyser that made the postings
+and the analyses, and an older file gets the version only once all of those have been made again."""
 OLDEST_SQLITE = (3, 35)
 READERS = 4
 _LOCK_POLL = 0.002
@@ -211,12 +213,14 @@ class Database:
             self._create(self._path)
         version = self._transact("BEGIN", self._version)
         self._patiently(lambda: self._connection().execute("PRAGMA journal_mode = WAL").fetchall())
-        if version == len(MIGRATIONS) and self._is_read_only():
+        if version and self._is_read_only():
             return  # it can be read as it is
         is_whole = self._transact("BEGIN", lambda db: db.execute(SQL["has_additions"]).fetchone())
         is_new = (version < len(MIGRATIONS) or not is_whole) and self._transact("BEGIN IMMEDIATE", self._migrate)
         if (sweeper := self._connect_sweeper()) and is_new:
             sweeper.start(is_new=True)
+        if version < len(MIGRATIONS) and not is_new:
+            self._analyse_all()
         try:
             self._scrub()
         except StoreError as error:
@@ -257,15 +261,25 @@ class Database:
         return version
 
     def _migrate(self, db: Connection) -> bool:
-        """Bring the schema up to date, and tell whether there was none."""
+        """Bring the tables up to date, and tell whether there was none."""
         version = self._version(db)
         for name in (*MIGRATIONS[version:], "additions.sql"):
             # executescript would commit first, and so give up the lock.
             for statement in _statements(script(name)):
                 db.execute(statement)
-        db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-        db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+        if not version:
+            db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
         return not version
+
+    def _analyse_all(self) -> None:
+        def finish(db: Connection) -> None:
+            self._version(db)
+            db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+        logger.info("store %s: migrating to schema %d", self._path, len(MIGRATIONS))
+        analyse_all(partial(self._transact, "BEGIN"), self._write)
+        self._write(finish)
 
     def _scrub(self) -> None:
         """Clear the file of whatever has been wiped since this was last done."""

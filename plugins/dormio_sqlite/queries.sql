@@ -36,6 +36,22 @@ ORDER BY path;
 -- name: find
 SELECT body FROM records {index} WHERE {conditions} ORDER BY {order} LIMIT :limit OFFSET :offset;
 
+-- name: analysed
+SELECT id, position, CAST(body AS BLOB), analysis, coalesce(passages, 0), coalesce(data, x'')
+FROM records {index} LEFT JOIN {analyses} AS kept ON kept.record = number
+    LEFT JOIN (SELECT record AS owner, model, passages, data FROM vectors) ON owner = number AND +model = :model
+WHERE {conditions} ORDER BY {order} LIMIT :limit OFFSET :offset;
+
+-- name: unanalysed
+SELECT number, body, passages, length, terms FROM records LEFT JOIN indexed ON record = number
+WHERE number > ? AND NOT EXISTS (SELECT 1 FROM analyses WHERE record = number) ORDER BY number LIMIT ?;
+
+-- name: add_analysis
+INSERT INTO analyses VALUES (?, ?);
+
+-- name: add_late_analysis
+INSERT OR IGNORE INTO analyses SELECT number, ? FROM records WHERE number = ? AND version = ?;
+
 -- name: positions
 SELECT group_concat(position) FROM records INDEXED BY by_position
 WHERE scope = (SELECT number FROM scopes WHERE path = ?) AND position > ?;
@@ -76,6 +92,12 @@ DELETE FROM origins WHERE record = ?;
 -- name: add_indexed
 INSERT INTO indexed VALUES (?, ?, ?, ?, ?);
 
+-- name: indexed
+SELECT length, terms FROM indexed WHERE record = ?;
+
+-- name: set_indexed
+UPDATE indexed SET length = ?, terms = ? WHERE record = ?;
+
 -- name: delete_indexed
 DELETE FROM indexed WHERE record = ? RETURNING passages, length, terms;
 
@@ -93,7 +115,14 @@ WHERE scope = ? AND term IN (SELECT value FROM json_each(?)) GROUP BY term;
 -- name: unembedded
 SELECT body FROM records INDEXED BY by_version
 WHERE scope = (SELECT number FROM scopes WHERE path = :path) AND version > :since
-    AND NOT EXISTS (SELECT 1 FROM vectors WHERE record = records.number AND +model = :model)
+    -- Where the scope has no other model's vectors, the index answers this, and no vector is read.
+    AND NOT EXISTS (
+        SELECT 1 FROM vectors WHERE record = records.number AND (NOT EXISTS (
+            SELECT 1 FROM vectors WHERE scope = (SELECT number FROM scopes WHERE path = :path) AND model < :model
+            UNION ALL
+            SELECT 1 FROM vectors WHERE scope = (SELECT number FROM scopes WHERE path = :path) AND model > :model
+        ) OR +model = :model)
+    )
     AND EXISTS (SELECT 1 FROM indexed WHERE record = records.number)
 ORDER BY version LIMIT :limit;
 

@@ -5,11 +5,13 @@ from operator import attrgetter
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from dormio import Edge, Query, Record
+import numpy as np
+
+from dormio import Edge, Query, Record, Vectors
 from dormio_sqlite.filters import filter_of, index_for
 from dormio_sqlite.sql import NO_LIMIT, SQL, listed
 
-_ORDERS = {
+ORDERS = {
     "position": "position",
     "-position": "position DESC",
     "at": "at, position",
@@ -34,7 +36,7 @@ def known_scopes(db: Connection, scopes: Sequence[str]) -> list[KnownScope]:
 def find(db: Connection, scopes: Sequence[str], query: Query) -> list[Record]:
     known = known_scopes(db, scopes)
     conditions, values = filter_of(query)
-    statement = SQL["find"].format(index=index_for(query), conditions=conditions, order=_ORDERS[query.order])
+    statement = SQL["find"].format(index=index_for(query), conditions=conditions, order=ORDERS[query.order])
     # With several scopes, the offset can only be taken once their records are merged.
     skip = query.offset if len(known) > 1 else 0
     values |= {"offset": query.offset - skip, "limit": NO_LIMIT if query.limit is None else query.limit + skip}
@@ -46,6 +48,11 @@ def find(db: Connection, scopes: Sequence[str], query: Query) -> list[Record]:
     if len(known) > 1:
         records.sort(key=attrgetter(query.order.lstrip("-"), "position"), reverse=query.order.startswith("-"))
     return records[skip:][: query.limit]
+
+
+def vectors(db: Connection, scope: str, ids: Sequence[str], model: str) -> dict[str, Vectors]:
+    rows = db.execute(SQL["vectors_of"], (scope, listed(ids), model)).fetchall()
+    return {id: np.frombuffer(data, "<f4").reshape(passages, -1).copy() for id, passages, data in rows}
 
 
 def edges(

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from dormio import Match, Query, Vectors
 from dormio_sqlite.filters import filter_of, index_for
-from dormio_sqlite.reading import KnownScope, known_scopes
+from dormio_sqlite.reading import KnownScope, known_scopes, vectors
 from dormio_sqlite.sql import LOW_BITS, LOW_MASK, SQL, Integers, integers, listed
 from dormio_sqlite.vectors import Block, VectorCache
 
@@ -29,6 +29,8 @@ B = 0.75
 _BLOCKS_A_THREAD = 4
 _MOST_THREADS = 4
 _GROUP = 64
+_SPARE = 32
+_CONVERTED = 512
 
 
 def matching(
@@ -68,12 +70,27 @@ def nearest(
     vector = np.asarray(vector, np.float32).ravel()
     cache.notice_wipes(db)
     scored: dict[KnownScope, Scored] = {}
+    is_coarse = False
     for scope in known_scopes(db, scopes):
         cached, uncached = cache.blocks(db, scope, model, len(vector))
+        is_coarse |= any(block.is_coarse for block in cached[:1])
         if parts := [*_scan(cached, vector), *(_products(block, vector) for block in uncached)]:
             slots, scores = zip(*parts, strict=True)
             scored[scope] = np.concatenate(slots), np.concatenate(scores)
+    if is_coarse and limit > 0:
+        return _exactly(db, _best(db, scored, query, 2 * limit + _SPARE), vector, model)[:limit]
     return _best(db, scored, query, limit)
+
+
+def _exactly(db: Connection, matches: list[Match], vector: Vectors, model: str) -> list[Match]:
+    """The matches by the scores of their stored vectors, best first."""
+    stored = {
+        scope: vectors(db, scope, [match.id for match in matches if match.scope == scope], model)
+        for scope in {match.scope for match in matches}
+    }
+    known = (match for match in matches if match.id in stored[match.scope])
+    exact = (m._replace(score=float(np.vecdot(stored[m.scope][m.id][m.passage], vector))) for m in known)
+    return sorted(exact, key=lambda match: -match.score)
 
 
 def _scan(blocks: Sequence[Block], vector: Vectors) -> list[Scored]:
@@ -86,7 +103,11 @@ def _scan(blocks: Sequence[Block], vector: Vectors) -> list[Scored]:
 
 def _products(block: Block, vector: Vectors) -> Scored:
     # A matrix product would start BLAS's threads, which on a busy machine cost far more than they save.
-    return block.slots, np.vecdot(block.matrix, vector)
+    if not block.is_coarse:
+        return block.slots, np.vecdot(block.matrix, vector)
+    # A few rows at a time, so that their floats stay in the processor's cache.
+    parts = (block.matrix[start : start + _CONVERTED] for start in range(0, len(block.matrix), _CONVERTED))
+    return block.slots, np.concatenate([np.vecdot(part.astype(np.float32), vector) for part in parts]) * block.scales
 
 
 def _best(db: Connection, scored: dict[KnownScope, Scored], query: Query, limit: int) -> list[Match]:

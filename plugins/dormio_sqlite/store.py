@@ -7,10 +7,9 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, Self
 
-import numpy as np
-
 from dormio import Batch, Edge, Head, Match, Query, Record, Scope, Vectors
-from dormio_sqlite import Settings, reading, search, writing
+from dormio.text.analysis import Analysed
+from dormio_sqlite import Settings, analyses, reading, search, writing
 from dormio_sqlite.database import Database
 from dormio_sqlite.sql import SQL, listed
 from dormio_sqlite.state import SQLiteState
@@ -50,6 +49,11 @@ class SQLiteStore:
     async def find(self, scopes: Sequence[Scope], query: Query) -> list[Record]:
         return await self._database.read(lambda db: reading.find(db, scopes, query), brief=_are_few(query.ids))
 
+    async def analysed(
+        self, scope: Scope, query: Query, model: str | None, positions: Sequence[int] | None = None
+    ) -> Analysed:
+        return await self._database.read(lambda db: analyses.analysed(db, scope, query, model, positions))
+
     async def positions(self, scope: Scope, past: int) -> list[int]:
         [joined] = await self._database.read(lambda db: db.execute(SQL["positions"], (scope, past)).fetchone())
         return list(map(int, joined.split(","))) if joined else []
@@ -67,11 +71,7 @@ class SQLiteStore:
         )
 
     async def vectors(self, scope: Scope, ids: Sequence[str], model: str) -> dict[str, Vectors]:
-        def read(db: Connection) -> dict[str, Vectors]:
-            rows = db.execute(SQL["vectors_of"], (scope, listed(ids), model)).fetchall()
-            return {id: np.frombuffer(data, "<f4").reshape(passages, -1).copy() for id, passages, data in rows}
-
-        return await self._database.read(read)
+        return await self._database.read(lambda db: reading.vectors(db, scope, ids, model))
 
     async def edges(
         self,

@@ -13,6 +13,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dormio import StoreError, Vectors
 from dormio_sqlite.reading import KnownScope
@@ -21,6 +22,7 @@ from dormio_sqlite.sql import LOW_BITS, SQL, Integers, integers
 BLOCK_ROWS = 4096
 _ENTRY_BYTES = 2048
 """What a scope costs to keep track of, however few its vectors."""
+_ROW_BYTES = 20
 
 
 class Block(NamedTuple):
@@ -28,18 +30,27 @@ class Block(NamedTuple):
 
     sequences: Integers
     slots: Integers
-    matrix: Vectors
+    matrix: NDArray[np.float32 | np.int8]
+    scales: Vectors
+    """What each row must be multiplied by."""
+
+    @property
+    def is_coarse(self) -> bool:
+        return self.matrix.dtype == np.int8
 
     @property
     def size(self) -> int:
         return sum(array.nbytes for array in self)
 
     def joined(self, later: Block) -> Block:
-        return Block(
-            np.concatenate([self.sequences, later.sequences]),
-            np.concatenate([self.slots, later.slots]),
-            np.concatenate([self.matrix, later.matrix]),
-        )
+        return Block._make(np.concatenate(pair) for pair in zip(self, later, strict=True))
+
+    def coarse(self) -> Block:
+        """With one byte for each number, which is near enough to find the candidates for an exact comparison."""
+        if self.is_coarse:
+            return self
+        scales = np.maximum(np.abs(self.matrix).max(axis=1), np.float32(1e-12)) / 127
+        return self._replace(matrix=np.rint(self.matrix / scales[:, None]).astype(np.int8), scales=scales)
 
 
 @dataclass
@@ -62,9 +73,7 @@ class ScopeVectors:
     def keep_only(self, live: Integers) -> None:
         masks = ((block, np.isin(block.sequences, live)) for block in self.blocks)
         self.blocks = [
-            block if kept.all() else Block(block.sequences[kept], block.slots[kept], block.matrix[kept])
-            for block, kept in masks
-            if kept.any()
+            block if kept.all() else Block._make(array[kept] for array in block) for block, kept in masks if kept.any()
         ]
 
 
@@ -95,7 +104,10 @@ class VectorCache:
     def blocks(
         self, db: Connection, scope: KnownScope, model: str, dimensions: int
     ) -> tuple[list[Block], Iterator[Block]]:
-        """All of the scope's vectors: those that are cached, and those that do not fit and are read each time."""
+        """All of the scope's vectors: those that are cached, and those that do not fit and are read each time.
+
+        If they do not all fit as they are, the cached ones are coarse.
+        """
         key = (scope.number, model)
         with self._lock:
             cached = self._scopes.setdefault(key, ScopeVectors(scope.dropped_vectors))
@@ -106,12 +118,16 @@ class VectorCache:
             if scope.dropped_vectors > cached.dropped:
                 cached.keep_only(integers(db.execute(SQL["live_vectors"], key).fetchone()[0]))
                 cached.dropped = scope.dropped_vectors
+            too_many = _ENTRY_BYTES + scope.passages * (4 * dimensions + _ROW_BYTES) > self._budget
+            if coarse := too_many or any(block.is_coarse for block in cached.blocks[:1]):
+                cached.blocks = [block.coarse() for block in cached.blocks]
             size = _ENTRY_BYTES + sum(block.size for block in cached.blocks)
             unread = _read(db, key, cached.last, dimensions)
             overflow = []
-            for block in unread:
+            for exact in unread:
+                block = exact.coarse() if coarse else exact
                 if size + block.size > self._budget:
-                    overflow.append(block)
+                    overflow.append(exact)
                     break
                 size += block.size
                 self._resize(key, cached, size)
@@ -139,4 +155,4 @@ def _read(db: Connection, key: tuple[int, str], after: int, dimensions: int) -> 
             first_rows = np.cumsum(counts) - counts
             slots = np.repeat((np.array(records) << LOW_BITS) - first_rows, counts) + np.arange(sum(counts))
             matrix = np.frombuffer(b"".join(data), "<f4").reshape(-1, dimensions)
-            yield Block(np.repeat(sequences, counts), slots, matrix)
+            yield Block(np.repeat(sequences, counts), slots, matrix, np.ones(len(slots), np.float32))

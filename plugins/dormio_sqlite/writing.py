@@ -10,6 +10,7 @@ from sqlite3 import Connection
 import numpy as np
 
 from dormio import Batch, ConflictError, Edge, ErasedError, Fence, InputError, Passage, Record, Scope, Vectors
+from dormio.text.analysis import analysis_of
 from dormio_sqlite.reading import find
 from dormio_sqlite.sql import LOW_BITS, LOW_MASK, SQL, listed, microseconds
 
@@ -43,14 +44,18 @@ class Writer:
             self._db.execute(SQL["purge_state"], {"path": self._path, "ids": listed(batch.purge)})
         if unlinked or batch.link or batch.purge:
             self._revision = max(self._revision, start + 1)
-        counters = {
-            "revision": self._revision,
-            "removals": bool(batch.delete or batch.purge),
-            "passages": self._passages,
-            "length": self._length,
-        }
-        self._db.execute(SQL["advance"], {"scope": self._scope, **counters})
+        self._advance(removes=bool(batch.delete or batch.purge))
         return written
+
+    def replace_terms(self, number: int, passages: Sequence[Passage]) -> None:
+        """Index the same passages by other terms. The record's vectors and the scope's head stay."""
+        self._delete_postings(number, *self._db.execute(SQL["indexed"], (number,)).fetchone())
+        self._db.execute(SQL["set_indexed"], (*self._add_postings(number, passages), number))
+        self._advance(removes=False)
+
+    def _advance(self, *, removes: bool) -> None:
+        counters = {"revision": self._revision, "removals": removes, "passages": self._passages, "length": self._length}
+        self._db.execute(SQL["advance"], {"scope": self._scope, **counters})
 
     def _check(self, batch: Batch) -> None:
         check_fence(self._db, batch.fence)
@@ -88,6 +93,7 @@ class Writer:
         row = vars(record) | times | {"number": existing, "scope": self._scope, "body": _body(record)}
         added = self._db.execute(SQL["put_record"], row).lastrowid
         number = existing or added or 0
+        self._db.execute(SQL["add_analysis"], (number, analysis_of(record)))
         if existing:
             self._db.execute(SQL["delete_origins"], (number,))
         if record.derived_from:
@@ -100,6 +106,12 @@ class Writer:
         return record
 
     def _index(self, number: int, passages: Sequence[Passage]) -> None:
+        length, terms = self._add_postings(number, passages)
+        self._db.execute(SQL["add_indexed"], (number, self._revision, len(passages), length, terms))
+        self._passages += len(passages)
+
+    def _add_postings(self, number: int, passages: Sequence[Passage]) -> tuple[int, str]:
+        """Returns how many terms there are, and the list of them."""
         if max(len(passages), *(len(passage.terms) for passage in passages)) > LOW_MASK:
             raise InputError(f"a record may have at most {LOW_MASK:,} passages, and a passage as many terms")
         for slot, passage in enumerate(passages, number << LOW_BITS):
@@ -107,16 +119,18 @@ class Writer:
             postings = {"scope": self._scope, "slot": slot, "counts": json.dumps(counts, ensure_ascii=False)}
             self._db.execute(SQL["add_postings"], postings)
         terms = [term for passage in passages for term in passage.terms]
-        self._db.execute(SQL["add_indexed"], (number, self._revision, len(passages), len(terms), listed(set(terms))))
-        self._passages += len(passages)
         self._length += len(terms)
+        return len(terms), listed(set(terms))
 
     def _unindex(self, number: int) -> None:
         for passages, length, terms in self._db.execute(SQL["delete_indexed"], (number,)).fetchall():
-            slots = {"first": number << LOW_BITS, "end": (number + 1) << LOW_BITS}
-            self._db.execute(SQL["delete_postings"], {"scope": self._scope, "terms": terms, **slots})
+            self._delete_postings(number, length, terms)
             self._passages -= passages
-            self._length -= length
+
+    def _delete_postings(self, number: int, length: int, terms: str) -> None:
+        slots = {"first": number << LOW_BITS, "end": (number + 1) << LOW_BITS}
+        self._db.execute(SQL["delete_postings"], {"scope": self._scope, "terms": terms, **slots})
+        self._length -= length
 
     def _link(self, edge: Edge) -> None:
         body = _body(edge.model_copy(update={"scope": str(self._path)}))

@@ -18,7 +18,7 @@ from dormio_reminders import Reminders
 from dormio_skills import Skills
 from dormio_traces import Traces
 
-VERSIONS = ["1"]
+VERSIONS = ["1", "2"]
 
 
 @pytest.fixture(params=VERSIONS)

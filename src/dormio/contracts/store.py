@@ -140,6 +140,11 @@ class Store(Protocol):
     `async unindexed(scope, fragments)` gives the skills, the unsearchable records and the messages with tool calls
     whose text or metadata holds one of these ASCII fragments, in any case. `async edges_from(scope, ids)` gives the
     edges that were derived from any of these records.
+
+    One more is optional, and spares recall from analysing a scope's text when it first meets it. A store that has it
+    keeps `dormio.text.analysis.analysis_of(record)` with each record, from each write until the next.
+    `async analysed(scope, query, model, positions=None) -> Analysed` gives what `find` would, among these positions if
+    there are any, with the analyses and this model's vectors.
     """
 
     @property

@@ -20,8 +20,13 @@ _HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 _UNSPACED = _HAN + "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u3096\u30a1-\u30fa\u30fc\uac00-\ud7a3"
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0970-\u0dff])"
 _EMOJI = "\u2600-\u27bf\U0001f300-\U0001f3fa\U0001f400-\U0001faff"
-_TOKEN = re.compile(rf"[{_UNSPACED}]+|{_LETTER}+(?:'{_LETTER}+)?|[{_EMOJI}]")
-_ASCII_TOKEN = re.compile(r"[a-z0-9]+(?:'[a-z0-9]+)?")
+# Names that a symbol sets apart from another word: C#, C++, A+ and .NET.
+_MARKED = (
+    r"(?<![a-z0-9+#])[a-z](?:(?:#|\+\+)(?![a-z+#])|\+(?![a-z0-9+]))"
+    r"|\.(?:(?<![\w.]\.)|(?<=\b(?:asp|ado)\.)|(?<=\bvb\.))net(?![a-z])"
+)
+_TOKEN = re.compile(rf"{_MARKED}|[{_UNSPACED}]+|{_LETTER}+(?:'{_LETTER}+)?|[{_EMOJI}]")
+_ASCII_TOKEN = re.compile(rf"{_MARKED}|[a-z0-9]+(?:'[a-z0-9]+)?")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _IS_HAN = re.compile(f"[{_HAN}]")
 _IS_CYRILLIC = re.compile("[\u0400-\u04ff]")
@@ -71,6 +76,12 @@ def query_terms(text: str) -> list[str]:
 def stem(word: str) -> str:
     """One spelling for a word's forms, such as "sent" and "sending". It is the word's main term, if it has one."""
     return _main_term(word.casefold()[:MAX_TERM_LENGTH])
+
+
+def marked_terms(word: str) -> list[str]:
+    """The terms that a word has with any symbol or none: "c", "c#" and "c++" for each of them."""
+    bare = word.strip(".#+")
+    return terms(f"{bare} {bare}# {bare}+ {bare}++ .{bare}")
 
 
 def is_foreign(text: str) -> bool:

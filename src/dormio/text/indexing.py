@@ -2,7 +2,7 @@
 
 from dormio.contracts.records import Record
 from dormio.contracts.store import Passage
-from dormio.text.analyser import terms
+from dormio.text.affixes import with_inner_terms
 from dormio.text.spans import passages
 
 
@@ -12,4 +12,4 @@ def passages_of(record: Record) -> list[Passage]:
     # People ask about themselves in the first person, so a fact that is worded that way lies nearer to their queries.
     topic = f"My {record.key.replace('_', ' ')}: " if record.key else ""
     parts = ((start, end, topic + record.text[start:end]) for start, end in passages(record.text))
-    return [Passage(start, end, part, terms(part)) for start, end, part in parts]
+    return [Passage(start, end, part, with_inner_terms(part)) for start, end, part in parts]

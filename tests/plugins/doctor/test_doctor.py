@@ -202,11 +202,11 @@ def test_an_unusable_sqlite_store_is_a_problem_and_is_left_alone(doctor):
 
 def test_an_older_schema_is_reported_and_not_migrated(doctor, monkeypatch):
     remember("memory.db")
-    monkeypatch.setattr("dormio_sqlite.database.MIGRATIONS", ("schema.sql", "next.sql"))
+    monkeypatch.setattr("dormio_sqlite.database.MIGRATIONS", ("schema.sql", "format2.sql", "next.sql"))
     before = Path("memory.db").read_bytes()
     found = doctor("--store", "memory.db")("store")
     assert found.startswith("warning: sqlite")
-    assert "the schema is version 1" in found
+    assert "the schema is version 2" in found
     assert Path("memory.db").read_bytes() == before
 
 

@@ -1,5 +1,6 @@
 import asyncio
 import gc
+import json
 import random
 import threading
 
@@ -7,7 +8,7 @@ import pytest
 
 from dormio import Changes, Memory, Record
 from dormio.testing import WordEmbedder
-from dormio_hybrid import cache, index, table
+from dormio_hybrid import cache, index, loading, table
 
 ANA = "user:ana"
 
@@ -18,12 +19,21 @@ async def texts(memory, query, scope=ANA):
 
 def held(text):
     gc.collect()
-    return sum(type(each) is Record and text in each.text for each in gc.get_objects())
+    objects = gc.get_objects()
+    records = {each.text for each in objects if type(each) is Record}
+    records |= {json.loads(body)["text"] for each in objects if type(each) is index.ScopeIndex for body in each._bodies}
+    return sum(text in each for each in records)
 
 
 def indexed(term):
     gc.collect()
     return any(type(each) is index.ScopeIndex and term in each.rows.postings for each in gc.get_objects())
+
+
+def count_loads(monkeypatch):
+    loads, newest = [], loading.Loader.newest
+    monkeypatch.setattr(loading.Loader, "newest", lambda self, scope: loads.append(scope) or newest(self, scope))
+    return loads
 
 
 async def soon(condition):
@@ -83,9 +93,7 @@ async def test_forgotten_text_leaves_the_cache_at_once(memory):
     assert indexed("filler")
 
 
-async def test_deletions_and_edits_are_followed_without_indexing_again_and_rank_as_if_it_had(
-    memory, parts, monkeypatch
-):
+async def test_deletions_and_edits_are_followed_without_loading_again_and_rank_as_if_it_had(memory, parts, monkeypatch):
     chance = random.Random(0)
     words = ["kayak", "river", "paddle", "storm", "picnic", "ferry", "otter", "bridge", "tent", "map"]
 
@@ -94,10 +102,8 @@ async def test_deletions_and_edits_are_followed_without_indexing_again_and_rank_
 
     talk = [{"role": "user", "name": chance.choice(["Ana", "Bo"]), "content": line(n)} for n in range(60)]
     records = (await memory.add_messages(ANA, talk)).added
-    read, traits_of = [], cache.traits_of
-    monkeypatch.setattr(cache, "traits_of", lambda record, cues: read.append(record) or traits_of(record, cues))
     await memory.recall(ANA, "kayak")
-    read.clear()
+    loads = count_loads(monkeypatch)
     async with Memory.open(**parts) as other:
         await other.commit(ANA, Changes(delete=[records[10], records[11], records[30], records[-1]]))
         await other.update(ANA, records[20].id, text=f"{records[20].text} Aha.")
@@ -109,7 +115,7 @@ async def test_deletions_and_edits_are_followed_without_indexing_again_and_rank_
             return {(hit.record.id, why.signal): why.score for hit in hits for why in hit.why if why.signal in wording}
 
         followed = [await signals(memory, word) for word in words]
-        assert 0 < len(read) < 10
+        assert loads == []
         for word, scores in zip(words, followed, strict=True):
             assert scores == pytest.approx(await signals(other, word), abs=0.002)
 
@@ -152,17 +158,18 @@ async def test_a_cancelled_recall_cannot_bring_back_what_is_forgotten_meanwhile(
     begun, go_on, done = threading.Event(), threading.Event(), threading.Event()
     add = index.ScopeIndex.add
 
-    def late_once(self, records, vectors):
+    def late_once(self, pages):
         if begun.is_set():
-            return add(self, records, vectors)
+            return add(self, pages)
         begun.set()
         go_on.wait(60)
-        add(self, records, vectors)
+        add(self, pages)
         return done.set()
 
     await memory.commit(ANA, Changes(add=[Record(text=f"Filler number {n}") for n in range(20)]))
     await memory.recall(ANA, "filler")
     secret = await memory.remember(ANA, "The damson is grafted")
+    monkeypatch.setattr(cache, "_FEW_BYTES", 0)
     monkeypatch.setattr(index.ScopeIndex, "add", late_once)
     recall = asyncio.create_task(memory.recall(ANA, "damson"))
     await soon(begun.is_set)
@@ -204,8 +211,9 @@ async def test_searches_and_writes_at_the_same_time_all_succeed(memory):
 
 @pytest.fixture
 def small_limits(monkeypatch):
-    monkeypatch.setattr(cache, "WHOLE_RECORDS", 50)
-    monkeypatch.setattr(cache, "NEWEST_CHARACTERS", 200)
+    """Room for about 80 records."""
+    monkeypatch.setattr(cache, "LEAST_ROOM", 0)
+    monkeypatch.setattr(cache, "SHARE", 0.2 / 128)
 
 
 async def test_a_scope_too_large_to_hold_is_searched_through_the_store(memory, small_limits):
@@ -218,6 +226,47 @@ async def test_a_scope_too_large_to_hold_is_searched_through_the_store(memory, s
     assert "Welsh." in (await texts(memory, "What language is Ana studying?"))[:2]
     assert [hit.outdated for hit in await memory.recall(ANA, "Oslo") if "Oslo" in hit.record.text] == [True]
     await soon(lambda: held("Filler number") < 100)
+
+
+def fillers(count, word="Filler"):
+    return Changes(add=[Record(text=f"{word} number {n}") for n in range(count)])
+
+
+@pytest.mark.parametrize("page", [30, 2000])
+async def test_a_scope_that_outgrows_the_cache_is_not_loaded_again_and_evicts_nobody(parts, monkeypatch, page):
+    monkeypatch.setattr(cache, "LEAST_ROOM", 0)
+    monkeypatch.setattr(loading, "PAGE", page)
+    loads, small = count_loads(monkeypatch), "user:bo"
+    async with Memory.open(**parts, config={"plugins": {"hybrid": {"cache_mb": 0.3}}}) as memory:
+        await memory.remember(small, "Keeps bees")
+        await memory.remember(ANA, "The key is under the mat")
+        for word in ("Oak", "Elm", "Ash", "Fir", "Yew", "Box", "Bay", "Lime", "Pine", "Teak"):
+            await memory.commit(ANA, fillers(20, word))
+            assert (await texts(memory, "key"))[0] == "The key is under the mat"
+            assert (await texts(memory, f"{word} 7"))[0] == f"{word} number 7"
+            assert await texts(memory, "bees", small) == ["Keeps bees"]
+        assert loads == [ANA, small]
+    async with Memory.open(**parts, config={"plugins": {"hybrid": {"cache_mb": 0.3}}}) as cold:
+        assert (await texts(cold, "key"))[0] == "The key is under the mat"
+
+
+async def test_a_scope_and_its_ancestor_that_do_not_fit_together_do_not_evict_each_other(parts, monkeypatch):
+    monkeypatch.setattr(cache, "LEAST_ROOM", 0)
+    loads, user = count_loads(monkeypatch), "org:a/user:ana"
+    async with Memory.open(**parts, config={"plugins": {"hybrid": {"cache_mb": 0.3}}}) as memory:
+        await memory.commit("org:a", fillers(80, "Oak"))
+        await memory.commit(user, fillers(80, "Elm"))
+        for word in ("Oak", "Elm", "Oak"):
+            assert (await texts(memory, f"{word} 7", user))[0] == f"{word} number 7"
+    assert loads == ["org:a", user]
+
+
+async def test_a_large_scope_is_still_searched_when_its_newest_records_are_deleted(memory, small_limits):
+    await memory.remember(ANA, "The key is under the mat")
+    added = (await memory.commit(ANA, fillers(200))).added
+    await memory.recall(ANA, "key")
+    await memory.commit(ANA, Changes(delete=added[50:]))
+    assert (await texts(memory, "key"))[0] == "The key is under the mat"
 
 
 async def test_a_fact_that_is_given_another_origin_no_longer_outdates_the_first(memory):

@@ -106,10 +106,10 @@ async def test_replicas_that_start_together_create_one_schema_and_nothing_outsid
 
 
 async def test_asking_for_the_schemas_version_creates_nothing(empty_database):
-    assert await open_store(empty_database).schema() == (0, 1)
+    assert await open_store(empty_database).schema() == (0, 2)
     assert await ask(empty_database, TABLES) == []
     async with open_store(empty_database):
-        assert await open_store(empty_database).schema() == (1, 1)
+        assert await open_store(empty_database).schema() == (2, 2)
 
 
 async def test_two_schemas_are_two_stores(postgres_store):

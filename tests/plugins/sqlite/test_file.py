@@ -88,10 +88,10 @@ async def test_a_path_that_cannot_be_a_file_is_named(path, cause):
 
 
 async def test_asking_for_the_schemas_version_creates_nothing(tmp_path):
-    assert await open_store("new/memory.db").schema() == (0, 1)
+    assert await open_store("new/memory.db").schema() == (0, 2)
     assert list(tmp_path.iterdir()) == []
     async with open_store():
-        assert await open_store().schema() == (1, 1)
+        assert await open_store().schema() == (2, 2)
 
 
 async def test_many_handles_can_create_one_store_at_once():
@@ -195,6 +195,16 @@ async def test_search_is_exact_within_any_cache_budget(cache_mb, monkeypatch):
         kept, _ = tracemalloc.get_traced_memory()
         tracemalloc.stop()
     assert kept / 2**20 < cache_mb + 0.2
+
+
+async def test_vectors_too_many_for_the_cache_are_held_coarsely_and_still_scored_exactly(monkeypatch):
+    vectors = np.random.default_rng(0).standard_normal((400, 512), np.float32)
+    async with open_store(cache_mb=0.3) as store:
+        await put(store, ANA, [Record(text="note") for _ in vectors], vectors)
+        await store.nearest([ANA], vectors[0], "model", Query(), 9)
+        monkeypatch.setattr("dormio_sqlite.vectors.Block", None)  # so none can be read again
+        found = await store.nearest([ANA], vectors[1], "model", Query(), 9)
+    assert [match.score for match in found] == pytest.approx(sorted(vectors @ vectors[1])[::-1][:9], rel=1e-5)
 
 
 async def test_vectors_of_another_length_under_the_same_name_are_refused():

@@ -12,7 +12,7 @@ from dormio.contracts.store import Store
 from dormio.memory.forgetting.claims import flat, may_hold
 from dormio.memory.forgetting.wording import fragment_of, longest_words
 from dormio.memory.plan import EVERYTHING, Plan
-from dormio.text import terms
+from dormio.text.analyser import marked_terms
 
 MAX_MATCHES = 1_000_000
 MAX_FRAGMENTS = 30
@@ -24,7 +24,7 @@ async def holders(plan: Plan, words: Sequence[str], quotes: Sequence[str] = ()) 
     """The records that may hold one of the words, and the tool results that may show a quote; oldest first."""
     # "4300" is indexed as "4" and "300" where it was written "4,300".
     spellings = [*words, *(word[-3:] for word in words if _THOUSANDS.fullmatch(word))]
-    wanted = dict.fromkeys((term for word in spellings for term in terms(word)), 1.0)
+    wanted = dict.fromkeys((term for word in spellings for term in marked_terms(word)), 1.0)
     matches = await plan.store.matching([plan.scope], wanted, EVERYTHING, MAX_MATCHES) if wanted else []
     await plan.load(ids := {match.id for match in matches})
     fragments = {fragment_of(word) for word in (*words, *(word for q in quotes for word in longest_words(q, 1)))}
