@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import chain
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -60,6 +62,11 @@ def deltas(committed: Committed) -> Iterator[Delta]:
         yield Delta(action="updated", id=new.id, before=_without(before, after), after=_without(after, before))
     for edge in committed.linked:
         yield Delta(action="linked", id=edge.id, edge=edge)
+
+
+def listed(committed: Committed) -> Iterator[Delta]:
+    """In the order for reading, in which the many edges that went do not bury the few records."""
+    return chain(deltas(replace(committed, unlinked=[])), deltas(Committed(unlinked=committed.unlinked)))
 
 
 def digest(record: Record) -> str:

@@ -8,10 +8,11 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from dormio import Changes, Edge, Query, Record, Sleep, stable_id, vocabulary
+from dormio.text.telling import telling_start
 from dormio_deep_sleep import names
 from dormio_deep_sleep.asking import ask
 from dormio_deep_sleep.merge import merge_edges, retired
-from dormio_deep_sleep.people import People, tells_of_self
+from dormio_deep_sleep.people import People
 from dormio_deep_sleep.phase import ENTITIES, FACTS, MADE, BuiltIn, edges_of, folded, read
 from dormio_deep_sleep.settings import Settings
 
@@ -142,7 +143,7 @@ def _gather(records: Sequence[Record], found: Sequence[names.Names], people: Peo
                 name.links[record.id, MENTIONS] = None
         if record.layer == "semantic" and (subject := record.subject or people.speaker_of(record)):
             named(subject).links[record.id, ABOUT] = None
-        elif record.source == "user" and record.speaker and tells_of_self(record.text):
+        elif record.source == "user" and record.speaker and telling_start(record.text) is not None:
             named(record.speaker).records[record.id] = record
             named(record.speaker).links[record.id, SAID_BY] = None
     return gathered

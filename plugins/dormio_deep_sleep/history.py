@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from dormio import Committed, Event, Host, Middleware, PhaseReport, Query, Scope, Step, events, vocabulary
-from dormio_deep_sleep.deltas import Delta, deltas
+from dormio_deep_sleep.deltas import deltas
 from dormio_deep_sleep.report import Run, outline
 from dormio_deep_sleep.settings import Settings
 
@@ -79,15 +79,15 @@ class History(Middleware):
                 await self._host.state.delete(scope, key)
 
 
-async def recorded(host: Host[Settings], scope: Scope, run: str, phase: str, pages: int | None = None) -> list[Delta]:
-    """A phase's changes in order, less those that held something since forgotten."""
+async def recorded(host: Host[Settings], scope: Scope, run: str, phase: str) -> list[dict[str, Any]]:
+    """The fields of each of a phase's changes in order, less those that held something since forgotten."""
     entries = []
     for shelf in ("changes", "working"):
-        entries += await host.state.scan(scope, prefix=f"{shelf}/{run}/{phase}/", limit=pages)
+        entries += await host.state.scan(scope, prefix=f"{shelf}/{run}/{phase}/")
 
-    def decode() -> list[Delta]:
+    def decode() -> list[dict[str, Any]]:
         numbered = dict(item for entry in entries for item in json.loads(entry.value))
-        return [Delta(**numbered[number]) for number in sorted(numbered)]
+        return [numbered[number] for number in sorted(numbered)]
 
     return await asyncio.to_thread(decode)
 

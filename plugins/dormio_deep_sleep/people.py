@@ -12,7 +12,6 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 
 from dormio import Record, vocabulary
-from dormio.text.analyser import is_foreign
 from dormio_deep_sleep.names import MAX_TEXT, Names
 from dormio_deep_sleep.phase import folded
 
@@ -32,12 +31,6 @@ _ALSO_CALLED = re.compile(
 )
 _SHORT_FOR = re.compile(r"(?i)[ ,(]+(?:is )?(?:short|a nickname) for ")
 _ASIDE = re.compile(r" \((?:or )?[\"“']?|, or [\"“']?")
-_FIRST_PERSON = re.compile(r"(?i)\b(?:i|my|we|our)\b[^.!?\n]{12,300}(?:[.!\n]|\Z)")
-
-
-def tells_of_self(text: str) -> bool:
-    """Whether it states something in the first person. In a language other than English any message may."""
-    return bool(_FIRST_PERSON.search(text, 0, MAX_TEXT)) or is_foreign(text[:300])
 
 
 class People:

@@ -18,7 +18,7 @@ from dormio import (
     SleepReport,
     retry_conflicts,
 )
-from dormio_deep_sleep.deltas import MERGED_INTO, Delta, deltas
+from dormio_deep_sleep.deltas import MERGED_INTO, Delta, listed
 from dormio_deep_sleep.history import DAY, recorded
 from dormio_deep_sleep.report import Run, Undone, outline, readable, would_go
 from dormio_deep_sleep.sentences import explanation, title_of
@@ -42,13 +42,13 @@ class Runs:
         own = {r.id: r for c in commits for r in (*c.deleted, *c.added, *(after for _, after in c.updated))}
         for phase in report.phases:
             going = phase.changes.forgotten if report.dry_run else ()
-            every: Iterator[Delta | str] = chain(deltas(phase.changes), going)
-            listed = await asyncio.to_thread(builtins.list, islice(every, offset, _end(offset, max_changes)))
-            changes = [each for each in listed if isinstance(each, Delta)]
+            every: Iterator[Delta | str] = chain(listed(phase.changes), going)
+            page = await asyncio.to_thread(builtins.list, islice(every, offset, _end(offset, max_changes)))
+            changes = [each for each in page if isinstance(each, Delta)]
             records = await self._touched(Scope(report.scope), changes) | own
             run.phases.append(outline(phase))
             run.phases[-1].changes = [readable(delta, records) for delta in changes]
-            if ids := tuple(each for each in listed if isinstance(each, str)):
+            if ids := tuple(each for each in page if isinstance(each, str)):
                 found = await self._memory.find(report.scope, _ANY.replace(ids=ids), inherited=False)
                 run.phases[-1].changes += map(would_go, found)
         return self._explained(run)
@@ -63,11 +63,14 @@ class Runs:
         """One run with its changes. Texts are read afresh, so nothing that was forgotten is shown."""
         scope, end = Scope(scope), _end(offset, max_changes)
         found = await self._outline(scope, run)
-        # One phase may link what another deleted.
-        kept = {p.name: await recorded(self._host, scope, run, p.name, end) for p in found.phases if p.counts}
-        deleted = {delta.id: delta.record for each in kept.values() for delta in each if delta.record}
-        for phase in found.phases:
-            changes = kept.get(phase.name, [])[offset:end]
+        for phase in [phase for phase in found.phases if phase.counts and max_changes != 0]:
+            kept = await recorded(self._host, scope, run, phase.name)
+            kept.sort(key=lambda fields: fields["action"] == "unlinked")  # as `listed` has them
+            changes = [Delta(**fields) for fields in kept[offset:end]]
+            wanted = set(_ids(changes))
+            deleted = {
+                each["id"]: Record(**each["record"]) for each in kept if "record" in each and each["id"] in wanted
+            }
             records = deleted | await self._touched(scope, changes)
             phase.changes = [readable(delta, records) for delta in changes]
         return self._explained(found)
@@ -87,7 +90,8 @@ class Runs:
         return Undone(run=run, reverted=reverted, kept=total - reverted)
 
     async def _reverse(self, scope: Scope, run: Run) -> int:
-        changes = [delta for phase in run.phases for delta in await recorded(self._host, scope, run.run, phase.name)]
+        kept = [fields for phase in run.phases for fields in await recorded(self._host, scope, run.run, phase.name)]
+        changes = await asyncio.to_thread(lambda: [Delta(**fields) for fields in kept])
         store = self._host.store
         found = await store.find(scope.lineage, _ANY.replace(ids=_ids(changes)))
         edges = await store.edges([scope], touching=builtins.list({d.edge.source for d in changes if d.edge}))

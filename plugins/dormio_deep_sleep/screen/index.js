@@ -58,7 +58,8 @@ export default function Sleep({ id }) {
         ? html`<${Several} key=${open} scopes=${[me.scope, ...below]} isDry=${open === "dry"} onRun=${runs.reload}
             action=${open === "dry" && sleepNow()} onClose=${close} />`
         : html`<${DryRun} scope=${me.scope} action=${html`${sleepNow()}${offer()}`} onClose=${close} />`)}
-      ${id && html`<${Run} key=${id} id=${id} scope=${me.scope} onUndone=${runs.reload} onClose=${() => go("sleep")} />`}
+      ${id &&
+      html`<${Run} key=${id} id=${id} scope=${me.scope} onUndone=${runs.reload} onClose=${() => go("sleep")} />`}
     <//>
   `;
 }

@@ -49,7 +49,8 @@ function Phase({ phase, load, isDry }) {
       </summary>
       <${Problem} error=${phase.error && { message: `This phase failed, and changed nothing: ${phase.error}` }} />
       ${listable > 0 && html`<${Changes} phase=${phase} size=${listable} load=${load} />`}
-      ${forgotten > 0 && html`<p>It forgot ${count(forgotten, "memory", "memories")} for good, with no way to undo.</p>`}
+      ${forgotten > 0 &&
+      html`<p>It forgot ${count(forgotten, "memory", "memories")} for good, with no way to undo.</p>`}
       <small>
         ${phase.reason && `Why: ${phase.reason}. `}Phase <code>${phase.name}</code>
         ${phase.plugin && html`, of the plugin <code>${phase.plugin}</code>`}.
@@ -77,7 +78,7 @@ function Changes({ phase, size, load }) {
         ${shown.map(({ sentence }) => html`<li dir="auto">${sentence}</li>`)}
       </ul>
       ${missing > 0 &&
-      html`<p class="muted">${count(missing, "change")} cannot be shown: memory has been edited or forgotten since.</p>`}
+      html`<p class="muted">${count(missing, "change")} cannot be shown, since memory has changed.</p>`}
     `;
   }
   return html`

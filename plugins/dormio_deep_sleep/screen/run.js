@@ -31,8 +31,13 @@ export function Run({ id, scope, onUndone, onClose }) {
   const state = useLoad(() => load(0));
   const [asking, setAsking] = useState(false);
   async function undo() {
-    const { reverted, kept } = await api.post(path`memory/runs/${id}/undo`, undefined, { scope });
-    toast(`Undid ${count(reverted, "change")}${kept ? `, and kept ${number(kept)} edited or forgotten since` : ""}.`);
+    try {
+      const { reverted, kept } = await api.post(path`memory/runs/${id}/undo`, undefined, { scope });
+      toast(`Undid ${count(reverted, "change")}${kept ? `, and kept ${number(kept)} edited or forgotten since` : ""}.`);
+    } catch (error) {
+      // Another tab may have undone it, or this one, with the answer lost on its way.
+      if (!(await api.get(path`memory/runs/${id}`, { scope, max_changes: 0 })).undone_at) throw error;
+    }
     state.reload();
     onUndone();
   }

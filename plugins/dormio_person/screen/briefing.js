@@ -21,7 +21,7 @@ export function Briefing({ known }) {
         <${Button} type="submit" icon="eye">Show the briefing<//>
       </form>
       ${asked === null
-        ? html`<small>See what the model would be told before it answers. The message is not stored or answered.</small>`
+        ? html`<small>See what the model would be told first. The message is not stored or answered.</small>`
         : html`<${Result} key=${asked} message=${asked} known=${known} onClose=${() => setAsked(null)} />`}
     </section>
   `;
@@ -39,8 +39,8 @@ function Result({ message, known, onClose }) {
     return html`
       <div class="inline spread">
         <p>
-          Before <q dir="auto">${excerpt(message, 80)}</q> the model is told ${count(hits.length, "memory", "memories")},
-          within ${number(known.max_tokens)} tokens.
+          Before <q dir="auto">${excerpt(message, 80)}</q> the model is told${" "}
+          ${count(hits.length, "memory", "memories")}, within ${number(known.max_tokens)} tokens.
         </p>
         <${Button} kind="quiet" icon="x" label="Close the briefing" onClick=${onClose} />
       </div>
@@ -48,9 +48,10 @@ function Result({ message, known, onClose }) {
         ${relevant.length
           ? html`<${Hits} title="Likely to bear on it" hits=${relevant} open />`
           : html`<p class="muted">Nothing that is known stands out for this message.</p>`}
-        <${Hits} title="What every answer gets" hits=${others("standing")} />
+        <${Hits} title="The rest of what every answer gets" hits=${others("standing")} />
         <${Hits} title="Added because there was room" hits=${others("background")} />
-        ${text && html`<details class="step"><summary>The exact text</summary><pre tabindex="0">${text}</pre></details>`}
+        ${text &&
+        html`<details class="step"><summary>The exact text</summary><pre tabindex="0">${text}</pre></details>`}
       </div>
       ${absent.length > 0 && html`<${Why} request=${request} absent=${absent} />`}
     `;

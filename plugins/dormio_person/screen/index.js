@@ -20,7 +20,8 @@ export default function Person({ id }) {
           ${" "}<a href=${link("vault")}>import</a> or add. Each person has a scope of their own; the menu switches it.
         <//>`;
   return html`
-    <${Page} title="Person" about="What Dormio knows in ${me.scope}, and what an answer is told." actions=${add()}>
+    <${Page} title="Person" actions=${add()}
+      about="What Dormio knows in ${me.scope}. Open a memory to see its source, edit it or forget it.">
       <${Loaded} state=${state}>${draw}<//>
       <${Add} form=${form} onAdded=${state.reload} />
       ${id && html`<${MemoryDetail} id=${id} onChange=${state.reload} onClose=${() => go("person")} />`}
@@ -40,7 +41,8 @@ function Add({ form, onAdded }) {
   return html`
     <${DraftDialog} form=${form} title="Add a fact or an instruction" submit="Remember" onSubmit=${add}>
       <${Field} label="Text">
-        <textarea rows="3" dir="auto" placeholder="Answer in metric units" required autofocus ...${form.field("text")} />
+        <textarea rows="3" dir="auto" placeholder="Answer in metric units" required autofocus
+          ...${form.field("text")} />
       <//>
       <label class="inline">
         <input type="checkbox" checked=${form.values.always}
@@ -66,15 +68,17 @@ function Knowledge({ known, onChange }) {
     });
 
   const sought = folded(search).split(/\s+/).filter(Boolean);
-  const matches = ({ record }) => sought.every((word) => folded(`${record.subject ?? ""} ${record.text}`).includes(word));
+  const matches = ({ record }) =>
+    sought.every((word) => folded(`${record.subject ?? ""} ${record.text}`).includes(word));
   const items = known.items.filter(matches);
   const standing = items.filter((item) => item.stands).sort((a, b) => rank(a) - rank(b));
   const topics = known.topics
     .map((topic) => [topic, items.filter((item) => !item.stands && item.topic === topic)])
     .filter(([, each]) => each.length);
   return html`
-    <input type="search" aria-label="Find in what is known" placeholder="Find in ${count(known.items.length, "memory", "memories")}"
-      aria-keyshortcuts="/" value=${search} onInput=${(event) => setSearch(event.target.value)} />
+    <input type="search" aria-label="Find in what is known" aria-keyshortcuts="/" value=${search}
+      placeholder="Find in ${count(known.items.length, "memory", "memories")}"
+      onInput=${(event) => setSearch(event.target.value)} />
     <${Problem} error=${action.error} />
     ${!items.length && html`<${Notice}>Nothing that is known has those words.<//>`}
     ${(standing.length > 0 || !sought.length) &&
@@ -82,10 +86,11 @@ function Knowledge({ known, onChange }) {
       <h2>In every answer</h2>
       <p class="muted">
         ${standing.length
-          ? "Standing instructions, matters of safety and who the person is. Every answer gets these, whatever is asked."
+          ? "Every answer gets these, whatever is asked. The pin beside a memory puts it here, or takes it out."
           : "Nothing yet. Standing instructions, matters of safety and who the person is would go here."}
       </p>
-      ${standing.length > 0 && html`<${Items} title="In every answer" items=${standing} first=${Infinity} onAlways=${setAlways} />`}
+      ${standing.length > 0 &&
+      html`<${Items} title="In every answer" items=${standing} first=${Infinity} onAlways=${setAlways} />`}
     </section>`}
     ${topics.length > 0 &&
     html`<section class="stack tight">
@@ -98,6 +103,7 @@ function Knowledge({ known, onChange }) {
         `,
       )}
     </section>`}
-    ${known.more && html`<${Notice}>These are the latest. Older ones are in the <a href=${link("vault")}>vault</a>.<//>`}
+    ${known.more &&
+    html`<${Notice}>These are the latest. Older ones are in the <a href=${link("vault")}>vault</a>.<//>`}
   `;
 }

@@ -4,11 +4,11 @@ import { Badge, Button, count, date, excerpt, html, Inherited, link, useSession,
 const FIRST = 5;
 const MORE = 50;
 const STANDS = { chosen: "Chosen", instruction: "Instruction", safety: "Safety", profile: "Who they are" };
-const SOURCES = { assistant: "From the assistant", tool: "From a tool", document: "From a document", derived: "Derived" };
+const SOURCES = { assistant: "the assistant", tool: "a tool", document: "a document", derived: "other memories" };
 
 export function origin({ source, speaker, derived_from, kind, metadata }) {
   if (metadata.edited_at) return "Edited";
-  if (source !== "user") return SOURCES[source];
+  if (source !== "user") return `From ${SOURCES[source]}`;
   if (!derived_from.length && kind !== "message") return "Added directly";
   const quoted = kind === "statement" || kind === "message";
   if (speaker) return quoted ? `Said by ${speaker}` : `From what ${speaker} said`;

@@ -12,6 +12,7 @@ from fastapi import Query as Parameter
 from pydantic import BaseModel, Field
 
 from dormio import Changes, Edge, Layer, NotFoundError, Query, Record, ScopeError
+from dormio.text.telling import telling_start
 from dormio_server.call import Admitted, Call
 from dormio_server.paging import Body, Page, Paged
 
@@ -30,6 +31,8 @@ class Node(BaseModel):
     label: str | None
     text: str
     """Its first 200 characters."""
+    gist: str
+    """The same, but a named speaker's message begins where they tell of themselves, past any greeting."""
     importance: float
     source: str
     speaker: str | None
@@ -178,7 +181,9 @@ def _graph(nodes: list[Node], edges: Sequence[Edge], truncated: bool = False) ->
 
 
 def _node(record: Record) -> Node:
-    return Node.model_validate(record.__dict__ | {"text": record.text[:200]})
+    start = telling_start(record.text) if record.speaker and record.kind == "message" else None
+    gist = f"…{record.text[start : start + 199]}" if start else record.text[:200]
+    return Node.model_validate(record.__dict__ | {"text": record.text[:200], "gist": gist})
 
 
 def _link(edge: Edge) -> Link:

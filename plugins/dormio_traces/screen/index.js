@@ -4,6 +4,14 @@ import {
 } from "./console.js";
 
 const TONES = { done: "good", paused: "warn", error: "bad" };
+const STEPS = { triage: "prepares", hydrate: "recalls", verify: "checks the reply", approve: "asks the guards" };
+// A trace keeps only an error's type, since its message may quote what was said.
+const ERRORS = {
+  BudgetError: "a budget refused the model call",
+  ModelError: "the model could not be reached, or refused the request",
+  StoreError: "the store could not be read or written",
+  ErasedError: "the scope was erased meanwhile",
+};
 
 export default function Traces() {
   const traces = usePages("traces");
@@ -56,7 +64,7 @@ function Trace({ trace, onClose }) {
   const whole = Math.max(trace.seconds, ...trace.steps.map((step) => step.seconds)) || 1;
   const step = ({ name, seconds }) => html`
     <div class="timing">
-      <span class="line">${name}</span>
+      <span class="line">${name} <small>${STEPS[name]}</small></span>
       <div class="meter"><i style=${{ width: percent(seconds / whole) }} /></div>
       <small>${duration(seconds)}</small>
     </div>
@@ -71,7 +79,7 @@ function Trace({ trace, onClose }) {
   `;
   return html`
     <${Dialog} title="Trace" kind="drawer" onClose=${onClose}>
-      <${Problem} error=${trace.error && { message: `The turn failed: ${trace.error}` }} />
+      <${Problem} error=${trace.error && { message: `The turn failed: ${ERRORS[trace.error] ?? trace.error}.` }} />
       <${Facts} rows=${rows} />
       <${Group} title="Steps" items=${trace.steps}>${step}<//>
       <${Group} title="Tools" items=${trace.tools}>${tool}<//>

@@ -87,6 +87,12 @@ async def tour(console, model, picture):
     await console.shows("Possible fabrication")
     await picture("chat-finding")
 
+    await console.visit("person")
+    await console.fill("Try a message", "any ideas for dinner?")
+    await picture("person")
+    await console.click("Show the briefing")
+    await picture("person-briefing")
+
     await console.visit("vault")
     await console.drop("memory.json", sample.mcp_memory())
     await console.visit("graph")

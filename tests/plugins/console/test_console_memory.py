@@ -154,7 +154,7 @@ async def test_with_no_webgl_the_graph_is_explored_as_lists(start):
     await console.click("Cello", details)
     await console.click("Neighbourhood")
     await expect(console.role("heading", "Neighbourhood")).to_be_visible()
-    await expect(details.get_by_role("button", name="Ana")).to_contain_text("plays")
+    await expect(details.get_by_role("group", name="plays")).to_contain_text("Ana")
 
 
 async def test_a_node_is_drawn_where_a_click_selects_it(start):

@@ -54,6 +54,7 @@ async def test_a_preview_explains_any_plugins_phase_in_sentences_and_pages_to_it
     await console.click("Last")
     await expect(changes.last).to_have_text('Links the crate "Crate 1327" to the name "Shelf" (lies on).')
     await console.click("Undo")
+    await console.lose_next_answer()
     await console.click("Undo the run")
     await console.shows("This run was undone")
     await memory.flush()

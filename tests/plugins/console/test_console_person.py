@@ -1,5 +1,7 @@
 """What is known of a person: their screen, and a speaker in the graph."""
 
+import re
+
 import pytest
 from playwright.async_api import expect
 from tests.plugins.console.harness import SCOPE
@@ -106,7 +108,10 @@ async def test_a_speakers_node_lists_their_own_facts_and_words_with_speaker_and_
     console, memory = await start()
     lines = [("Isadora", "Hi Robert! I live in Porto now.")]
     for number in range(12):
-        lines += [("Robert", f"Hey Isa, well done {number}!"), ("Isadora", f"I rowed for {number + 20} minutes today.")]
+        lines += [
+            ("Robert", f"Hey Isa, well done {number}! I am so glad that it went well."),
+            ("Isadora", f"I rowed for {number + 20} minutes today."),
+        ]
     chat = [
         {"role": "user", "name": name, "content": text, "timestamp": "2025-05-20T12:00:00Z"} for name, text in lines
     ]
@@ -117,4 +122,6 @@ async def test_a_speakers_node_lists_their_own_facts_and_words_with_speaker_and_
     await expect(console.role("group", "Facts about them")).to_have_text("Lives in Porto Isadora · May 20, 2025")
     await console.click("Show more")
     await expect(console.role("group", "In their own words").get_by_role("button")).to_have_count(13)
-    await expect(console.role("complementary", "Graph details")).not_to_contain_text("well done")
+    await expect(console.role("complementary", "Graph details")).not_to_contain_text(re.compile("well done|Hi Robert"))
+    await console.click("Clear the selection")
+    await expect(console.role("group", "Speakers")).to_have_text("Isadora")

@@ -101,9 +101,9 @@ export class Drawing {
 
   #fill(nodes, edges) {
     const graph = this.#graph;
-    nodes.forEach(({ id, text, speaker }, index) => {
+    nodes.forEach(({ id, gist, speaker }, index) => {
       const [radius, angle] = [Math.sqrt(index + 0.5), index * 2.4];
-      const label = excerpt(speaker ? `${speaker}: ${text}` : text, 32);
+      const label = excerpt(speaker ? `${speaker}: ${gist}` : gist, 32);
       graph.addNode(id, { label, x: radius * Math.cos(angle), y: radius * Math.sin(angle) });
     });
     for (const { source, target, relation } of edges) {

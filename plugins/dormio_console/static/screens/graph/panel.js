@@ -20,11 +20,15 @@ export function Overview({ graph, nodes, clusters, cluster, onCluster, onSelect 
     .map((each, index) => ({ each, index, size: each.nodes.filter((id) => nodes.has(id)).length }))
     .filter(({ size }) => size);
   const speakers = new Set(graph.edges.filter(({ relation }) => relation === "SAID_BY").map(({ target }) => target));
-  const speaker = (id) => html`<button onClick=${() => onSelect(id)}><span class="line">${nodes.get(id).text}</span></button>`;
+  const speaker = (id) => html`
+    <button onClick=${() => onSelect(id)}><span class="line">${nodes.get(id).text}</span></button>
+  `;
   return html`
     ${speakers.size > 0 &&
     html`<h2>Speakers</h2>
-      <div class="items" role="group" aria-label="Speakers">${[...speakers].slice(0, MEMBERS_LISTED).map(speaker)}</div>`}
+      <div class="items" role="group" aria-label="Speakers">
+        ${[...speakers].slice(0, MEMBERS_LISTED).map(speaker)}
+      </div>`}
     <h2>Clusters</h2>
     <small>
       ${shown.length
@@ -36,12 +40,12 @@ export function Overview({ graph, nodes, clusters, cluster, onCluster, onSelect 
         ({ each, index, size }) => html`
           <button aria-pressed=${each === cluster} onClick=${() => onCluster(each === cluster ? null : each)}>
             <i class="swatch" style=${{ background: `var(--${clusterColor(index)})` }} />
-            <span class="line grow">${each.hub.text}</span> <small>${number(size)}</small>
+            <span class="line grow">${each.hub.gist}</span> <small>${number(size)}</small>
           </button>
           ${each === cluster &&
           members.slice(0, MEMBERS_LISTED).map(
-            ({ id, text }) => html`
-              <button class="member" onClick=${() => onSelect(id)}><span class="line">${text}</span></button>
+            ({ id, gist }) => html`
+              <button class="member" onClick=${() => onSelect(id)}><span class="line">${gist}</span></button>
             `,
           )}
         `,
@@ -109,7 +113,7 @@ function Links({ title, links, onSelect }) {
       ${links.slice(0, shown).map(
         ({ other }) => html`
           <button class="linked" onClick=${() => onSelect(other.id)}>
-            <span class="clamp" dir="auto">${other.text}</span> <${Origin} node=${other} />
+            <span class="clamp" dir="auto">${other.gist}</span> <${Origin} node=${other} />
           </button>
         `,
       )}
@@ -121,5 +125,6 @@ function Links({ title, links, onSelect }) {
 /** Who said it, and when. A name was said by no one. */
 function Origin({ node: { kind, source, speaker, subject, at } }) {
   const about = subject && subject !== speaker && `about ${subject}`;
-  return kind !== "entity" && html`<small>${[speaker ?? words(source), about, date(at)].filter(Boolean).join(" · ")}</small>`;
+  const parts = [speaker ?? words(source), about, date(at)].filter(Boolean);
+  return kind !== "entity" && html`<small>${parts.join(" · ")}</small>`;
 }
