@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from dormio import Changes, Edge, Query, Record, Sleep, stable_id, vocabulary
+from dormio.text.names import is_known_word
 from dormio.text.telling import telling_start
 from dormio_deep_sleep import names
 from dormio_deep_sleep.asking import ask
@@ -103,10 +104,10 @@ def _changes(
     heirs = {id: entity for id, entity in full.items() if entity and not entity.archived}
 
     def is_no_name(entity: Record) -> bool:
-        """The rules cannot judge what another finder has found."""
+        """The rules cannot judge what another finder has found, and a word that they do not know may be a name."""
         name = gathered.get(folded(entity.text))
         by_rules = settings.entity_finder == "rules" and not entity.metadata.get("types")
-        return by_rules and not (name and name.episodes)
+        return by_rules and not (name and name.episodes) and all(map(is_known_word, entity.text.split()))
 
     gone = {e.id: e for e in _untouched(entities, edges) if e.id in heirs or is_no_name(e)}
     edges = [edge for edge in edges if edge.target not in gone]

@@ -99,6 +99,12 @@ async def test_a_store_that_holds_nicknames_and_mere_words_is_put_right_and_that
     assert (sorted(await texts(memory, "entity")), sorted(await links(memory, "MENTIONS"))) == before
 
 
+async def test_an_unknown_word_that_the_rules_would_miss_keeps_its_entity(memory):
+    await memory.add_messages(ANA, said("Zorbix: good.", "Zorbix: bad."))
+    await made_by_an_earlier_sleep(memory, "Zorbix")
+    assert changed(await sleep(memory, "entity_links")) == []
+
+
 async def test_an_entity_that_someone_has_used_is_kept_or_hands_on_its_links(memory):
     await memory.add_messages(ANA, [*CHAT, *spoken("Robert: On Fri.", "Isadora: Yes, on Fri.")], conversation="c")
     bob, fri = await made_by_an_earlier_sleep(memory, "Bob", "Fri")
