@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from tests.bench.speed import Corpus
+from tests.bench.filling import Corpus
 
 
 def timed(script, *arguments):
