@@ -51,6 +51,13 @@ class Refusal(Exception):
     def body(self) -> str:
         return json.dumps(Failure(error=self.problem).model_dump())
 
+    @property
+    def retry_after(self) -> int | None:
+        """The seconds to wait, if waiting helps."""
+        headers = self.headers or {}
+        wait = headers.get("Retry-After", "")
+        return int(wait) if wait.isdecimal() and headers.get("X-Should-Retry") != "false" else None
+
     def response(self) -> Response:
         return Response(self.body, self.status, self.headers, "application/json")
 

@@ -37,6 +37,13 @@ async def respond(call: Call, turn: Events, render: Callable[[Event], Iterable[d
     if isinstance(early[-1], events.Error):
         await turn.aclose()
         raise early[-1].error
+    return streamed(turn, render, early)
+
+
+def streamed(
+    turn: Events, render: Callable[[Event], Iterable[dict[str, str]]], early: Iterable[Event] = ()
+) -> EventSourceResponse:
+    """A response that begins at once. `early` are the events that were taken from the turn already."""
 
     async def body() -> AsyncIterator[dict[str, str]]:
         async with aclosing(turn):

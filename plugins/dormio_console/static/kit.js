@@ -1,4 +1,4 @@
-// What a plugin's screen imports as "./console.js". These names are public: see docs/extending.md.
+// What a plugin's screen imports as "./console.js". These names are public: see docs/guide/16-more-hooks.md.
 export { path, timezone } from "./lib/api.js";
 export { useDraft } from "./lib/drafts.js";
 export {

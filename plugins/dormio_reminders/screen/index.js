@@ -60,7 +60,7 @@ function Reminder({ reminder, onChange }) {
           <${Badge} tone=${TONES[status]}>${words(status)}<//>
           ${due && html`<span><${Icon} name="clock" /> ${dateTime(due)}</span>`}
           ${repeat && html`<span><${Icon} name="repeat" /> ${repeat}</span>`}
-          ${condition && html`<span><${Icon} name="message-square" /> ${condition}</span>`}
+          ${condition && html`<span><${Icon} name="message-square" /> When “${condition}” comes up</span>`}
           ${new Date(snoozed_until) > Date.now() && html`<span>Snoozed until ${dateTime(snoozed_until)}</span>`}
           <${Inherited} scope=${scope} />
         </span>

@@ -1,7 +1,6 @@
 """Turns, pauses and past conversations."""
 
 import json
-import uuid
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Annotated, Any, Literal
@@ -11,17 +10,20 @@ from pydantic import BaseModel, Field
 from pydantic_core import to_jsonable_python
 from sse_starlette import EventSourceResponse
 
-from dormio import Event, InputError, NotFoundError, Pause, Query, Record, Reply, events, stable_id
+from dormio import Event, InputError, NotFoundError, Pause, Query, Record, Reply, events
 from dormio.text.images import MAX_IMAGES, image_part, with_notes
+from dormio_server import detached, outcomes
 from dormio_server.call import Admitted, Call
 from dormio_server.failures import refusal_for
+from dormio_server.no_model import without_model
+from dormio_server.outcomes import Outcome
 from dormio_server.paging import Body, Page, Paged
-from dormio_server.streams import SSE, TURN, Events, reply_of, respond
+from dormio_server.streams import SSE, TURN, Events, reply_of, respond, streamed
 
 router = APIRouter(tags=["chat"])
 
-NO_MODEL = "No chat model is set, so this is not a model's answer. Your message is stored."
 _SCAN = 1000
+Conversation = Annotated[str, Field(min_length=1, max_length=256)]
 
 
 class Message(Body):
@@ -29,8 +31,10 @@ class Message(Body):
     """It may be empty only beside images."""
     images: list[str] = Field(default=[], max_length=MAX_IMAGES)
     """Each is a URL, or a data URL. Memory keeps only a note of it."""
-    conversation: Annotated[str, Field(min_length=1, max_length=256)] | None = None
+    conversation: Conversation | None = None
     """`default` when left out."""
+    timezone: str | None = Field(default=None, examples=["Europe/Oslo"])
+    """Where the user's device is. The prompt's clock, and a reminder that the message asks for, are in this zone."""
 
 
 class Answer(Body):
@@ -38,6 +42,25 @@ class Answer(Body):
     answer: Literal["approve", "reject", "edit", "provide_result"]
     args: dict[str, Any] | None = None
     result: Any = None
+
+
+class DetachableMessage(Message):
+    detach: bool = False
+    """The turn goes on if the client leaves, until `/stop`, and its outcome is kept."""
+
+
+class DetachableAnswer(Answer):
+    detach: bool = False
+    conversation: Conversation = "default"
+    """The pause's conversation, which `detach` needs."""
+
+
+class Stop(Body):
+    conversation: Conversation = "default"
+
+
+class Activity(BaseModel):
+    running: bool
 
 
 class Chat(BaseModel):
@@ -60,9 +83,9 @@ async def stream(call: Admitted, body: Message) -> EventSourceResponse:
 
 
 @router.post("/stream/typed", **SSE)
-async def stream_typed(call: Admitted, body: Message) -> EventSourceResponse:
+async def stream_typed(call: Admitted, body: DetachableMessage) -> EventSourceResponse:
     """One turn as all of its events."""
-    return await respond(call, _turn(call, body), _typed)
+    return await _all_events(call, body, _turn(call, body))
 
 
 @router.post("/resume", **TURN)
@@ -72,9 +95,15 @@ async def resume(call: Admitted, body: Answer) -> Reply:
 
 
 @router.post("/resume/typed", **SSE)
-async def resume_typed(call: Admitted, body: Answer) -> EventSourceResponse:
+async def resume_typed(call: Admitted, body: DetachableAnswer) -> EventSourceResponse:
     """Answer a pause, and stream the rest of the turn."""
-    return await respond(call, _resumed(call, body), _typed)
+    return await _all_events(call, body, _resumed(call, body))
+
+
+@router.post("/stop")
+async def stop_turn(call: Admitted, body: Stop) -> Activity:
+    """Stop the conversation's detached turn, on whichever replica. `running` says whether there was one."""
+    return Activity(running=await detached.stop(call, body.conversation))
 
 
 @router.get("/chats")
@@ -113,12 +142,32 @@ async def list_pauses(call: Admitted, conversation: str, window: Paged) -> Page[
     return window.of(await call.agent.pauses(call.scope, conversation))
 
 
+@router.get("/chats/{conversation:path}/activity")
+async def get_activity(call: Admitted, conversation: str) -> Activity:
+    """Whether a detached turn is running in the conversation."""
+    return Activity(running=await detached.is_running(call, conversation))
+
+
+@router.get("/chats/{conversation:path}/outcomes")
+async def list_outcomes(call: Admitted, conversation: str, window: Paged) -> Page[Outcome]:
+    """What the conversation's detached turns recalled and learned, and how each ended, the latest first."""
+    found = await outcomes.recent(call, conversation, before=window.cursor, limit=window.limit + 1)
+    return window.fetched(found, lambda outcome: outcome.id)
+
+
+async def _all_events(call: Call, body: DetachableMessage | DetachableAnswer, turn: Events) -> EventSourceResponse:
+    if body.detach:
+        return streamed(await detached.detach(call, body.conversation or "default", turn), _typed)
+    return await respond(call, turn, _typed)
+
+
 def _turn(call: Call, body: Message) -> Events:
     conversation = body.conversation or "default"
     if not (body.message or body.images):
         raise InputError("a turn needs a message or an image")
     if call.host.model(call.scope) is None:
-        return _without_model(call, with_notes(body.message, list(map(image_part, body.images))), conversation)
+        text = with_notes(body.message, list(map(image_part, body.images)))
+        return without_model(call, text, conversation, body.timezone)
     return call.agent.stream(
         body.message,
         scope=call.scope,
@@ -126,6 +175,7 @@ def _turn(call: Call, body: Message) -> Events:
         role=call.role,
         idempotency_key=call.idempotency_key,
         images=body.images,
+        timezone=body.timezone,
     )
 
 
@@ -140,33 +190,11 @@ def _resumed(call: Call, body: Answer) -> Events:
     )
 
 
-async def _without_model(call: Call, text: str, conversation: str) -> Events:
-    """Store the message, and answer with what it recalls."""
-    scope, run = call.scope, uuid.uuid4().hex[:16]
-    hits = (await call.memory.briefing(scope, text)).best()
-    message = {"role": "user", "content": text, "id": call.idempotency_key and stable_id(call.idempotency_key)}
-    stored = await call.memory.add_messages(scope, [message], conversation=conversation)
-    facts = tuple(record for record in stored.added if record.kind != "message")
-    is_related = any(hit.is_relevant for hit in hits)
-    hits = hits if is_related or not facts else ()  # someone who tells has not asked what is known
-    lines = [_recalled_line(hit.record) for hit in hits]
-    heading = "It recalls:" if is_related else "It recalls nothing related. Known about you:"
-    answer = "\n".join([f"{NO_MODEL} {heading}\n", *lines]) if hits else f"{NO_MODEL} It recalls nothing related."
-    yield events.Recalled(hits, scope=scope, run=run)
-    yield events.Text(answer, scope=scope, run=run)
-    if facts:
-        yield events.Remembered("rules", facts, scope=scope, run=run)
-    yield events.Done(Reply(answer, "done", conversation, run, stopped="no_model", recalled=hits), scope=scope, run=run)
-
-
-def _recalled_line(record: Record) -> str:
-    who = f", {record.speaker}" if record.speaker else ""
-    return " ".join(f"- {record.local_at:%Y-%m-%d}{who}: {record.text[:300]}".split())
-
-
 def _typed(event: Event) -> Iterator[dict[str, str]]:
     if isinstance(event, events.Error):
-        fields = {"scope": event.scope, "run": event.run, "error": refusal_for(event.error).problem.model_dump()}
+        refusal = refusal_for(event.error)
+        fields: dict[str, Any] = {"scope": event.scope, "run": event.run, "error": refusal.problem.model_dump()}
+        fields |= {"retry_after": refusal.retry_after} if refusal.retry_after else {}
     else:
         fields = to_jsonable_python(event, fallback=str)
     yield {"event": event.type, "data": json.dumps({"type": event.type, **fields})}

@@ -26,15 +26,14 @@ async def start(browser, tmp_path):
         ):
             # With the scheduler, memory would sleep by itself in the middle of a test.
             config["disable"] = ["scheduler", *config.get("disable", ())]
-            model = ScriptedModel(*script) if script else None
+            model = config.pop("model", ScriptedModel(*script) if script else None)
             parts = {"store": tmp_path / "memory.db", "embedder": WordEmbedder()}
-            agent = Agent(
-                model, tools=tools, plugins=given, config=config, **parts | ({"clock": lambda: now} if now else {})
-            )
+            if clock := config.pop("clock", now and (lambda: now)):
+                parts["clock"] = clock
+            agent = Agent(model, tools=tools, plugins=given, config=config, **parts)
             url = await stack.enter_async_context(serving(app(agent, JwtVerifier(SECRET))))
-            context = await browser.new_context(
-                locale="en-US", timezone_id="UTC", reduced_motion="reduce", **page or {}
-            )
+            usual = {"locale": "en-US", "timezone_id": "UTC", "reduced_motion": "reduce"}
+            context = await browser.new_context(**usual | (page or {}))
             stack.push_async_callback(context.close)
             console = Console(await context.new_page(), url + prefix)
             consoles.append(console)

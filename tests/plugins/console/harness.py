@@ -84,10 +84,10 @@ class Console:
         await self.page.goto(f"{self.url}/#token={mint(SECRET, scope, role=role, subject='ana')}")
         await expect(self.page.get_by_role("textbox", name="Message")).to_be_visible()
 
-    async def expire_token(self):
-        """The next request carries a token that has expired."""
+    async def expire_token(self, route="**"):
+        """The next request to this route carries a token that has expired."""
         expired = {"authorization": f"Bearer {mint(SECRET, SCOPE, hours=-1)}"}
-        await self.page.route("**/api/v1/**", lambda r: r.continue_(headers=r.request.headers | expired), times=1)
+        await self.page.route(f"**/api/v1/{route}", lambda r: r.continue_(headers=r.request.headers | expired), times=1)
 
     async def lose_next_answer(self):
         """The next POST reaches the server, and its answer does not come back."""

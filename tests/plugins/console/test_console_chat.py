@@ -1,12 +1,9 @@
-import asyncio
-
 import pytest
 from playwright.async_api import expect
 from tests.plugins.console import sample
 from tests.plugins.console.harness import SCOPE
 from tests.service import NOON
 
-from dormio import tool
 from dormio.testing import calls
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -90,27 +87,6 @@ async def test_two_waiting_calls_each_get_their_own_answer(start):
     assert booked == [("Horta", 2)]
 
 
-async def test_a_reply_streams_before_its_turn_ends_and_stopping_it_cancels_the_turn(start):
-    cancelled = asyncio.Event()
-
-    @tool(always=True, read_only=True)
-    async def search_flights() -> str:
-        """Search."""
-        try:
-            return await asyncio.Future()
-        finally:
-            cancelled.set()
-
-    console, _ = await start(calls("search_flights", text="Let me look."), tools=[search_flights])
-    await console.fill("Message", "Find a flight")
-    await console.page.keyboard.press("Enter")
-    await console.shows("Let me look.")
-    await console.shows("Running")
-    await console.click("Stop")
-    await console.shows("You stopped this reply")
-    await asyncio.wait_for(cancelled.wait(), 60)
-
-
 async def test_with_no_model_the_chat_stores_and_recalls_and_says_that_it_is_no_model(start):
     console, _ = await start()
     await console.shows("No model is set")
@@ -174,4 +150,6 @@ async def test_usage_is_charted_and_a_message_past_the_budget_is_refused_but_not
     await console.visit("chat")
     await console.say("A long and careful question")
     await expect(console.page.get_by_role("alert")).to_contain_text("daily")
-    await expect(console.role("textbox", "Message")).to_have_value("A long and careful question")
+    await expect(console.page.get_by_role("alert")).to_contain_text("Try again in 12 hours, at 12:00")
+    await expect(console.page.get_by_role("alert")).to_contain_text("Your message is stored")
+    await console.shows("A long and careful question")

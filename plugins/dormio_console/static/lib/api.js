@@ -1,6 +1,9 @@
 // The HTTP API, as one token sees it in one scope. URLs are relative, so the console works under any prefix.
 import { after, words } from "./format.js";
 
+// "body.label: String should have at most 200 characters"
+const FIELD_FAULT = /\b(?:body|query)\.(?:[\w.]+\.)?(\w+): (?:(?:String|Input|List|Field) )?/g;
+
 export class ApiError extends Error {
   constructor(status, code, message) {
     super(message);
@@ -11,15 +14,13 @@ export class ApiError extends Error {
 /** An error of the API as a person should read it. `wait` is in seconds, if the server said when to try again. */
 export function refusal(status, { code, message } = {}, wait = null) {
   message ??= status >= 502 ? "the server is not answering; try again in a moment" : `the server answered ${status}`;
-  if (code === "invalid") {
-    message = message.replace(/\b(?:body|query)\.(?:[\w.]+\.)?(\w+): (?:String|Input|List)?/g, (_, name) => words(name) + " ");
-  }
+  if (code === "invalid") message = message.replace(FIELD_FAULT, (_, name) => `${words(name)} `);
   if (code === "too_large") message = message.replace("the body", "this is too large: it");
   if (!/[.?!]$/.test(message)) message += ".";
-  return new ApiError(status, code, wait ? `${message} Try again ${after(Number(wait))}.` : message);
+  return new ApiError(status, code, wait > 0 ? `${message} Try again ${after(Number(wait))}.` : message);
 }
 
-export const newId = () => crypto.getRandomValues(new BigUint64Array(2)).reduce((id, part) => id + part.toString(36), "");
+export const newId = () => crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
 export const timezone = () => Intl.DateTimeFormat().resolvedOptions().timeZone;
 
 /** A template tag that escapes what it inserts: path`memories/${id}`. */
@@ -73,14 +74,19 @@ export function connect(token, scope, onUnauthorized) {
 
     /** Server-sent events. EventSource can neither post nor send a token. */
     async *stream(route, body, signal) {
-      const response = await send("POST", route, { body, signal });
-      const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-      let rest = "";
-      for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-        const lines = (rest + chunk.value).split("\n");
-        rest = lines.pop();
-        for (const line of lines) if (line.startsWith("data:")) yield JSON.parse(line.slice(5));
-      }
+      yield* eventsOf(await send("POST", route, { body, signal }));
     },
+    /** The same, once the server has taken the request. Sent again with the same `key`, it is done once. */
+    begin: async (route, body, key) => eventsOf(await send("POST", route, { body, key })),
   };
+}
+
+async function* eventsOf(response) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const lines = (rest + chunk.value).split("\n");
+    rest = lines.pop();
+    for (const line of lines) if (line.startsWith("data:")) yield JSON.parse(line.slice(5));
+  }
 }

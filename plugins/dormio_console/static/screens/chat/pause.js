@@ -1,12 +1,14 @@
 // A tool call that waits: for approval, or for an answer that only the person can give.
+import { useDraft } from "../../lib/drafts.js";
 import { useAction, useSession } from "../../lib/hooks.js";
-import { html, useState } from "../../lib/preact.js";
+import { html } from "../../lib/preact.js";
 import { Button, Facts, Field, Icon, Problem, When } from "../../parts/basics.js";
 
 const shown = (value) => (typeof value === "string" ? value || '""' : JSON.stringify(value, null, 2));
 
 export function Pause({ pause, busy, onAnswer }) {
   const action = useAction();
+  const [typed, setTyped] = useDraft(`pause ${pause.call_id} ${pause.expires_at}`);
   const approval = pause.kind === "approval";
   const Form = approval ? Approval : Question;
   const title = approval ? "Approval needed" : "An answer is needed";
@@ -14,6 +16,7 @@ export function Pause({ pause, busy, onAnswer }) {
   const answer = (answer, fields = () => ({})) =>
     action.run(async () => {
       await onAnswer({ token: pause.token, answer, ...fields() });
+      setTyped(null);
       if (document.activeElement === document.body) document.querySelector(".composer textarea")?.focus();
     });
   return html`
@@ -22,7 +25,9 @@ export function Pause({ pause, busy, onAnswer }) {
         <${Icon} name=${approval ? "hand" : "circle-question-mark"} /><b>${title}</b><code>${pause.tool}</code>
         <small>Expires <${When} time=${pause.expires_at} /></small>
       </header>
-      <fieldset class="stack" disabled=${busy}><${Form} pause=${pause} answer=${answer} /></fieldset>
+      <fieldset class="stack" disabled=${busy}>
+        <${Form} pause=${pause} answer=${answer} typed=${typed} setTyped=${setTyped} />
+      </fieldset>
       <${Problem} error=${action.error} />
     </section>
   `;
@@ -32,9 +37,8 @@ const Arguments = ({ values }) => html`
   <${Facts} rows=${Object.entries(values).map(([name, value]) => [name, shown(value)])} />
 `;
 
-function Approval({ pause, answer }) {
+function Approval({ pause, answer, typed: edited, setTyped: setEdited }) {
   const { me } = useSession();
-  const [edited, setEdited] = useState(null);
   function parsed() {
     try {
       return { args: JSON.parse(edited) };
@@ -62,7 +66,7 @@ function Approval({ pause, answer }) {
   `;
 }
 
-function Question({ pause, answer }) {
+function Question({ pause, answer, typed: text, setTyped }) {
   const asked = pause.payload ?? pause.args;
   const question = typeof asked === "string" ? asked : asked.question;
   const options = Array.isArray(asked.options) ? asked.options : [];
@@ -70,7 +74,6 @@ function Question({ pause, answer }) {
 
   function submit(event) {
     event.preventDefault();
-    const text = new FormData(event.target).get("answer");
     try {
       // A tool's own interrupt may want a number or an object; ask_user wants words.
       give(pause.tool === "ask_user" || pause.returns?.type === "string" ? text : JSON.parse(text));
@@ -85,7 +88,8 @@ function Question({ pause, answer }) {
       ${options.map((option) => html`<${Button} onClick=${() => give(option)}>${shown(option)}<//>`)}
     </div>`}
     <form class="inline" onSubmit=${submit}>
-      <input name="answer" required autocomplete="off" aria-label="Your answer" placeholder="Your answer" />
+      <input required autocomplete="off" aria-label="Your answer" placeholder="Your answer" value=${text ?? ""}
+        onInput=${(event) => setTyped(event.target.value || null)} />
       <${Button} type="submit" kind="primary">Answer<//>
       <${Button} kind="quiet" onClick=${() => answer("reject")}>Decline<//>
     </form>

@@ -1,7 +1,7 @@
 // One question and its reply, with what memory did beside it.
-import { dateTime, percent, words } from "../../lib/format.js";
+import { dateTime, percent, sentence, words } from "../../lib/format.js";
 import { html, useState } from "../../lib/preact.js";
-import { Badge, Icon, Json, Notice, Problem } from "../../parts/basics.js";
+import { Badge, Button, Icon, Json, Notice } from "../../parts/basics.js";
 import { Markdown } from "../../parts/markdown.js";
 import { MemoryById, MemoryLink } from "../../parts/memory.js";
 import { Pause } from "./pause.js";
@@ -21,7 +21,7 @@ const SITTING_MS = 15 * 60_000;
 
 export const hasMargin = (turn) => turn.explained || turn.findings.length > 0;
 
-export function Turn({ turn, previous, opener, onAnswer }) {
+export function Turn({ turn, previous, opener, onAnswer, onRetry }) {
   const waiting = new Set(turn.pauses.map((pause) => pause.call_id));
   const parts = turn.parts.filter((part) => !waiting.has(part.id));
   return html`
@@ -34,11 +34,28 @@ export function Turn({ turn, previous, opener, onAnswer }) {
           (pause) => html`<${Pause} key=${pause.call_id} pause=${pause} busy=${turn.busy} onAnswer=${onAnswer} />`,
         )}
         ${turn.busy && html`<span class="typing" role="img" aria-label="Writing"><i /><i /><i /></span>`}
-        ${turn.cancelled && html`<${Notice}>You stopped this reply.<//>`}
-        <${Problem} error=${turn.error} />
+        ${turn.busy && turn.isStopping && parts.some(({ status }) => status === "running") &&
+        html`<${Notice}>Stopping. A tool that has begun finishes first, so that you know what it did.<//>`}
+        ${turn.unsaved && html`<div class="reply muted"><${Markdown} text=${turn.unsaved} /></div>`}
+        ${!turn.busy && html`<${Ending} turn=${turn} onRetry=${onRetry} />`}
       </div>
       ${hasMargin(turn) && html`<${Margin} turn=${turn} />`}
     </article>
+  `;
+}
+
+/** Why a turn has no reply. Only the last turn has `onRetry`. */
+function Ending({ turn: { error, isCancelled, isUnanswered, unsaved, pauses }, onRetry }) {
+  const mayRetry = onRetry && isUnanswered && !pauses.length;
+  if (!(error || isCancelled || mayRetry)) return null;
+  const why = error ? sentence(error.message) : isCancelled ? "You stopped this reply." : "There is no reply.";
+  return html`
+    <${Notice} tone=${error ? "bad" : ""}>
+      <div class="filters spread">
+        <span>${why} Your message is stored${unsaved && ", and the unfinished reply is not"}.</span>
+        ${mayRetry && html`<${Button} icon="refresh-cw" onClick=${onRetry}>Retry<//>`}
+      </div>
+    <//>
   `;
 }
 

@@ -1,4 +1,5 @@
 // A conversation as a list of turns, built from the event stream or from stored messages. Pure functions.
+import { refusal } from "../../lib/api.js";
 
 /** `question` is the user's message: its `text`, `at` and perhaps `speaker`. */
 export const newTurn = (id, question) => ({
@@ -36,8 +37,6 @@ export function withEvent(turn, event) {
     }
     case "done":
       return { ...turn, busy: false, explained: true, pauses: event.reply.pauses, stopped: event.reply.stopped };
-    case "error":
-      return { ...turn, busy: false, error: event.error };
     default:
       return turn;
   }
@@ -55,8 +54,8 @@ function withTool(turn, id, fields) {
   return { ...turn, parts: turn.parts.with(index, { ...turn.parts[index], ...fields }) };
 }
 
-/** `messages` are oldest first. Traces, where there still are some, tell what each turn recalled and learned. */
-export function storedTurns(messages, traces, pauses) {
+/** `messages` are oldest first. `outcomes` tell the rest of a turn; for one that has none, a trace may. */
+export function storedTurns({ messages, outcomes, traces, pauses }) {
   const turns = [];
   for (const message of messages) {
     const asked = message.source === "user";
@@ -65,26 +64,56 @@ export function storedTurns(messages, traces, pauses) {
   }
   if (turns.length) turns.push({ ...turns.pop(), pauses });
   return turns.map((turn) => {
-    const own = traces.filter((trace) => trace.messages.includes(turn.id));
-    const findings = own.flatMap((trace) => trace.findings);
-    return {
-      ...turn,
-      explained: own.length > 0,
-      recalled: own.at(-1)?.recalled ?? [],
-      learned: [...new Set(own.flatMap((trace) => trace.learned))].map((id) => ({ id })),
-      findings: findings.length ? findings : turn.findings,
-    };
+    const outcome = outcomes.find(({ question }) => question === turn.id);
+    return outcome ? withOutcome(turn, outcome) : withTraces(turn, traces);
   });
 }
 
-function withMessage(turn, { source, text, metadata }) {
-  if (source === "user") return turn;
+function withOutcome(turn, { ending, stopped, error, retry_at, recalled, learned, refused, findings, text }) {
+  const isUnanswered = turn.isUnanswered && ending !== "done";
+  return {
+    ...(text ? withText(turn, "text", text) : turn),
+    ...{ recalled, learned, refused, findings, stopped, isUnanswered },
+    explained: true,
+    isCancelled: isUnanswered && ending === "cancelled",
+    error: isUnanswered && error && refusal(0, error, (new Date(retry_at) - Date.now()) / 1000),
+  };
+}
+
+function withTraces(turn, traces) {
+  const own = traces.filter((trace) => trace.messages.includes(turn.id));
+  const findings = own.flatMap((trace) => trace.findings);
+  return {
+    ...turn,
+    explained: own.length > 0,
+    recalled: own.at(-1)?.recalled ?? [],
+    learned: [...new Set(own.flatMap((trace) => trace.learned))].map((id) => ({ id })),
+    findings: findings.length ? findings : turn.findings,
+  };
+}
+
+/** A stored turn that is still being written, by a request that this page does not hold. */
+export function asRunning(turn) {
+  const parts = turn.parts.map((part) => (part.type === "tool" ? { status: "running", ...part } : part));
+  return { ...turn, parts, busy: true };
+}
+
+/** The stored turn, with the text that `live` was in the middle of when it broke off. */
+export function withUnsaved(turn, live) {
+  const last = live?.question?.text === turn.question?.text ? live?.parts.at(-1) : null;
+  const isStored = (text) => turn.parts.some((part) => part.text?.includes(text.trim()));
+  return turn.isUnanswered && last?.type === "text" && !isStored(last.text) ? { ...turn, unsaved: last.text } : turn;
+}
+
+function withMessage(turn, { source, text, speaker, metadata }) {
+  if (source === "user") return { ...turn, isUnanswered: !speaker };
   if (source === "tool") {
-    const named = metadata.name ? { name: metadata.name } : {};
-    return withTool(turn, metadata.tool_call_id, { ...named, result: text, status: metadata.status ?? "ok" });
+    const given = { ...(metadata.name && { name: metadata.name }), ...(metadata.args && { args: metadata.args }) };
+    return withTool(turn, metadata.tool_call_id, { ...given, result: text, status: metadata.status ?? "ok" });
   }
   if (text) turn = { ...turn, parts: [...turn.parts, { type: "text", text }] };
   if (metadata.flagged) turn = { ...turn, findings: [{ kind: "claim", action: "observed" }] };
   const calls = Array.isArray(metadata.tool_calls) ? metadata.tool_calls : [];
+  turn = { ...turn, isUnanswered: calls.length > 0 };
   return calls.reduce((turn, { id, name, args }) => withTool(turn, id, { name, args }), turn);
 }

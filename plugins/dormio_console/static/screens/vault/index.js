@@ -12,7 +12,7 @@ import { Import, useImports } from "./import.js";
 const NO_FILTERS = { q: "", layer: "", label: "", day: "", history: false };
 
 export function Vault({ id }) {
-  const { api } = useSession();
+  const { api, has } = useSession();
   const [filters, setFilters] = useState(NO_FILTERS);
   const [open, setOpen] = useState(null);
   const adding = useForm("new memory");
@@ -61,6 +61,9 @@ export function Vault({ id }) {
           action=${html`<${Button} icon="upload" onClick=${() => setOpen("import")}>Choose a file<//>`}>
           Drop an export from ChatGPT, Claude or Mem0 on this page, add a memory, or start a chat.
         <//>`;
+  // A search always gives what is nearest, however far that is.
+  const isWorded = (hit) => !hit.why || hit.why.some(({ signal }) => signal === "keywords");
+  const isOnlyNear = has("hybrid") && !found.loading && found.data?.length > 0 && !found.data.some(isWorded);
   const typed = (name) => ({ value: filters[name], onInput: (event) => set({ [name]: event.target.value }) });
   return html`
     <${Page} title="Vault" about="Everything that this scope remembers, and where it came from." actions=${actions}>
@@ -87,6 +90,8 @@ export function Vault({ id }) {
         This is what was true at the end of ${date(endOfDay)}.${" "}
         <button class="link" onClick=${() => set({ day: "" })}>Back to now</button>
       <//>`}
+      ${isOnlyNear &&
+      html`<${Notice}>Nothing matches these words. What follows is nearest in meaning, and may be unrelated.<//>`}
       <${Loaded} state=${found} empty=${empty}>
         ${(items) => html`
           <ul class="rows card" aria-label="Memories" aria-busy=${found.loading}>
