@@ -1,5 +1,5 @@
 """The file and its connections. Each piece of work is a plain function, run whole, in one transaction, in a thread.
-Only a lookup of a few rows runs on the event loop, because handing it to a thread takes several times as long.
+Only work on a few rows runs on the event loop, because handing it to a thread takes longer than doing it.
 
 A task that is cancelled stops waiting, but its function still commits or rolls back, so no transaction is left open.
 """
@@ -13,12 +13,13 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from functools import partial
+from itertools import count
 from pathlib import Path
 from sqlite3 import Connection
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from dormio import InputError, StoreError
 from dormio_sqlite import Settings
@@ -38,6 +39,9 @@ and the analyses, and an older file gets the version only once all of those have
 OLDEST_SQLITE = (3, 35)
 READERS = 4
 _LOCK_POLL = 0.002
+_BRIEF_BYTES = 20_000
+_BRIEF_STEPS = 2500
+"""Of SQLite's virtual machine: enough to read about two hundred rows."""
 
 logger = logging.getLogger("dormio.sqlite")
 
@@ -63,6 +67,8 @@ class Database:
         self._writer: ThreadPoolExecutor | None = None
         self._readers: ThreadPoolExecutor | None = None
         self._sweeper: Sweeper | None = None
+        self._home: int | None = None  # the thread that opened the file; no other event loop gets a connection
+        self._writes: set[Future[Any]] = set()  # those that the writer's thread has yet to finish
 
     async def open(self) -> None:
         self._writer = ThreadPoolExecutor(1, "dormio-sqlite-writer")
@@ -70,6 +76,7 @@ class Database:
         self._readers = ThreadPoolExecutor(READERS, "dormio-sqlite-reader") if self._path else self._writer
         if self._path:
             open_files.add(self)
+            self._home = threading.get_ident()
         try:
             await self._run(self._writer, self._prepare)
         except BaseException:
@@ -105,17 +112,21 @@ class Database:
             return await asyncio.to_thread(between_forks, self._stored_version), len(MIGRATIONS)
 
     async def read(self, work: Callable[[Connection], T], *, brief: bool = False) -> T:
-        """`brief` work reads a few rows by an index. No writer makes it wait; if anything else would, a thread does."""
-        if brief and self._path and self._readers:
-            with self._plain_errors():
-                try:
-                    return between_forks(lambda: self._attempt("BEGIN", work))
-                except sqlite3.OperationalError as error:
-                    if _code(error) != sqlite3.SQLITE_BUSY:
-                        raise
+        """Work that is usually `brief` is tried on the event loop first."""
+        if brief and threading.get_ident() == self._home:
+            await asyncio.sleep(0)  # so that a run of calls lets other tasks go on
+            with self._plain_errors(), _unless_slow():
+                if self._readers:
+                    return between_forks(lambda: self._attempt("BEGIN", partial(_briefly, work)))
         return await self._run(self._readers, lambda: self._transact("BEGIN", work))
 
-    async def write(self, work: Callable[[Connection], T]) -> T:
+    async def write(self, work: Callable[[Connection], T], *, brief: bool = False) -> T:
+        """`brief` work is done on the event loop, unless it would wait for a lock, the disk or an earlier write."""
+        if brief and threading.get_ident() == self._home:
+            await asyncio.sleep(0)
+            with self._plain_errors(), _unless_slow():
+                if self._can_write_at_once():
+                    return between_forks(lambda: self._attempt("BEGIN IMMEDIATE", partial(_afresh, work)))
         return await self._run(self._writer, lambda: self._write(work))
 
     async def wipe(self, work: Callable[[Connection], T]) -> T:
@@ -136,19 +147,21 @@ class Database:
         if threads is None:
             raise StoreError("the store is not open; use it inside its `async with` block")
         with self._plain_errors():
-            return await asyncio.get_running_loop().run_in_executor(threads, between_forks, work)
+            job = threads.submit(between_forks, work)
+            if threads is self._writer:
+                self._writes.add(job)
+                job.add_done_callback(self._writes.discard)
+            return await asyncio.wrap_future(job)
+
+    def _can_write_at_once(self) -> bool:
+        sweeper = self._sweeper
+        is_idle = self._writer is not None and not self._writes
+        return is_idle and not self._settings.fsync and bool(sweeper and sweeper.has_written and not sweeper.is_due())
 
     def _write(self, work: Callable[[Connection], T]) -> T:
-        def afresh(db: Connection) -> T:
-            # SQLite does not notice another handle's sweep, and would write a cached page back with what was wiped.
-            wipes, scrubbed = db.execute(SQL["upkeep"]).fetchone()
-            if wipes != scrubbed:
-                db.execute("PRAGMA shrink_memory")
-            return work(db)
-
         if sweeper := self._connect_sweeper():
             sweeper.start()
-        result = self._transact("BEGIN IMMEDIATE", afresh)
+        result = self._transact("BEGIN IMMEDIATE", partial(_afresh, work))
         if sweeper and sweeper.is_due():
             self._checkpoint()
         return result
@@ -309,6 +322,36 @@ class Database:
 
     def _error(self, fault: str) -> StoreError:
         return StoreError(f"store {self._path or ':memory:'}: {fault}")
+
+
+def _afresh(work: Callable[[Connection], T], db: Connection) -> T:
+    # SQLite does not notice another handle's sweep, and would write a cached page back with what was wiped.
+    wipes, scrubbed = db.execute(SQL["upkeep"]).fetchone()
+    if wipes != scrubbed:
+        db.execute("PRAGMA shrink_memory")
+    return work(db)
+
+
+def _briefly(work: Callable[[Connection], T], db: Connection) -> T:
+    """Stop the work if it goes on for long, or meets a large value."""
+    tenths = count(1)  # SQLite counts steps across a statement's runs, so the first call may come at once
+    longest = db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _BRIEF_BYTES)
+    db.set_progress_handler(lambda: next(tenths) >= 10, _BRIEF_STEPS // 10)
+    try:
+        return work(db)
+    finally:
+        db.set_progress_handler(None, 0)
+        db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, longest)
+
+
+@contextmanager
+def _unless_slow() -> Iterator[None]:
+    """Leave the block, with nothing done, if its work would have to wait or was stopped."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        if _code(error) not in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_INTERRUPT, sqlite3.SQLITE_TOOBIG):
+            raise
 
 
 def _code(error: sqlite3.Error) -> int:

@@ -14,6 +14,7 @@ from dormio_sqlite.writing import check_fence
 _SWEPT_PER_PUT = 16
 """Each put removes more expired entries than it can add, so they never pile up."""
 _LONGEST_TTL = 1e11
+_BRIEF_CHARACTERS = 20_000
 
 
 class SQLiteState:
@@ -56,13 +57,13 @@ class SQLiteState:
             row = (scope, namespace, key, expires_at, content, listed(about) if about else None, encoded)
             return db.execute(SQL["put_state"], row).lastrowid or 0
 
-        return await self._database.write(put)
+        return await self._database.write(put, brief=len(encoded) < _BRIEF_CHARACTERS)
 
     async def delete(self, scope: Scope, namespace: str, key: str, *, expect: int | None = None) -> bool:
         def delete(db: Connection) -> bool:
             return db.execute(SQL["delete_state"], _address(scope, namespace, key) | {"expect": expect}).rowcount > 0
 
-        return await self._database.write(delete)
+        return await self._database.write(delete, brief=True)
 
     async def scan(
         self,

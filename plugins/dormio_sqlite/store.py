@@ -15,8 +15,8 @@ from dormio_sqlite.sql import SQL, listed
 from dormio_sqlite.state import SQLiteState
 from dormio_sqlite.vectors import VectorCache
 
-_FEW = 20
-_FEW_EDGES = 500
+_FEW = 8
+_BRIEF_CHARACTERS = 4000
 
 
 class SQLiteStore:
@@ -42,12 +42,12 @@ class SQLiteStore:
         def read(db: Connection) -> list[Any]:
             return db.execute(SQL["heads"], (listed(scopes),)).fetchall()
 
-        rows = await self._database.read(read, brief=_are_few(scopes))
+        rows = await self._database.read(read, brief=True)
         heads = {path: Head(*counters) for path, *counters in rows}
         return [heads.get(scope, Head()) for scope in scopes]
 
     async def find(self, scopes: Sequence[Scope], query: Query) -> list[Record]:
-        return await self._database.read(lambda db: reading.find(db, scopes, query), brief=_are_few(query.ids))
+        return await self._database.read(lambda db: reading.find(db, scopes, query), brief=True)
 
     async def analysed(
         self, scope: Scope, query: Query, model: str | None, positions: Sequence[int] | None = None
@@ -82,9 +82,8 @@ class SQLiteStore:
         after: str | None = None,
         limit: int | None = None,
     ) -> list[Edge]:
-        brief = _are_few(touching) and limit is not None and limit <= _FEW_EDGES
         return await self._database.read(
-            lambda db: reading.edges(db, scopes, touching, pending, after, limit), brief=brief
+            lambda db: reading.edges(db, scopes, touching, pending, after, limit), brief=True
         )
 
     async def unindexed(self, scope: Scope, fragments: Sequence[str]) -> list[Record]:
@@ -95,7 +94,7 @@ class SQLiteStore:
 
     async def apply(self, scope: Scope, batch: Batch) -> list[Record]:
         if not batch.purge:
-            return await self._database.write(lambda db: writing.Writer(db, scope).apply(batch))
+            return await self._database.write(lambda db: writing.Writer(db, scope).apply(batch), brief=_is_small(batch))
         try:
             return await self._database.wipe(lambda db: writing.Writer(db, scope).apply(batch))
         finally:
@@ -106,10 +105,10 @@ class SQLiteStore:
             rows = db.execute(SQL["unembedded"], {"path": scope, "model": model, "since": since, "limit": limit})
             return [Record.model_validate_json(body) for (body,) in rows.fetchall()]
 
-        return await self._database.read(read)
+        return await self._database.read(read, brief=True)
 
     async def attach(self, scope: Scope, model: str, vectors: Sequence[tuple[Record, Vectors]]) -> None:
-        await self._database.write(lambda db: writing.attach(db, scope, model, vectors))
+        await self._database.write(lambda db: writing.attach(db, scope, model, vectors), brief=len(vectors) <= _FEW)
 
     async def scopes(self, under: Scope | None = None) -> list[Scope]:
         statement = SQL["all_scopes" if under is None else "scopes_under"]
@@ -122,5 +121,6 @@ class SQLiteStore:
             await self._database.read(self._cache.notice_wipes)
 
 
-def _are_few(keys: Sequence[str] | None) -> bool:
-    return keys is not None and len(keys) <= _FEW
+def _is_small(batch: Batch) -> bool:
+    is_few = len(batch.put) + len(batch.link) + len(batch.unlink) <= _FEW and not batch.delete
+    return is_few and sum(len(record.text) for record, _ in batch.put) <= _BRIEF_CHARACTERS
