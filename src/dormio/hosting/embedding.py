@@ -17,7 +17,7 @@ from dormio.errors import ModelError, StoreError, describe, status_of
 from dormio.hosting import snapshots
 from dormio.hosting.background import Background
 from dormio.hosting.failures import log
-from dormio.text import passages_of
+from dormio.text.indexing import parts_of
 
 if TYPE_CHECKING:
     from dormio.contracts.store import Store, Vectors
@@ -149,7 +149,7 @@ class Embedding:
 
     async def _accepted(self, records: Sequence[Record], tries: int = 2) -> list[tuple[Record, Vectors]]:
         """The vectors of all but the records that the embedder refuses, which halving the batch finds."""
-        texts = [[passage.text for passage in passages_of(record)] for record in records]
+        texts = [[text for _, _, text in parts_of(record)] for record in records]
         if (rows := await self.embed([text for group in texts for text in group])) is not None:
             ends = list(accumulate(map(len, texts)))
             return [(record, rows[start:end]) for record, start, end in zip(records, [0, *ends], ends, strict=False)]

@@ -7,7 +7,7 @@ is evidently Spanish, German, French or Portuguese also yields that language's s
 import re
 import unicodedata
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import filterfalse
 
@@ -25,10 +25,12 @@ _MARKED = (
     r"(?<![a-z0-9+#])[a-z](?:(?:#|\+\+)(?![a-z+#])|\+(?![a-z0-9+]))"
     r"|\.(?:(?<![\w.]\.)|(?<=\b(?:asp|ado)\.)|(?<=\bvb\.))net(?![a-z])"
 )
-_TOKEN = re.compile(rf"{_MARKED}|[{_UNSPACED}]+|{_LETTER}+(?:'{_LETTER}+)?|[{_EMOJI}]")
 _ASCII_TOKEN = re.compile(rf"{_MARKED}|[a-z0-9]+(?:'[a-z0-9]+)?")
-_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
-_IS_HAN = re.compile(f"[{_HAN}]")
+# These are compiled on first use: their wide ranges make that slow, and ASCII text needs none of them.
+_TOKEN = rf"{_MARKED}|[{_UNSPACED}]+|{_LETTER}+(?:'{_LETTER}+)?|[{_EMOJI}]"
+_IS_UNSPACED = f"[{_UNSPACED}]"
+_IS_HAN = f"[{_HAN}]"
+_compiled = cache(re.compile)
 _IS_CYRILLIC = re.compile("[\u0400-\u04ff]")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 # Soft hyphens, zero-width characters, and the optional vowel points of Hebrew and Arabic.
@@ -94,7 +96,7 @@ def _split(text: str) -> list[str]:
         words = _ASCII_TOKEN.findall(text.lower())
     else:
         text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).casefold()
-        words = _TOKEN.findall(text.replace("’", "'"))
+        words = _compiled(_TOKEN).findall(text.replace("’", "'"))
     return [_ELISION.sub("", word) if "'" in word else word for word in words]
 
 
@@ -113,7 +115,7 @@ def _terms(words: list[str], languages: Iterable[str]) -> list[str]:
     found: list[str] = []
     spaced: list[str] = []
     for word in filterfalse(_COMMON.__contains__, words):
-        if not word.isascii() and _IS_UNSPACED.match(word):
+        if not word.isascii() and _compiled(_IS_UNSPACED).match(word):
             found += _grams(word)
         elif term := _main_term(word := word[:MAX_TERM_LENGTH]):
             found.append(term)
@@ -125,7 +127,7 @@ def _terms(words: list[str], languages: Iterable[str]) -> list[str]:
 
 def _grams(run: str) -> list[str]:
     """Pairs of characters stand in for words where no space marks them; one Han character can be a word too."""
-    singles = [char for char in run if char not in _COMMON_HAN and (len(run) == 1 or _IS_HAN.match(char))]
+    singles = [char for char in run if char not in _COMMON_HAN and (len(run) == 1 or _compiled(_IS_HAN).match(char))]
     pairs = [run[i : i + 2] for i in range(len(run) - 1)]
     return singles + [pair for pair in pairs if not _COMMON_HAN.issuperset(pair)]
 
