@@ -9,7 +9,7 @@ import numpy as np
 
 from dormio import Hit, Host, Search, Vectors
 
-from .cache import IndexCache
+from .cache import CachedScope, IndexCache
 from .cues import Cues
 from .index import ScopeIndex
 from .loading import Loader
@@ -38,17 +38,27 @@ class Searcher:
         if not any(indexes) and all(entry.whole for entry in entries):
             return []
         question = _question(search, indexes, self._cues)
-        if in_store := [
-            StoreSearch(self._host.store, self._loader, each, search, question) for each in entries if not each.whole
-        ]:
-            vector, *_ = await asyncio.gather(self._by_meaning(question, in_store), *(a.by_words() for a in in_store))
-            indexes += [await older.indexed() for older in in_store]
-        else:
-            vector = await self._by_meaning(question, [])
-        return await asyncio.to_thread(self._hits, indexes, search, question, vector)
+        partial = [entry for entry in entries if not entry.whole]
+        older, vector = await self._fetch(partial, search, question)
+        if older and (better := _question(search, indexes + older, self._cues)) != question:
+            # Only the older records know one of its words, or someone whom it names.
+            if better.text != question.text:
+                older, vector = await self._fetch(partial, search, better)
+            question = better
+        return await asyncio.to_thread(self._hits, indexes + older, search, question, vector)
 
     def close(self) -> None:
         self._scanner.shutdown(wait=False)
+
+    async def _fetch(
+        self, partial: list[CachedScope], search: Search, question: Question
+    ) -> tuple[list[ScopeIndex], Vectors | None]:
+        """The store's candidates from the scopes that are held in part, and the query's vector."""
+        if not partial:
+            return [], await self._by_meaning(question, [])
+        in_store = [StoreSearch(self._host.store, self._loader, entry, search, question) for entry in partial]
+        vector, *_ = await asyncio.gather(self._by_meaning(question, in_store), *(a.by_words() for a in in_store))
+        return [await each.indexed() for each in in_store], vector
 
     async def _by_meaning(self, question: Question, in_store: list[StoreSearch]) -> Vectors | None:
         """The query's vector, once the store has been searched with it."""

@@ -70,15 +70,19 @@ SELECT number, position, version FROM records WHERE scope = ? AND id = ?;
 -- name: any_missing
 SELECT 1 FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM records WHERE scope = ? AND records.id = value);
 
--- name: put_record
+-- name: add_record
+-- Not an upsert: that could fire a trigger, so SQLite would first copy each page that it changes to a temporary file.
 INSERT INTO records VALUES (
-    :number, :scope, :id, :position, :version, :at, :until, :expires_at, :archived, :layer, :kind, :source,
+    NULL, :scope, :id, :position, :version, :at, :until, :expires_at, :archived, :layer, :kind, :source,
     :importance, :key, :label, :conversation, :body
-)
-ON CONFLICT (number) DO UPDATE SET
+);
+
+-- name: update_record
+UPDATE records SET
     version = :version, at = :at, until = :until, expires_at = :expires_at, archived = :archived, layer = :layer,
     kind = :kind, source = :source, importance = :importance, key = :key, label = :label,
-    conversation = :conversation, body = :body;
+    conversation = :conversation, body = :body
+WHERE number = :number;
 
 -- name: delete_record
 DELETE FROM records WHERE number = ?;
@@ -102,7 +106,9 @@ UPDATE indexed SET length = ?, terms = ? WHERE record = ?;
 DELETE FROM indexed WHERE record = ? RETURNING passages, length, terms;
 
 -- name: add_postings
-INSERT INTO postings SELECT :scope, key, :slot, value FROM json_each(:counts);
+-- In order, so that a large batch writes each page of the index once.
+INSERT INTO postings SELECT ?, term.key, CAST(slot.key AS INTEGER), term.value
+FROM json_each(?) AS slot, json_each(slot.value) AS term ORDER BY 2, 3;
 
 -- name: delete_postings
 DELETE FROM postings

@@ -30,6 +30,7 @@ class Writer:
         self._scope, self._revision = known or (db.execute(SQL["add_scope"], (path,)).lastrowid or 0, 0)
         self._passages = 0
         self._length = 0
+        self._postings: dict[int, dict[str, int]] = {}  # by slot; they are written together, at the end
 
     def apply(self, batch: Batch) -> list[Record]:
         self._check(batch)
@@ -53,7 +54,13 @@ class Writer:
         self._db.execute(SQL["set_indexed"], (*self._add_postings(number, passages), number))
         self._advance(removes=False)
 
+    def _write_postings(self) -> None:
+        if self._postings:
+            self._db.execute(SQL["add_postings"], (self._scope, json.dumps(self._postings, ensure_ascii=False)))
+            self._postings = {}
+
     def _advance(self, *, removes: bool) -> None:
+        self._write_postings()
         counters = {"revision": self._revision, "removals": removes, "passages": self._passages, "length": self._length}
         self._db.execute(SQL["advance"], {"scope": self._scope, **counters})
 
@@ -91,7 +98,7 @@ class Writer:
         record = record.model_copy(update=place)
         times = {name: microseconds(getattr(record, name)) for name in ("at", "until", "expires_at")}
         row = vars(record) | times | {"number": existing, "scope": self._scope, "body": _body(record)}
-        added = self._db.execute(SQL["put_record"], row).lastrowid
+        added = self._db.execute(SQL["update_record" if existing else "add_record"], row).lastrowid
         number = existing or added or 0
         self._db.execute(SQL["add_analysis"], (number, analysis_of(record)))
         if existing:
@@ -115,9 +122,8 @@ class Writer:
         if max(len(passages), *(len(passage.terms) for passage in passages)) > LOW_MASK:
             raise InputError(f"a record may have at most {LOW_MASK:,} passages, and a passage as many terms")
         for slot, passage in enumerate(passages, number << LOW_BITS):
-            counts = {term: n << LOW_BITS | len(passage.terms) for term, n in Counter(passage.terms).items()}
-            postings = {"scope": self._scope, "slot": slot, "counts": json.dumps(counts, ensure_ascii=False)}
-            self._db.execute(SQL["add_postings"], postings)
+            counts = Counter(passage.terms)
+            self._postings[slot] = {term: n << LOW_BITS | len(passage.terms) for term, n in counts.items()}
         terms = [term for passage in passages for term in passage.terms]
         self._length += len(terms)
         return len(terms), listed(set(terms))
@@ -128,6 +134,8 @@ class Writer:
             self._passages -= passages
 
     def _delete_postings(self, number: int, length: int, terms: str) -> None:
+        if number << LOW_BITS in self._postings:  # the batch writes this record twice
+            self._write_postings()
         slots = {"first": number << LOW_BITS, "end": (number + 1) << LOW_BITS}
         self._db.execute(SQL["delete_postings"], {"scope": self._scope, "terms": terms, **slots})
         self._length -= length

@@ -1,33 +1,33 @@
 """Time and memory in one scope of up to a million messages: python -m tests.bench.scale [--sizes N ...]
 
 Messages are ten made-up words, as unevenly frequent as real ones, and a vector is the sum of its words' random vectors.
-Each size is filled in one process and searched in another, so that each has its own peak memory. Times are CPU times.
+Each size is filled in one process and searched in another, which has its own peak memory. Times are CPU times.
 """
 
 import argparse
 import asyncio
 import multiprocessing
 import resource
+import sqlite3
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import islice, product
 from pathlib import Path
 from statistics import median
 
 import numpy as np
+from tests.bench.filling import indexed, open_store, write
 
-import dormio_sqlite
-from dormio import Batch, Memory, Query, Record, Scope
-from dormio.text import passages_of
+from dormio import Memory, Record, Scope
 
 SCOPE = Scope("user:bench")
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmprtvz" for vowel in "aiou"]
 WORDS = ["".join(each) for each in islice(product(SYLLABLES, repeat=3), 0, None, 5)]
 START = datetime(2020, 1, 1, tzinfo=UTC)
-BATCH = 5000
-QUERIES = 30
+NEEDLES, SEED = 30, 10_000
 
 
 class Synthetic:
@@ -71,33 +71,35 @@ async def timed(work):
 
 
 async def fill(path, size):
-    embedder, start = Synthetic(), time.process_time()
-    async with dormio_sqlite.SQLite(dormio_sqlite.Settings(fsync=False)).open(path) as store:
-        for first in range(0, size, BATCH):
-            records = messages(first, min(BATCH, size - first))
-            stored = await store.apply(SCOPE, Batch(put=[(record, passages_of(record)) for record in records]))
-            vectors = await embedder.embed([record.text for record in records])
-            await store.attach(SCOPE, embedder.name, list(zip(stored, vectors[:, None], strict=True)))
-    each = 1e6 * (time.process_time() - start) / size
-    return f"fill {each:.0f} µs a record, peak {peak_mb():.0f} MB, file {path.stat().st_size / 1e6:,.0f} MB"
+    """The needles and a seed go through the store. The rest are copies of the seed, which SQL makes much faster."""
+    embedder, records = Synthetic(), messages(0, NEEDLES + SEED)
+    async with open_store(path) as store:
+        await write(store, SCOPE, await indexed(records, embedder), embedder.name)
+    with closing(sqlite3.connect(path, isolation_level=None)) as db:
+        db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -200000")
+        db.execute("CREATE TEMP TABLE plan AS SELECT ? AS needles", (NEEDLES,))
+        db.execute("CREATE TEMP TABLE shifts (shift INTEGER)")
+        db.executemany("INSERT INTO shifts VALUES (?)", [(shift,) for shift in range(SEED, size, SEED)])
+        db.executescript(Path(__file__).with_suffix(".sql").read_text())
+    return f"filled in {time.process_time():.0f} s, a file of {path.stat().st_size / 1e6:,.0f} MB"
 
 
 async def search(path, size):
-    """A query is four words of a message, which should then be among the first ten hits."""
-    ids = tuple(f"m{n:07}" for n in np.random.default_rng(1).choice(size, QUERIES, replace=False))
+    """A query is four words of a needle, one of the oldest messages, which should be among the first ten hits."""
+    recalls, found, writes, forgettings = [], 0, [], []
     async with Memory.open(path, embedder=Synthetic()) as memory:
-        recalls, found, writes, forgettings = [], 0, [], []
-        for record in await memory.find(SCOPE, Query(ids=ids)):
-            taken, hits = await timed(memory.recall(SCOPE, " ".join(record.text.split()[:4])))
+        for needle in messages(0, NEEDLES + SEED)[:NEEDLES]:
+            taken, hits = await timed(memory.recall(SCOPE, " ".join(needle.text.split()[:4])))
             recalls.append(taken)
-            found += record.id in [hit.record.id for hit in hits]
-        for record in messages(size, 5):
-            taken, added = await timed(memory.add_messages(SCOPE, [{"role": "user", "content": record.text}]))
+            found += needle.id in [hit.record.id for hit in hits]
+        for _ in range(5):
+            talk = [{"role": "user", "content": record.text} for record in messages(time.time_ns() % 10**8, 100)]
+            taken, said = await timed(memory.add_messages(SCOPE, talk))
             writes.append(taken + (await timed(memory.flush()))[0])
-            forgettings.append((await timed(memory.forget(SCOPE, added.added[0].id)))[0])
+            forgettings.append((await timed(memory.forget(SCOPE, said.added[0].id)))[0])
     return (
-        f"first recall {recalls[0]:,.0f} ms, then {median(recalls[1:]):.1f} ms, {found} of {QUERIES} found; "
-        f"add {median(writes):.1f} ms; forget {median(forgettings):.0f} ms; peak {peak_mb():,.0f} MB"
+        f"first recall {recalls[0]:,.0f} ms, then {median(recalls[1:]):.1f} ms, {found} of {NEEDLES} found; add 100 "
+        f"{median(writes):.0f} ms; forget {median(forgettings):.0f} ms; peak {peak_mb():,.0f} MB"
     )
 
 
@@ -107,7 +109,9 @@ def run(work, *arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
+    parser.add_argument(
+        "--sizes", type=int, nargs="+", default=[10_000, 100_000, 1_000_000], help="multiples of 10,000"
+    )
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the filled files between runs")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

@@ -116,6 +116,20 @@ class Bench:
         async with Agent(ScriptedModel(peers.REPLY), store=path, embedder=WordEmbedder()) as agent:
             await self.race(f"a turn at {size:,}", partial(whole_turn, agent), "one node", peers.one_node_graph())
 
+    async def cold(self, size):
+        """The first recall after each opening, beside the later ones. Only the first opening has modules to load."""
+        firsts, later = [], []
+        for opening in range(5):
+            async with self.filled(size, WordEmbedder()) as memory:
+                queries = random.Random(opening).choices(self.corpus.queries, k=self.rounds)
+                first, *rest = [await milliseconds(memory.recall(SCOPE, query)) for query in queries]
+            firsts, later = [*firsts, first], later + rest
+        cold, warm = median(firsts), median(later)
+        print(
+            f"{f'a first recall at {size:,}':32} {cold:.0f} ms (the very first {firsts[0]:.0f}), then {warm:.1f} ms   "
+            f"cold/warm {cold / warm:.0f} ({firsts[0] / warm:.0f})   load {os.getloadavg()[0]:.1f}"
+        )
+
     async def deletion(self, size):
         """The recall that follows a deletion, beside the one after it."""
         async with self.filled(size, WordEmbedder()) as memory:
@@ -167,6 +181,7 @@ SIZES = {
     "mem0": [1000, 10_000],
     "turn": [1000, 10_000],
     "graph": [10_000],
+    "cold": [500, 10_000],
     "deletion": [10_000],
     "crowd": [100_000],
     "load": [3000],
