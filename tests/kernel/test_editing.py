@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from dormio import InputError, Memory, Query, vocabulary
+from dormio import ConflictError, InputError, Memory, Query, vocabulary
 
 ANA = "user:ana"
 FACTS = Query(kinds=("fact",))
@@ -79,3 +79,14 @@ async def test_forgetting_an_edited_fact_takes_its_earlier_values(memory):
     await memory.update(ANA, old.id, text="Is allergic to soy")
     await memory.forget(ANA, old.id)
     assert "sesame" not in str([row async for row in memory.export(ANA)])
+
+
+async def test_an_edit_from_values_that_have_changed_since_is_refused(memory):
+    fact = await memory.remember("user:ana", "Budget: 100", expires_at="2099-01-01T00:00:00Z")
+    seen = {"text": "Budget: 100", "expires_at": "2099-01-01T01:00:00+01:00"}
+    await memory.update("user:ana", fact.id, text="Budget: 1000", expected=seen)
+    with pytest.raises(ConflictError, match="the text has changed"):
+        await memory.update("user:ana", fact.id, text="Budget: 250", expected=seen)
+    with pytest.raises(InputError, match="may name only"):
+        await memory.update("user:ana", fact.id, text="Budget: 250", expected={"txet": ""})
+    assert (await memory.get("user:ana", fact.id)).text == "Budget: 1000"

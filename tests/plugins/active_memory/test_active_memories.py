@@ -106,6 +106,16 @@ async def test_a_batch_with_missing_or_repeated_text_changes_nothing(notes, old,
     assert await notes.get(ANA, made.id) == made
 
 
+@pytest.mark.parametrize("saved", ["Budget: 1000", "Budget: 100.50", "Budget: 100,000"])
+async def test_quoted_text_is_never_found_in_a_longer_number(notes, saved):
+    made = await notes.create(ANA, "Trip", content={"money": saved})
+    update = {"section": "money", "content": "Budget: 250", "old_content": "Budget: 100"}
+    with pytest.raises(InputError, match="not in the section"):
+        await notes.update(ANA, made.id, [update])
+    await notes.update(ANA, made.id, [{"section": "money", "action": "insert", "content": "Budget: 100, or so."}])
+    assert (await notes.update(ANA, made.id, [update])).sections["money"].content == f"{saved}\nBudget: 250, or so."
+
+
 async def test_updates_from_two_replicas_at_once_lose_nothing(parts, monkeypatch):
     monkeypatch.setattr("dormio_active_memory.api.LOCK_SECONDS", 500)  # the last writer waits for all the others
     async with Memory.open(**parts) as one, Memory.open(**parts) as two:

@@ -311,6 +311,30 @@ async def test_extracted_and_imported_reminders_act_too(agent, reminders, clock,
     assert "fern" in await shown()
 
 
+@pytest.mark.parametrize(("condition", "is_time"), [("May", False), ("2031", False), ("tomorrow", True), ("9am", True)])
+async def test_in_a_models_condition_a_month_or_a_year_alone_is_a_topic(agent, reminders, condition, is_time):
+    record = Record(text="Book the cabin", layer="prospective", kind="reminder", metadata={"condition": condition})
+    await agent.memory.commit(ANA, Changes(add=[record]))
+    [made] = await reminders.list(ANA)
+    assert (made.due is not None, made.condition) == (is_time, None if is_time else condition)
+
+
+async def test_an_extracted_reminder_is_in_the_zone_of_the_device_that_asked(agent, reminders, model):
+    operation = {"action": "set_trigger", "id": "r", "condition": "tomorrow at 5pm", "task": "Ring mum"}
+    model.script[:] = [f"Sure. <MEMORY_EXTRACT>{json.dumps({'ops': [operation]})}</MEMORY_EXTRACT>"]
+    await agent.memory.remember(ANA, "Europe/Oslo", key="timezone")
+    await agent.run("Remind me to ring mum tomorrow at 5pm", scope=ANA, timezone="America/Lima")
+    [made] = await reminders.list(ANA)
+    assert (made.timezone, made.due.hour) == ("America/Lima", 17)
+
+
+async def test_completing_the_same_snoozed_occurrence_twice_skips_none(reminders, clock):
+    made = await reminders.create(ANA, "Pay the rent", due=timedelta(0), repeat="monthly")
+    snoozed = await reminders.snooze(ANA, made.id)
+    first, second = [await reminders.complete(ANA, made.id, due=snoozed.due) for _ in range(2)]
+    assert first.due == second.due < clock() + timedelta(days=32)
+
+
 async def test_the_agent_sets_and_completes_a_reminder(agent, reminders, model, clock):
     await agent.memory.remember(ANA, "Likes tea")
     block = {"ops": [{"action": "set_trigger", "id": "r", "condition": "in 1 hour", "task": "Ring mum"}]}

@@ -41,6 +41,10 @@ export function Dialog({ title, kind = "", onClose, children }) {
 export function FormDialog({ title, kind, submit, danger, disabled, onSubmit, onClose, children, ...rest }) {
   const { cancel = "Cancel", onCancel = onClose, onDone = onClose } = rest;
   const action = useAction();
+  const footer = useRef();
+  useLayoutEffect(() => {
+    if (action.error) footer.current.scrollIntoView({ block: "nearest" }); // in a long form it may be out of view
+  }, [action.error]);
   function send(event) {
     event.preventDefault();
     const fields = Object.fromEntries(new FormData(event.target));
@@ -58,7 +62,7 @@ export function FormDialog({ title, kind, submit, danger, disabled, onSubmit, on
       <form class="stack" onSubmit=${send} onKeyDown=${onKeyDown} onBeforeInput=${onBeforeInput}>
         ${children}
         <${Problem} error=${action.error} />
-        <footer>
+        <footer ref=${footer}>
           <${Button} onClick=${onCancel}>${cancel}<//>
           <${Button} type="submit" kind=${danger ? "danger" : "primary"} busy=${action.busy} disabled=${disabled}>
             ${submit}

@@ -148,8 +148,8 @@ function View({ graph, clusters, selected, onSelect, onAround, onPath }) {
               The graph cannot be drawn, but Find, the clusters, neighbourhoods and paths work as lists.
             <//>`
           : html`<div class="zoom">
-              <${Button} icon="zoom-in" label="Zoom in" onClick=${() => drawing.current.zoom(1.6)} />
-              <${Button} icon="zoom-out" label="Zoom out" onClick=${() => drawing.current.zoom(1 / 1.6)} />
+              <${Button} icon="zoom-in" label="Zoom in" data-repeats onClick=${() => drawing.current.zoom(1.6)} />
+              <${Button} icon="zoom-out" label="Zoom out" data-repeats onClick=${() => drawing.current.zoom(1 / 1.6)} />
               <${Button} icon="scan" label="Fit to the window" onClick=${() => drawing.current.fit()} />
             </div>`}
         <small class="caption">
