@@ -31,6 +31,8 @@ T = TypeVar("T")
 Rows = list[asyncpg.Record]
 
 _CONNECT_SECONDS = 10
+_ALIVE_SECONDS = 0.005
+"""A connection that answered this long before it was asked for, or since, is written to without being tried first."""
 _CHORE_GRACE = 5
 """Seconds that closing waits for upkeep."""
 _CHORE_PAUSE = 600
@@ -42,15 +44,20 @@ logger = logging.getLogger("dormio.postgres")
 class Session:
     """One attempt at a piece of work, on one connection."""
 
-    def __init__(self, connection: PoolConnectionProxy, *, own: bool) -> None:
+    def __init__(self, connection: PoolConnectionProxy, *, own: bool, is_alive: bool) -> None:
+        """`is_alive` says that the connection has only just answered."""
         self.connection = connection
         self.fetch = connection.fetch
         self.in_doubt = False
         """Whether the server may have committed something, so that the work must not be run again."""
         self._own = own
+        self._is_alive = is_alive
 
     async def commit(self, sql: str, *arguments: Any) -> Rows:
         """Run a statement that is its own transaction."""
+        if self._is_alive:
+            self.in_doubt = True
+            return await self.fetch(sql, *arguments)
         # Preparing first finds out a connection that has died, while the work can still safely be done again.
         statement = await self.connection.prepare(sql, name="" if self._own else None)
         self.in_doubt = True
@@ -74,6 +81,7 @@ class Database:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._chores: dict[Hashable, asyncio.Task[None]] = {}
         self._behind_pooler = False
+        self._answered: dict[int, float] = {}  # when each connection last did, by its server process; oldest first
         self._failed: dict[Hashable, float] = {}
 
     async def open(self) -> None:
@@ -121,11 +129,16 @@ class Database:
             session = None
             try:
                 pool = await self._current_pool()
+                lately = time.monotonic() - _ALIVE_SECONDS
                 connection = await self._acquire(pool)
                 try:
-                    session = Session(connection, own=self._own)
+                    process = connection.get_server_pid()
+                    is_alive = self._own and self._answered.pop(process, -math.inf) > lately
+                    session = Session(connection, own=self._own, is_alive=is_alive)
                     async with asyncio.timeout(None if slow else self.settings.timeout):
-                        return await work(session)
+                        result = await work(session)
+                    self._note_answer(process)
+                    return result
                 finally:
                     await asyncio.shield(_detached(self._release(pool, connection)))
             except faults.FAULTS as error:
@@ -156,6 +169,11 @@ class Database:
         if key not in self._chores and time.monotonic() - self._failed.get(key, -math.inf) > _CHORE_PAUSE:
             self._failed.pop(key, None)
             self._chores[key] = _detached(attempt())
+
+    def _note_answer(self, process: int) -> None:
+        self._answered[process] = time.monotonic()
+        if len(self._answered) > self.settings.pool_size:
+            del self._answered[next(iter(self._answered))]
 
     async def _connect(self, *url: Any, **options: Any) -> asyncpg.Connection:
         # A statement with a lifetime would have a timer, which keeps its caller's context.
