@@ -93,10 +93,12 @@ FROM (SELECT id, position AS place FROM dormio.records WHERE tenant = $1 AND sco
 WHERE vectors IS NOT NULL;
 
 -- name: unembedded
+-- When the counts show a vector for every passage, no record is looked at.
 SELECT position, version, body FROM dormio.records
 WHERE tenant = $1 AND scope = $2 AND version > $4 AND passages > 0 AND NOT EXISTS (
     SELECT FROM dormio.vectors WHERE tenant = $1 AND scope = $2 AND position = records.position AND model = $3 OFFSET 0
-)
+) AND (SELECT passages FROM dormio.scopes WHERE tenant = $1 AND scope = $2)
+    IS DISTINCT FROM (SELECT size FROM dormio.vector_sets WHERE tenant = $1 AND scope = $2 AND model = $3)
 ORDER BY version LIMIT $5;
 
 -- name: edges
