@@ -105,6 +105,12 @@ def sequels():
     return [Sequel(first[0], first[2:], requests, update, addition) for first, *requests, update, addition in rows]
 
 
+def kinds():
+    """For each kind of lasting fact, some statements of it and some requests that need it."""
+    lines = (line for path in sorted(HERE.glob("needs/*.txt")) for line in path.read_text("utf-8").splitlines())
+    return [[side.split(" | ") for side in line.split(" || ")] for line in lines if line]
+
+
 def word_matrix(feature_sets, least=3):
     """A row for each set, over the features that at least `least` sets have; and those features."""
     vectorizer = DictVectorizer()
@@ -116,17 +122,18 @@ def word_matrix(feature_sets, least=3):
 
 
 def fit(name, matrix, labels, groups, strength):
-    """A model of all the rows, and each row's log-odds by one that never saw its group. Prints their scores."""
+    """A model of all the rows, and each row's log-odds by one that never saw its group. A label may be None."""
+    known, labels = np.array([label is not None for label in labels]), np.array([bool(label) for label in labels])
 
     def model(rows):
-        return LogisticRegression(C=strength, max_iter=2000).fit(matrix[rows], labels[rows])
+        return LogisticRegression(C=strength, max_iter=2000).fit(matrix[rows & known], labels[rows & known])
 
-    labels, folds, unseen = np.array(labels), np.array(groups) % FOLDS, np.zeros(len(labels))
+    folds, unseen = np.array(groups) % FOLDS, np.zeros(len(labels))
     for fold in range(FOLDS):
         unseen[folds == fold] = model(folds != fold).decision_function(matrix[folds == fold])
-    scores = f"AUC {roc_auc_score(labels, unseen):.3f}, average precision {average_precision_score(labels, unseen):.3f}"
-    print(f"{name:32} {scores} ({labels.sum()} of {len(labels)})")
-    return model(folds >= 0), unseen
+    area, precision = (score(labels[known], unseen[known]) for score in (roc_auc_score, average_precision_score))
+    print(f"{name:32} AUC {area:.3f}, average precision {precision:.3f} ({labels.sum()} of {known.sum()})")
+    return model(known), unseen
 
 
 def save_words(path, features, weights, biases):

@@ -1,15 +1,18 @@
-"""Fits the heads that read a statement's vector: its traits, what needs it, and what ends it. Run clauses.py first."""
+"""Fits the heads that read a statement's vector: its traits, and what ends it. Run clauses.py first."""
 
 import json
 import random
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
+from unittest.mock import patch
 
 import embedding
 import numpy as np
 from corpus import FOLDS, LIVES, WEIGHTS, fit, impersonal, messages, save_words, sequels, word_matrix
+from needs import fit_map, save_matrices
 from scipy import sparse
-from scipy.special import expit, softmax
+from scipy.special import expit
 from tests.bench.lives import holds, steps_of
 
 from dormio import Record
@@ -21,10 +24,10 @@ from dormio_person.traits import TRAINED_ON, Traits
 
 VECTOR_SCALE = 2.5
 """Against the words, which are many more."""
-RANK = 48
 MODES = {"learned": TRAINED_ON, "vectors": "other", "words": None}
 START = datetime(2026, 1, 1, tzinfo=UTC)
 LABELS = {"instruction": "I", "profile": "P", "safety": "S", "episode": "E"}
+HOME, JOB = {"home", "live"}, {"job", "study"}
 
 
 def cut_statements():
@@ -36,21 +39,37 @@ def cut_statements():
     ]
 
 
-def traits_of_marks(marks):
-    labels = {mark.label for mark in marks} - {"X"}
+def traits_of_marks(marks, marks_limits):
+    """None stands for not labelled. Only some people have their limits marked, and only some spans have a topic."""
+    labels, topics = {mark.label for mark in marks} - {"X"}, {mark.topic for mark in marks}
     sorts = {name: label in labels for name, label in LABELS.items()}
-    return Traits(personal=bool(labels), change=any(mark.changes for mark in marks), **sorts)
+    vague = any(mark.label == "P" and mark.topic not in (*HOME, *JOB, "name") for mark in marks)
+    return Traits(
+        personal=bool(labels),
+        change=any(mark.changes for mark in marks),
+        home=bool(topics & HOME) or (None if vague else False),
+        job=bool(topics & JOB) or (None if vague else False),
+        limit="limit" in topics or (False if marks_limits or not labels & {"F", "S", "I"} else None),
+        **sorts,
+    )
+
+
+def traits_of_sequel(label, change):
+    sorts = {name: each == label for name, each in LABELS.items()}
+    profile = None if label == "P" else False
+    return Traits(personal=True, change=change, home=profile, job=profile, limit=None, **sorts)
 
 
 def fit_traits(cut):
     """Returns the traits of the cut statements by models that never saw them: with vectors, and by words alone."""
-    rows = [(person, text, traits_of_marks(marks)) for person, _, text, marks in cut]
+    with_limits = {person for person, *_, marks in cut if any(mark.topic == "limit" for mark in marks)}
+    rows = [(person, text, traits_of_marks(marks, person in with_limits)) for person, _, text, marks in cut]
+    nothing, unlabelled = (Traits(*[each] * len(Traits._fields)) for each in (False, None))
     for number, row in enumerate(sequels()):
-        sorts = {name: label == row.label for name, label in LABELS.items()}
-        rows.append((number, row.statement, Traits(personal=True, change=False, **sorts)))
-        rows.append((number, row.update, Traits(personal=True, change=True, **sorts)))
-        rows.append((number, row.addition, Traits(True, None, None, None, None, False)))
-        rows.append((number, row.requests[0], Traits(*[False] * 6)))
+        rows.append((number, row.statement, traits_of_sequel(row.label, False)))
+        rows.append((number, row.update, traits_of_sequel(row.label, True)))
+        rows.append((number, row.addition, unlabelled._replace(personal=True, change=False)))
+        rows.append((number, row.requests[0], nothing))
     groups, texts, labels = map(np.array, zip(*rows, strict=True))
     words, names = word_matrix([word_features(text) for text in texts])
     both = sparse.hstack([words, embedding.embed(texts.tolist()) * VECTOR_SCALE]).tocsr()
@@ -58,8 +77,7 @@ def fit_traits(cut):
     for kind, matrix in (("beside_vector", both), ("alone", words)):
         models, columns = [], []
         for trait, column in zip(Traits._fields, labels.T, strict=True):
-            known = np.array([label is not None for label in column])
-            model, odds = fit(f"{trait}, {kind}", matrix[known], column[known].astype(bool), groups[known], 2)
+            model, odds = fit(f"{trait}, {kind}", matrix, column, groups, 2)
             models.append(model)
             columns.append(expit(odds[: len(cut)]))
         weights = np.array([model.coef_[0] for model in models]).T
@@ -68,37 +86,6 @@ def fit_traits(cut):
             np.save(WEIGHTS / "traits.npy", (weights[len(names) :] * VECTOR_SCALE).astype(np.float16))
         unseen[kind] = [Traits(*row) for row in np.array(columns).T]
     return unseen
-
-
-def fit_map(sources, targets, owners, decay=0.07, steps=50):
-    """A correction to plain similarity, under which each source lies nearest to its own target."""
-    change, moment = np.zeros((2, sources.shape[1], sources.shape[1]), np.float32)
-    for _ in range(steps):
-        shares = softmax(15 * (sources + sources @ change) @ targets.T, axis=1)
-        shares[np.arange(len(sources)), owners] -= 1
-        moment = 0.9 * moment + sources.T @ (shares @ targets) * (15 / len(sources)) + decay * change
-        change -= moment
-    left, sizes, right = np.linalg.svd(change)
-    return left[:, :RANK] * sizes[:RANK], right[:RANK]
-
-
-def save_needs(rows):
-    """Prints how often, for unseen rows, a request's statement is among the ten nearest."""
-
-    def arrays(chosen):
-        requests = embedding.embed([request for row in chosen for request in row.requests])
-        return requests, embedding.embed([row.statement for row in chosen]), np.arange(len(requests)) // 2
-
-    def among_ten(sources, targets, owners):
-        scores = sources @ targets.T
-        return ((scores > scores[np.arange(len(sources)), owners, None]).sum(axis=1) < 10).mean()
-
-    inward, outward = fit_map(*arrays([row for number, row in enumerate(rows) if number % FOLDS]))
-    sources, targets, owners = arrays(rows[::FOLDS])
-    plain, moved = (among_ten(each, targets, owners) for each in (sources, sources + sources @ inward @ outward))
-    print(f"needs: among the nearest 10 of {len(targets)}: {plain:.1%} by similarity, {moved:.1%} with the map")
-    for side, weights in zip(("in", "out"), fit_map(*arrays(rows)), strict=True):
-        np.save(WEIGHTS / f"needs_{side}.npy", weights.astype(np.float16))
 
 
 def by_person(cut):
@@ -118,12 +105,12 @@ def ended_by(cut):
 
 
 def histories(cut, traits):
-    """Lists of (text, time, traits or None), each with the places (new, old) that are changes, or unlabelled."""
+    """A person, their (text, time, traits or None), and the places (new, old) that are changes, or unlabelled."""
     pairs, chance = set(ended_by(cut)), random.Random(0)
     topics = [{mark.topic for mark in marks if mark.topic} for *_, marks in cut]
     # Most of a real history changes nothing, so each person's is mixed with other people's remarks.
     others = [i for i, (*_, marks) in enumerate(cut) if not any(m.topic or m.label in "PIS" for m in marks)]
-    for _, own in by_person(cut):
+    for person, own in by_person(cut):
         if any(new in own for new, _ in pairs):
             mixed = list(own)
             for index in chance.sample(others, chance.choice((0, 30, 80))):
@@ -134,8 +121,9 @@ def histories(cut, traits):
                 for earlier, old in enumerate(mixed[:later])
                 if topics[new] & topics[old] and any(mark.changes for mark in cut[new][3])
             }
-            yield [(cut[i][2], START + timedelta(days=place), traits[i]) for place, i in enumerate(mixed)], labels
-    for path in LIVES:
+            said = [(cut[i][2], START + timedelta(days=place), traits[i]) for place, i in enumerate(mixed)]
+            yield person, said, labels
+    for number, path in enumerate(LIVES):
         said = [(step, step["user"][slice(*span)]) for step in steps_of(path) for span in statements(step["user"])]
         labels = {
             (later, earlier): holds(new, change["new"]) or None
@@ -144,25 +132,37 @@ def histories(cut, traits):
             for change in step.get("changes", ())
             if holds(old, change["old"])
         }
-        yield [(text, datetime.fromisoformat(step["at"]), None) for step, text in said], labels
+        yield number, [(text, datetime.fromisoformat(step["at"]), None) for step, text in said], labels
+
+
+def fit_ends(cut, fold=None):
+    """The map from a piece of news to what it ends, without the people of one fold."""
+    pairs = [(cut[new][0], cut[new][2], cut[old][2]) for new, old in ended_by(cut)]
+    pairs += [(number, row.update, row.statement) for number, row in enumerate(sequels())]
+    news, olds = zip(*((new, old) for person, new, old in pairs if person % FOLDS != fold), strict=True)
+    pair = np.arange(len(news))
+    sides = fit_map(embedding.embed(news), pair, embedding.embed(olds), pair)
+    return dict(zip(("ends_in", "ends_out"), sides, strict=True))
 
 
 def fit_changes(cut, unseen):
-    found = {}
+    save_matrices(fit_ends(cut))
+    found, maps = {}, [fit_ends(cut, fold) for fold in range(FOLDS)]
     for mode, embedder in MODES.items():
-        rows, total = [], 0
+        rows, total, read = [], 0, {}
         traits = unseen["beside_vector" if mode == "learned" else "alone"]
-        for group, (said, labels) in enumerate(histories(cut, traits)):
+        for group, said, labels in histories(cut, traits):
             vectors = embedding.embed([text for text, *_ in said]) if embedder else [None] * len(said)
             items = []
             for (text, at, known), vector in zip(said, vectors, strict=True):
-                items.append(Item.of(Record(text=text, at=at), vector, embedder))
-                items[-1].traits = known or items[-1].traits
+                item = read[text] = read.get(text) or Item.of(Record(text=text), vector, embedder)
+                items.append(replace(item, record=Record(text=text, at=at), traits=known or item.traits))
             table, total = Table(items), total + sum(filter(None, labels.values()))
             for new, item in enumerate(items):
                 if item.traits.change >= changes.NEWS and len(earlier := changes.earlier_rows(item, table)):
-                    features = changes.features(item, table, earlier)
-                    for old, values in zip(earlier, np.array(list(features.values())).T, strict=True):
+                    with patch("dormio_person.maps.matrix", maps[group % FOLDS].get):
+                        features = changes.features(item, table, earlier)
+                    for old, values in zip(earlier, np.array(np.broadcast_arrays(*features.values())).T, strict=True):
                         rows += [] if (label := labels.get((new, old), False)) is None else [(group, label, values)]
         groups, labels, matrix = map(np.array, zip(*rows, strict=True))
         model, odds = fit(f"ends an earlier one, {mode}", matrix, labels, groups, 1)
@@ -181,7 +181,6 @@ def coefficients(names, model):
 
 def main():
     cut = cut_statements()
-    save_needs(sequels())
     fit_changes(cut, fit_traits(cut))
     embedding.save()
 

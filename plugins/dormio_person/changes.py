@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import math
+from heapq import nlargest
+
 import numpy as np
 
+from .maps import predecessor
 from .table import Item, Table
 from .traits import Column, chances, standardised
 
@@ -21,8 +25,8 @@ def replaced_by(new: Item, table: Table) -> dict[str, float]:
     if not len(rows := earlier_rows(new, table)):
         return {}
     found = chances("changes", new.mode, features(new, table, rows))
-    best = np.argsort(-found)[:MOST_REPLACED]
-    rivals = ((table.items[rows[index]], float(found[index])) for index in best if found[index] >= POSSIBLE)
+    best = nlargest(MOST_REPLACED, np.flatnonzero(found >= POSSIBLE).tolist(), key=found.__getitem__)
+    rivals = ((table.items[rows[index]], float(found[index])) for index in best)
     return {old.record.id: chance for old, chance in rivals if old.message is None or old.message != new.message}
 
 
@@ -35,22 +39,28 @@ def earlier_rows(new: Item, table: Table) -> Column:
     return np.concatenate([np.flatnonzero(table.at < at), np.array(tied, np.intp)])
 
 
-def features(new: Item, table: Table, rows: Column) -> dict[str, Column]:
+def features(new: Item, table: Table, rows: Column) -> dict[str, Column | float]:
     old, shared = {name: column[rows] for name, column in table.traits.items()}, table.shared(new.terms)[rows]
-    each, chance = np.ones(len(rows), np.float32), min(max(new.traits.change, 0.01), 0.99)
-    found = {
-        "is news": each * np.log(chance / (1 - chance)),
-        "is personal": each * new.traits.personal,
+    found: dict[str, Column | float] = {
+        **{f"new {name}": _log_odds(getattr(new.traits, name)) for name in ("change", "personal")},
+        "new episode": new.traits.episode,
+        "rivals": math.log(len(rows)),
         "shared words": shared,
         "fewer shared words than the best": shared.max() - shared,
-        "just before": (new.record.at.timestamp() - table.at[rows] < _AT_ONCE) * each,
-        **{f"old {name}": old[name] for name in ("personal", "episode", "change", "instruction")},
-        **{f"both {name}": old[name] * getattr(new.traits, name) for name in ("instruction", "profile", "safety")},
-        "one is an instruction": abs(old["instruction"] - new.traits.instruction),
+        "just before": new.record.at.timestamp() - table.at[rows] < _AT_ONCE,
+        **{f"old {name}": old[name] for name in ("personal", "episode", "change", "instruction", "limit")},
+        **{f"both {name}": old[name] * getattr(new.traits, name) for name in ("instruction", "safety", "home", "job")},
+        **{f"one {name}": abs(old[name] - getattr(new.traits, name)) for name in ("instruction", "home")},
     }
     if new.vector is not None:
-        near = standardised(fit := table.similarity(new.vector)[rows])
+        fit = table.similarity(predecessor(new.vector) if new.mode == "learned" else new.vector)[rows]
+        near = standardised(fit)
         found |= {"near": near, "less near than the best": near.max() - near}
         if new.mode == "learned":
             found |= {"similarity": fit, "less similar than the best": fit.max() - fit}
     return found
+
+
+def _log_odds(chance: float) -> float:
+    chance = min(max(chance, 0.01), 0.99)
+    return math.log(chance / (1 - chance))

@@ -2,46 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from heapq import nlargest
-from typing import Any, Literal
+from itertools import chain
+from typing import Literal
 
 import numpy as np
 
 from dormio import Hit, Reason, Record, Scope, Search, vocabulary
 from dormio.text import count_tokens
 
-from .claims import WEIGHT, Claim
+from .claims import VITAL, Claim
+from .doubts import PROBABLE, telling_of_change
 from .knowledge import Knowledge
 from .relevance import Request, needed
 from .standing import standing
 
-DOUBTED = 0.04
-"""From this chance of having ended an item, what came later is shown with it."""
-PROBABLE = 0.3
-MOST_LATER = 2
+WARNING = 0.3
+"""What it is worth to show that something which stands has ended, where showing a needed thing is worth 1."""
 ENDED = 0.95
 """From this chance, the item is marked as outdated."""
-RELEVANT = 0.25
+RELEVANT = 0.5
 """From this chance of being needed, an item gets its day and its key."""
-WHOLE_MESSAGE = 0.05
+WHOLE_MESSAGE = 0.02
 """How often an answer needs the rest of a message, when it needs what was filed from it."""
 WHOLE_IF_BEST = 0.4
 """The same for the likeliest few, which are worth having in the person's own words, all of them."""
 TIGHT = 500
 """Up to this budget, room is better spent on one more statement. What lies above it decides how many those few are."""
-THRIFT = 0.75
-"""Below 1, length counts against an item less than in proportion, which the tuning lives bear out."""
 MAX_WHOLE = 600
 _ANCESTOR = 0.5
-UNTELLING = 0.06
+UNTELLING = 0.02
 """A message from which nothing was filed, and a reply, count for this much of their chance."""
 _FEW = 20
 _LINE_TOKENS = 3
-_HIT_TOKENS = 30
-_SPARE = 1.6
+_HIT_TOKENS, _EXCERPT_TOKENS = 30, 80
+_SPARE = 1.25
 
 
 @dataclass
@@ -54,10 +52,17 @@ class Choice:
     later: list[Choice] = field(default_factory=list)
     outdated: bool = False
     recalled: Hit | None = None
+    warns: float = 0
+    """How likely it is to have ended something that stands."""
+
+    @property
+    def cost(self) -> float:
+        """What is shown with it may be needed for its own sake, so that counts for half."""
+        return self.tokens + sum(each.tokens for each in self.later) / 2
 
     @property
     def worth(self) -> float:
-        return float(_worth(self.chance, self.tokens + sum(each.tokens for each in self.later) / 2))
+        return (self.chance + WARNING * self.warns) / self.cost
 
     def hit(self, also_relevant: bool) -> Hit:
         why = [Reason(signal=self.claim.sort)] if self.claim else []
@@ -72,10 +77,6 @@ class Choice:
             also_relevant=also_relevant,
             shown_with=tuple(each.record.id for each in self.later),
         )
-
-
-def _worth(chance: Any, tokens: Any) -> Any:
-    return chance / tokens**THRIFT
 
 
 def chances_of(hits: Sequence[Hit]) -> dict[str, float]:
@@ -125,7 +126,7 @@ class Choosing:
         share = WHOLE_IF_BEST if chance >= self._among_the_best else WHOLE_MESSAGE
         whole = Choice(message, share * chance, more, self._part(message, chance), later=later, recalled=recalled)
         # However little it adds, it waits for the turn of its statements, whose room it takes too.
-        whole.tokens = max(more, tokens * share ** (1 / THRIFT))
+        whole.tokens = max(more, tokens * share)
         self._choices[message.scope, message.id] = whole
 
     def hits(self) -> list[Hit]:
@@ -133,7 +134,7 @@ class Choosing:
         room, chosen = _SPARE * (self._search.max_tokens or 0), {}
         for choice in sorted(self._choices.values(), key=lambda choice: -choice.worth):
             if room > 0 or choice.claim:
-                room -= choice.tokens
+                room -= choice.cost
                 chosen[id(choice)] = choice
         for choice in list(chosen.values()):
             chosen |= {id(each): each for each in choice.later}
@@ -144,26 +145,37 @@ class Choosing:
         search = self._search
         is_current = cache(lambda row: search.query.matches(items[row].record))
         claims = standing(knowledge, is_current, search.standing_tokens or 0, own=own)
-        room, likeliest = _SPARE * (search.max_tokens or 0), []
-        for row in map(int, np.argsort(-_worth(chance, knowledge.table.tokens + _LINE_TOKENS), kind="stable")):
+
+        @cache
+        def choice_of(row: int) -> Choice:
+            record = items[row].record
+            choice = Choice(record, float(chance[row]), items[row].tokens + _LINE_TOKENS, claim=claims.get(row))
+            choice.part = "standing" if choice.claim else self._part(record, choice.chance)
+            choice.outdated = bool(knowledge.stale[row] >= ENDED) and not choice.claim
+            return choice
+
+        def add(row: int, later: Iterable[int]) -> float:
+            choice = self._choices[items[row].record.scope, items[row].record.id] = choice_of(row)
+            choice.later = list(map(choice_of, later))
+            return choice.cost
+
+        room: float = search.standing_tokens or 0
+        warnings: dict[int, float] = {}
+        for row in claims:
+            later = telling_of_change(knowledge, row, is_current)
+            # A faint doubt must not crowd out what stands, so it goes first in the other part.
+            faint = {each: doubt for each, doubt in later.items() if room > 0 and doubt < PROBABLE}
+            warnings |= {each: max(doubt, warnings.get(each, 0)) for each, doubt in faint.items()}
+            room -= add(row, (each for each in later if each not in faint))
+        for row, doubt in warnings.items():
+            choice_of(row).warns = doubt
+        room = _SPARE * (search.max_tokens or 0)
+        likeliest = np.argsort(-chance / (knowledge.table.tokens + _LINE_TOKENS), kind="stable")
+        for row in chain(warnings, map(int, likeliest)):
             if room <= 0:
                 break
-            if is_current(row):
-                likeliest.append(row)
-                room -= items[row].tokens + _LINE_TOKENS
-
-        def add(row: int) -> Choice:
-            record = items[row].record
-            if (record.scope, record.id) not in self._choices:
-                choice = Choice(record, float(chance[row]), items[row].tokens + _LINE_TOKENS, claim=claims.get(row))
-                choice.part = "standing" if choice.claim else self._part(record, choice.chance)
-                choice.outdated = bool(knowledge.stale[row] >= ENDED) and not choice.claim
-                self._choices[record.scope, record.id] = choice
-                choice.later = [add(each) for each in _telling_of_change(knowledge, row, is_current)]
-            return self._choices[record.scope, record.id]
-
-        for row in (*claims, *likeliest):
-            add(row)
+            if row not in claims and is_current(row):
+                room -= add(row, telling_of_change(knowledge, row, is_current))
 
     def _add_recalled(self, hit: Hit) -> None:
         record, knowledge = hit.record, self._known.get(Scope(hit.record.scope)) if hit.record.scope else None
@@ -171,14 +183,21 @@ class Choosing:
         if choice := self._choices.get((record.scope, record.id)):
             choice.recalled = hit
             if hit.part == "standing" and not choice.claim and self._may_stand(record):
-                choice.part, choice.claim = "standing", Claim(WEIGHT["safety"], "safety")
+                choice.part, choice.claim = "standing", VITAL
         elif knowledge and record.id in knowledge.said_in:
             rows = knowledge.said_in[record.id]
             parts = (self._choices.get((record.scope, knowledge.items[row].record.id)) for row in rows)
             self.add_message(record, max([chance, *(part.chance for part in parts if part)]), hit)
         elif not (knowledge and _answers_something_changed(record, knowledge)):
             chance *= UNTELLING if record.kind == "message" and knowledge else 1
-            found = Choice(record, chance, _HIT_TOKENS, "relevant", outdated=hit.outdated, recalled=hit)
+            found = Choice(
+                record,
+                chance,
+                min(len(record.text) // 4 + _LINE_TOKENS, _EXCERPT_TOKENS),
+                "relevant",
+                outdated=hit.outdated,
+                recalled=hit,
+            )
             self._choices[record.scope, record.id] = found
 
     def _part(self, record: Record, chance: float) -> Literal["relevant", "background"]:
@@ -191,24 +210,6 @@ class Choosing:
 
     def _may_stand(self, record: Record) -> bool:
         return record.scope in self._search.scope.personal and vocabulary.ALWAYS.of(record) is not False
-
-
-def _telling_of_change(knowledge: Knowledge, row: int, is_current: Callable[[int], bool]) -> list[int]:
-    """The current rows that may have ended this one, and those that probably ended them: one for each message."""
-    found: dict[object, int] = {}
-    waiting, seen = [(row, DOUBTED)], {row}
-    for old, least in waiting:  # it grows meanwhile
-        later = knowledge.later.get(old, {})
-        for new in nlargest(MOST_LATER, later, key=later.__getitem__):
-            if later[new] >= least and new not in seen:
-                seen.add(new)
-                waiting.append((new, PROBABLE))
-                # A fact that was filed from a statement says the same in fewer words.
-                facts = [each for each in knowledge.twins.get(new, ()) if is_current(each) and knowledge.filed[new]]
-                shortest = facts[0] if len(facts) == 1 else new
-                if is_current(shortest) and shortest != row:
-                    found.setdefault(knowledge.items[new].message or new, shortest)
-    return list(found.values())
 
 
 def _answers_something_changed(record: Record, knowledge: Knowledge) -> bool:

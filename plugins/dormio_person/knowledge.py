@@ -37,8 +37,10 @@ class Knowledge:
         """For a row, the rows that may have ended it, and how likely that is."""
         self.stale = np.zeros(0)
         """How likely each row is to be no longer true."""
-        self.claims: list[tuple[Claim, int]] = []
-        """The rows that might stand in every briefing, the weakest claim first, and of equals the oldest."""
+        self.claims: dict[int, Claim] = {}
+        """For the rows that might stand in every briefing."""
+        self.claimants: defaultdict[str, list[int]] = defaultdict(list)
+        """Those rows by sort: the weakest claim first, and of equals the oldest."""
         self._message = np.zeros(0, np.intp)
         self._slots: set[tuple[str, str]] = set()
         self.extend(items)
@@ -60,7 +62,8 @@ class Knowledge:
             for id in item.record.derived_from:
                 self.said_in[id].append(row)
             if claim := claim_of(item):
-                insort(self.claims, (claim, row), key=self._rank)
+                self.claims[row] = claim
+                insort(self.claimants[claim.sort], row, key=self._rank)
         self._message = np.append(self._message, [first[item.message or item.record.id] for item in items])
         self._find_twins({id for item in items for id in item.record.derived_from})
         self._follow_keys(rows)
@@ -73,8 +76,8 @@ class Knowledge:
         found: Column = best[self._message]
         return found
 
-    def _rank(self, claimed: tuple[Claim, int]) -> tuple[float, float]:
-        return round(claimed[0].strength, 2), self.table.at[claimed[1]]
+    def _rank(self, row: int) -> tuple[float, float]:
+        return round(self.claims[row].strength, 2), self.table.at[row]
 
     def _find_twins(self, messages: Iterable[str]) -> None:
         for rows in sorted(self.said_in[id] for id in messages):

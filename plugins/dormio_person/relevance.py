@@ -11,7 +11,11 @@ import numpy as np
 from dormio import Vectors
 
 from .knowledge import Knowledge
-from .traits import Column, Mode, chances, needs, standardised
+from .maps import needs
+from .traits import Column, Mode, chances, standardised
+
+MOST_NEEDED = 4
+"""How many things an answer can be expected to need, however many look alike."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,8 @@ class Request:
 
 def needed(knowledge: Knowledge, request: Request) -> Column:
     mode = request.mode if knowledge.table.has_vectors else "words"
-    return chances("relevance", mode, features(knowledge, request, mode))
+    found = chances("relevance", mode, features(knowledge, request, mode))
+    return found / max(float(found.sum()) / MOST_NEEDED, 1)
 
 
 def features(knowledge: Knowledge, request: Request, mode: Mode) -> dict[str, Column]:

@@ -16,6 +16,8 @@ Span = tuple[int, int]
 
 TELLS = 0.3
 """How likely a sentence's best clause must be to tell of the person."""
+SURE, TELLS_BESIDE = 0.7, 0.15
+"""In a message with a clause that sure, the other sentences need only this."""
 FEW, TELLS_IN_FEW = 14, 0.8
 """A word or two gives the model little to go on, so up to that many characters it must be this sure."""
 TRIMMED = 0.1
@@ -37,12 +39,12 @@ def statements(text: str, read: Sequence[Span] = ()) -> list[Span]:
     chances = {clause: probability(*_MODEL.scores(clause_features(text, clause))) for clause in every}
     if max(chances.values(), default=0) < TELLS:
         return []
-    foreign = foreign_spans(text)
+    foreign, least = foreign_spans(text), TELLS_BESIDE if max(chances.values()) >= SURE else TELLS
     chances |= {clause: 0 for clause in every if clause.share_within(read) > 0.6}
     found: list[Span] = []
     for _, sentence in groupby(every, attrgetter("sentence")):
         for is_foreign, run in groupby(sentence, lambda clause: clause.share_within(foreign) > 0):
-            for span, sure in () if is_foreign else _parts(text, list(run), chances):
+            for span, sure in () if is_foreign else _parts(text, list(run), chances, least):
                 if found and _goes_on(text, found[-1], span):
                     found[-1] = (found[-1][0], span[1])
                 elif sure and span[1] - span[0] <= MAX_STATEMENT:
@@ -50,7 +52,9 @@ def statements(text: str, read: Sequence[Span] = ()) -> list[Span]:
     return [(start, start + len(text[start:end].rstrip(",;:-–— ，；："))) for start, end in found]
 
 
-def _parts(text: str, run: Sequence[Clause], chances: Mapping[Clause, float]) -> Iterator[tuple[Span, bool]]:
+def _parts(
+    text: str, run: Sequence[Clause], chances: Mapping[Clause, float], least: float
+) -> Iterator[tuple[Span, bool]]:
     """A sentence less its idle ends, in parts if it is long; and whether each part is sure to tell."""
     parts: list[list[Clause]] = []
 
@@ -66,7 +70,7 @@ def _parts(text: str, run: Sequence[Clause], chances: Mapping[Clause, float]) ->
             parts.append([clause])
     for part in parts:
         start, end = part[0].start, part[-1].end
-        yield (start, end), max(map(chances.__getitem__, part)) >= (TELLS if end - start > FEW else TELLS_IN_FEW)
+        yield (start, end), max(map(chances.__getitem__, part)) >= (least if end - start > FEW else TELLS_IN_FEW)
 
 
 def clause_features(text: str, clause: Clause) -> set[str]:

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from dormio import Vectors
 from dormio.text.wording import WordModel, probability, word_features
 
+from .maps import matrix
+
 Column = NDArray[Any]
 Mode = Literal["learned", "vectors", "words"]
 """What there is to go by: the embedder that the weights were made with, another one, or words alone."""
@@ -35,6 +37,11 @@ class Traits(NamedTuple):
     safety: float
     episode: float
     change: float
+    home: float
+    """It tells where the person lives."""
+    job: float
+    limit: float
+    """It rules options out: something that they lack, cannot do or must stay within."""
 
 
 def mode_of(embedder: str | None, vector: Vectors | None) -> Mode:
@@ -51,13 +58,7 @@ def traits_of(text: str, vector: Vectors | None) -> Traits:
     return Traits(*map(probability, (vector @ matrix("traits") + _BESIDE_VECTOR.scores(features)).tolist()))
 
 
-def needs(request: Vectors) -> Vectors:
-    """Where to look for what a request needs: "any ideas for dinner?" is moved towards diets and allergies."""
-    moved: Vectors = request + request @ matrix("needs_in") @ matrix("needs_out")
-    return moved
-
-
-def chances(model: str, mode: Mode, features: Mapping[str, Column]) -> Column:
+def chances(model: str, mode: Mode, features: Mapping[str, Column | float]) -> Column:
     """A logistic model's probability for each row of the features."""
     weights = _coefficients(model)[mode]
     odds: Any = sum((weight * features[name] for name, weight in weights.items() if name), np.float32(weights[""]))
@@ -70,13 +71,6 @@ def standardised(similarities: Column) -> Column:
     trust = len(similarities) / (len(similarities) + 5)
     found: Column = trust * (similarities - similarities.mean()) / max(float(similarities.std()), 0.01)
     return found
-
-
-@cache
-def matrix(name: str) -> Vectors:
-    with (_WEIGHTS / f"{name}.npy").open("rb") as file:
-        loaded: Vectors = np.load(file).astype(np.float32)
-    return loaded
 
 
 @cache

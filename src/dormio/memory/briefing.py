@@ -135,10 +135,11 @@ class _Block:
 
     def _entry(self, hit: Hit) -> _Entry:
         record, room = hit.record, self._budget - max(self.tokens, self._frame)
-        text, day = body(record, hit.spans, self._languages), record.local_at.date().isoformat()
+        own, day = self._is_plainly_the_users(hit), record.local_at.date().isoformat()
+        text = body(record, hit.spans, self._languages, under_year=own)
         if hit.spans[1:] and count_tokens(text) > room // 2:
-            text = body(record, hit.spans[:1], self._languages)
-        if own := self._is_plainly_the_users(hit):
+            text = body(record, hit.spans[:1], self._languages, under_year=own)
+        if own:
             notes = [
                 day * (hit.part == "relevant" or self._roomy or record.kind == "message"),
                 "(outdated)" * hit.outdated,

@@ -62,10 +62,12 @@ def _line(hit: Hit, spans: Sequence[tuple[int, int]], scope: str | None, languag
     return f"{heading(hit, scope)}: {body(hit.record, spans, languages)}"
 
 
-def body(record: Record, spans: Sequence[tuple[int, int]], languages: Sequence[Language] = ()) -> str:
-    """The record's text on one line, with what its relative dates meant."""
+def body(
+    record: Record, spans: Sequence[tuple[int, int]], languages: Sequence[Language] = (), *, under_year: bool = False
+) -> str:
+    """The record's text on one line, with what its relative dates meant. Under its year, "21 April" needs no note."""
     text = _excerpt(record.text, spans)
-    return inert(text + _resolved_dates(text, record, languages))
+    return inert(text + _resolved_dates(text, record, languages, under_year))
 
 
 def inert(text: str) -> str:
@@ -128,14 +130,15 @@ def _excerpt(text: str, spans: Sequence[tuple[int, int]]) -> str:
     return excerpt + (" …" if text[reached:].strip() else "")
 
 
-def _resolved_dates(text: str, record: Record, languages: Sequence[Language]) -> str:
+def _resolved_dates(text: str, record: Record, languages: Sequence[Language], under_year: bool) -> str:
     """What the relative dates in a text meant when it was said. A document's were not written when it was stored."""
     if record.source == "document":
         return ""
     notes = {}
     for period in find_dates(text, record.local_at, sure=True, languages=languages):
         words = text[period.span[0] : period.span[1]]
-        if not re.search(r"\d{4}", words) and not period.start <= record.at < period.end:
+        is_plain = under_year and period.start.year == record.local_at.year and f"{period.start:%b}" in words.title()
+        if not (is_plain or re.search(r"\d{4}", words) or period.start <= record.at < period.end):
             notes[words] = _name(period)
     return f" [{'; '.join(f'{words} = {days}' for words, days in notes.items())}]" if notes else ""
 

@@ -276,3 +276,32 @@ async def test_bad_arguments_are_named(memory):
 async def test_a_statement_holds_all_of_what_was_meant(memory, said, kept):
     await tell(memory, said)
     assert any(kept in record.text for record in await memory.find(ANA, STATEMENTS))
+
+
+async def test_a_home_that_was_named_in_passing_stands(memory):
+    await tell(memory, "what grows in shade here in Dunedin", "my sister is flying to Lima on Friday")
+    standing = (await memory.briefing(ANA, KETTLE)).standing
+    assert "Dunedin" in standing and "Lima" not in standing
+
+
+async def test_a_briefing_after_each_message_ends_as_one_from_a_cold_start(parts):
+    said = (
+        "I live in Tromsø.",
+        "we've got a greyhound called Biscuit, he's scared of fireworks",
+        "Always answer in metric units from now on.",
+        "sold the van last week so I cycle everywhere now",
+        "I moved to Bergen.",
+        "my brother Aksel keeps bees",
+    )
+    async with Memory.open(**parts) as warm, Memory.open(**parts) as cold:
+        for day, text in enumerate(said):
+            await tell(warm, text, day=day)
+            last = await warm.briefing(ANA, "What should I do this weekend?")
+        assert last == await cold.briefing(ANA, "What should I do this weekend?")
+        assert "bees" in last
+
+
+async def test_a_date_that_names_its_month_gets_no_note(memory):
+    await tell(memory, "My operation is on 21 April.", "my car failed its inspection yesterday")
+    shown = await memory.briefing(ANA, "When is my operation, and when did the car fail its inspection?")
+    assert "21 April" in shown and "21 April =" not in shown and "[yesterday = " in shown
