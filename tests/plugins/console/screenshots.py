@@ -78,6 +78,12 @@ async def tour(console, model, picture):
     await console.shows("History")
     await picture("memory")
 
+    await console.visit("person")
+    await console.fill("Try a message", "any ideas for dinner?")
+    await picture("person")
+    await console.click("Show the briefing")
+    await picture("person-briefing")
+
     model.script, model.requests = SCRIPT, []
     await console.visit("chat")
     await console.say("Where should I take my sister for dinner? Remember my allergy.")
@@ -86,12 +92,6 @@ async def tour(console, model, picture):
     await console.click("Approve")
     await console.shows("Possible fabrication")
     await picture("chat-finding")
-
-    await console.visit("person")
-    await console.fill("Try a message", "any ideas for dinner?")
-    await picture("person")
-    await console.click("Show the briefing")
-    await picture("person-briefing")
 
     await console.visit("vault")
     await console.drop("memory.json", sample.mcp_memory())
