@@ -25,7 +25,6 @@ REPLICAS = 2
 CONVERSATIONS = 50
 TURNS_PER_TENANT = 4
 """A conversation stays for this many turns and then moves on; the first of them meets a cold cache."""
-VISITS = 12
 
 
 def scope_of(tenant):
@@ -61,13 +60,13 @@ async def fill(url, tenants, corpus):
     print(f"loaded {len(missing):,} tenants at {rate:,.0f} records/s; {size / 2**20:,.0f} MB", flush=True)
 
 
-async def serve(url, tenants, queries, conversation, seed):
+async def serve(url, tenants, queries, visits, conversation, seed):
     model, chance = ScriptedModel(marks_in), random.Random(seed)
     times, memory, errors, leaks, recalled = [], [], [], 0, 0
 
     async def converse(agent):
         nonlocal leaks, recalled
-        for tenant in chance.choices(range(tenants), k=VISITS):
+        for tenant in chance.choices(range(tenants), k=visits):
             for query in chance.choices(queries, k=TURNS_PER_TENANT):
                 start = time.perf_counter()
                 try:
@@ -93,8 +92,8 @@ def replica(*arguments):
     return asyncio.run(serve(*arguments))
 
 
-async def run(url, tenants, queries):
-    loop, work = asyncio.get_running_loop(), (url, tenants, queries, f"shared-id-{time.time_ns()}")
+async def run(url, tenants, queries, visits):
+    loop, work = asyncio.get_running_loop(), (url, tenants, queries, visits, f"shared-id-{time.time_ns()}")
     with ProcessPoolExecutor(REPLICAS, multiprocessing.get_context("spawn")) as processes:
         jobs = [loop.run_in_executor(processes, replica, *work, n) for n in range(REPLICAS)]
         starts, ends, times, memory, errors, leaks, recalled = zip(*await asyncio.gather(*jobs), strict=True)
@@ -111,10 +110,10 @@ async def run(url, tenants, queries):
         print(f"  {error}")
 
 
-async def main(histories, url, tenants):
+async def main(histories, url, tenants, visits):
     corpus = Corpus(Path(histories))
     await fill(url, int(tenants), corpus)
-    await run(url, int(tenants), corpus.queries)
+    await run(url, int(tenants), corpus.queries, int(visits))
 
 
 if __name__ == "__main__":

@@ -44,9 +44,10 @@ async def await_index(store, url, model):
 
 
 class StoreBench(Bench):
-    def __init__(self, histories, folder, rounds, url, against):
-        super().__init__(Corpus(histories), folder, rounds)
-        self.histories, self.url, self.against = histories, url, against
+    def __init__(self, arguments, folder, url):
+        super().__init__(Corpus(arguments.histories), folder, arguments.rounds)
+        self.histories, self.against, self.visits = arguments.histories, arguments.against, arguments.visits
+        self.url = url
 
     async def database(self, name):
         if not await ask(self.url, "SELECT FROM pg_database WHERE datname = $1", name):
@@ -59,7 +60,8 @@ class StoreBench(Bench):
         rates = []
         for name, python in sides.items():
             print(python, flush=True)
-            command = [python, "-E", "-m", "tests.bench.replicas", self.histories, await self.database(name), str(size)]
+            arguments = [self.histories, await self.database(name), str(size), str(self.visits)]
+            command = [python, "-E", "-m", "tests.bench.replicas", *arguments]
             printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
             print(printed, end="", flush=True)
             rates.append(float(re.search(r"turns, ([\d.]+)/s", printed)[1]))
@@ -223,11 +225,12 @@ async def main():
     parser = command_line(__doc__, SIZES)
     parser.add_argument("--url", help="a Postgres server on which databases may be created")
     parser.add_argument("--against", help="the Python of an environment with another release, to run `tenants` in too")
+    parser.add_argument("--visits", type=int, default=12, help="to how many tenants each conversation goes")
     arguments = parser.parse_args()
     with ExitStack() as stack:
         folder = arguments.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         url = arguments.url or stack.enter_context(Postgres(shared_buffers="1GB", max_wal_size="4GB")).url
-        await StoreBench(arguments.histories, folder, arguments.rounds, url, arguments.against).run(arguments, SIZES)
+        await StoreBench(arguments, folder, url).run(arguments, SIZES)
 
 
 if __name__ == "__main__":
