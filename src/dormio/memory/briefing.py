@@ -115,6 +115,8 @@ class _Block:
             return
         messages = {hit.record.id for hit in new}
         entries = {key: entry for key, entry in self._entries.items() if entry.gives_way_to not in messages}
+        if len(entries) == len(self._entries) > 0 and sum(_least_tokens(hit.record) for hit in new) > room:
+            return
         entries |= {(hit.record.scope, hit.record.id): self._entry(hit) for hit in new}
         headings = {entry.heading for entry in entries.values()}
         tokens = self._frame + sum(entry.tokens for entry in entries.values()) + sum(map(_heading_tokens, headings))
@@ -159,6 +161,11 @@ class _Block:
         record = hit.record
         own = record.source == "user" and record.scope in self._scope.personal and record.kind in _OWN_KINDS
         return own and not (record.until or record.speaker)
+
+
+def _least_tokens(record: Record) -> int:
+    """No more than its line takes. A short text is shown whole."""
+    return len(" ".join(record.text.split())) * 10 // 44 if len(record.text) <= _LEAST_EXCERPT else 0
 
 
 @lru_cache(maxsize=1024)
