@@ -53,6 +53,7 @@ async def furnish(agent, clock):
     for days in range(29, 0, -1):
         clock.behind = timedelta(days)
         await agent.run("Hello. " * dice.randint(50, 900), scope=f"{SCOPE}/app:watch", conversation=str(days))
+    await memory.erase(f"{SCOPE}/app:watch")  # its usage stays
     clock.behind = timedelta()
     await ActiveMemories(memory).create(SCOPE, "Japan in April", "trip", content=TRIP)
     await ActiveMemories(memory).create(SCOPE, "Spring release", "project")
@@ -86,8 +87,8 @@ async def tour(console, model, picture):
 
     model.script, model.requests = SCRIPT, []
     await console.visit("chat")
-    await console.say("Where should I take my sister for dinner? Remember my allergy.")
-    await console.say("Book the first one, please. My favourite wine is vinho verde.")
+    await console.say("Where should I take my sister for dinner?")
+    await console.say("Can you book the first one? My favourite wine is vinho verde.")
     await picture("chat")
     await console.click("Approve")
     await console.shows("Possible fabrication")

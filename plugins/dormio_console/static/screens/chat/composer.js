@@ -53,7 +53,7 @@ function Audience() {
   return html`
     <${Notice} tone="warn">
       What you write here can be read by ${data.next && "more than "}${count(below.length, "scope")} below this one
-      ${below.length > 1 ? ", such as " : ", "}${example}. To keep it private, switch to a scope of your own.
+      ${below.length > 1 ? ", such as " : ", "}${example}. To keep it private, switch to a scope with none below it.
     <//>
   `;
 }
