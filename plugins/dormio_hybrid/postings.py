@@ -19,9 +19,6 @@ class Postings:
         # The recent keys are apart, so that adding a few does not copy all. Both are replaced in one step.
         self._runs: tuple[Column, ...] = ()
 
-    def __contains__(self, word: str) -> bool:
-        return bool(self.counts(codes([word]))[0])
-
     def add(self, words: Column, rows: Column) -> tuple[Column, Column, Column]:
         """Add uses in rows past all so far. Returns their words and rows, and the row of the use before each, or -1."""
         keys = words | rows

@@ -1,7 +1,7 @@
 """What a query asks: its topic, and the speakers, dates and kind of answer that it names."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -11,7 +11,7 @@ from dormio.text.affixes import bare_forms, compounds
 from . import weights as w
 from .cues import Cues
 from .related import is_english, related, slips
-from .speakers import mentions
+from .speakers import Used, mentions
 
 MAX_LENGTH = 4000
 _YEARS_BACK = 5
@@ -36,28 +36,26 @@ class Question:
     asks_about_self: bool
 
 
-def read_question(
-    text: str, names: Mapping[str, str], is_used: Callable[[str], bool], now: datetime, cues: Cues
-) -> Question:
-    """`names` gives the speaker that each name stands for, and `is_used` whether anything stored holds a term."""
+def read_question(text: str, names: Mapping[str, str], used: Used, now: datetime, cues: Cues) -> Question:
+    """`names` gives the speaker that each name stands for."""
     if len(text) > MAX_LENGTH:
         # What someone wants from a long paste stands before it or after it.
         text = f"{text[: MAX_LENGTH // 2]} {text[-MAX_LENGTH // 2 :]}"
     dates = cues.dates(text, now)
     blanks = [date.span for date in dates]
-    people = [each for each in mentions(text, names, is_used) if not any(a <= each.span[0] < b for a, b in blanks)]
+    people = [each for each in mentions(text, names, used) if not any(a <= each.span[0] < b for a, b in blanks)]
     named = tuple(dict.fromkeys(each.speaker for each in people))
     own_words = [(each.span, "my" if each.possessive else "I") for each in people if each.speaker == named[0]]
     blanks += [each.span for each in people]
     topic = _replace(text, [(span, " ") for span in blanks])
     # A name such as "parseInvoiceDate" stands for its words if nothing holds it whole.
-    parts = [term for name, own in compounds(topic) if not is_used(stem(name)) for term in own]
+    parts = [term for name, own in compounds(topic) if not used([stem(name)]) for term in own]
     terms = tuple(dict.fromkeys((*query_terms(topic), *parts)))
     all_terms = tuple(dict.fromkeys(query_terms(text)))
     return Question(
         text=re.sub(r"\bI (I|my)\b", r"\1", _replace(text, own_words)) if terms else text,
         terms=terms or all_terms,
-        related=_alternatives(terms or all_terms, is_used),
+        related=_alternatives(terms or all_terms, used),
         minor_terms=tuple(term for term in all_terms if terms and term not in terms),
         speakers=named,
         periods=tuple(period for date in dates for period in _readings(text, date, cues)),
@@ -70,12 +68,12 @@ def read_question(
     )
 
 
-def _alternatives(terms: tuple[str, ...], is_used: Callable[[str], bool]) -> dict[str, dict[str, float]]:
+def _alternatives(terms: tuple[str, ...], used: Used) -> dict[str, dict[str, float]]:
     """For each term, its bare forms and related words; or, if it is no known word, what it may be a misspelling of."""
     found = {term: related(term) for term in terms}
-    unknown = [term for term in terms if term.isalpha() and not (is_english(term) or is_used(term))]
+    unknown = [term for term in terms if term.isalpha() and not (is_english(term) or used([term]))]
     for term in unknown[:_MOST_MISSPELT]:
-        found[term] = dict.fromkeys(filter(is_used, slips(term)), w.MISSPELT_SHARE)
+        found[term] = dict.fromkeys(used(slips(term)), w.MISSPELT_SHARE)
     return {term: others | dict.fromkeys(bare_forms(term), w.BARE_SHARE) for term, others in found.items()}
 
 

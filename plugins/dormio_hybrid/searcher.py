@@ -1,9 +1,11 @@
 """The hybrid retriever's I/O: indexes, the query's vector, and the store's candidates."""
 
 import asyncio
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from importlib.resources import files
+from itertools import compress
 
 import numpy as np
 
@@ -14,12 +16,17 @@ from .cues import Cues
 from .index import ScopeIndex
 from .loading import Loader
 from .passages import Noise, Passages
+from .postings import codes
 from .question import Question, read_question
 from .ranking import rank
 from .selection import Selection
 from .settings import Settings
+from .signals import BuiltIn
 from .store_search import StoreSearch
 from .table import Table
+
+_QUICK_BYTES = 32_000_000
+"""Indexes up to this size are ranked in a few milliseconds, which a thread would only add to."""
 
 
 class Searcher:
@@ -45,10 +52,17 @@ class Searcher:
             if better.text != question.text:
                 older, vector = await self._fetch(partial, search, better)
             question = better
-        return await asyncio.to_thread(self._hits, indexes + older, search, question, vector)
+        if self._is_quick(indexes := indexes + older):
+            return self._hits(indexes, search, question, vector)
+        return await asyncio.to_thread(self._hits, indexes, search, question, vector)
 
     def close(self) -> None:
         self._scanner.shutdown(wait=False)
+
+    def _is_quick(self, indexes: list[ScopeIndex]) -> bool:
+        is_free = not any(index.lock.locked() for index in indexes)
+        is_known = all(isinstance(signal, BuiltIn) for signal in self._signals)
+        return is_free and is_known and sum(index.size for index in indexes) <= _QUICK_BYTES
 
     async def _fetch(
         self, partial: list[CachedScope], search: Search, question: Question
@@ -93,8 +107,9 @@ class Searcher:
 
 
 def _question(search: Search, indexes: list[ScopeIndex], cues: Cues) -> Question:
-    def is_used(term: str) -> bool:
-        return any(term in index.rows.postings for index in indexes)
+    def used(terms: Sequence[str]) -> list[str]:
+        words = codes(terms)
+        return list(compress(terms, np.any([index.rows.postings.counts(words) for index in indexes], axis=0)))
 
     names = {name: speaker for index in indexes for name, speaker in index.names.items()}
-    return read_question(search.text, names, is_used, search.now, cues)
+    return read_question(search.text, names, used, search.now, cues)

@@ -8,7 +8,7 @@ import pytest
 
 from dormio import Changes, Memory, Record
 from dormio.testing import WordEmbedder
-from dormio_hybrid import cache, index, loading, table
+from dormio_hybrid import cache, index, loading, postings, searcher, table
 
 ANA = "user:ana"
 
@@ -27,7 +27,8 @@ def held(text):
 
 def indexed(term):
     gc.collect()
-    return any(type(each) is index.ScopeIndex and term in each.rows.postings for each in gc.get_objects())
+    indexes = (each for each in gc.get_objects() if type(each) is index.ScopeIndex)
+    return any(each.rows.postings.counts(postings.codes([term])).any() for each in indexes)
 
 
 def count_loads(monkeypatch):
@@ -124,6 +125,7 @@ async def test_a_large_scopes_shortcuts_change_no_hit_and_miss_no_write(memory, 
     await memory.commit(ANA, Changes(add=[Record(text=f"Parcel {n} went to bay {n % 7}") for n in range(100)]))
     alone = await memory.recall(ANA, "parcel for bay 3")
     monkeypatch.setattr(table, "_LARGE", 0)
+    monkeypatch.setattr(searcher, "_QUICK_BYTES", 0)
     assert await asyncio.gather(*(memory.recall(ANA, "parcel for bay 3") for _ in range(5))) == [alone] * 5
     added = await memory.remember(ANA, "The parcel for bay 3 is lost")
     assert (await texts(memory, "lost parcel"))[0] == added.text
