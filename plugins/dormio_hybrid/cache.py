@@ -42,7 +42,7 @@ class IndexCache:
         entries, left = [], self._max_bytes
         for scope, head in zip(scopes, await self._store.heads(scopes), strict=True):
             if head.revision:
-                entry = self._held[scope] = self._held.pop(scope, None) or CachedScope(scope)
+                entry = self._held[scope] = self._held.pop(scope) if scope in self._held else CachedScope(scope)
                 async with entry.lock:
                     await self._refresh(entry, head, max(SHARE * left, LEAST_ROOM))
                 left -= self._account(entry, SHARE * left)
@@ -69,8 +69,7 @@ class IndexCache:
                 await self._attach_late_vectors(entry)
                 head = max(head, entry.head)
             else:
-                pages, whole = await self._load(entry.scope, head, room)
-                entry.index, entry.whole = await asyncio.to_thread(ScopeIndex, pages), whole
+                entry.index, entry.whole = await self._load(entry.scope, head, room)
             if entry.index.size > (room if entry.whole else min(room, 2 * NEWEST_BYTES)):
                 index, size = entry.index, min(room / 2, NEWEST_BYTES)
                 entry.index, entry.whole = await asyncio.to_thread(lambda: index.remade(index.newest(size))), False
@@ -110,26 +109,30 @@ class IndexCache:
             if ids:
                 await asyncio.to_thread(entry.index.attach, ids, counts, vectors)
 
-    async def _load(self, scope: Scope, head: Head, room: float) -> tuple[list[Analysed], bool]:
-        """All of a scope's records, or else its newest; and whether they are all."""
+    async def _load(self, scope: Scope, head: Head, room: float) -> tuple[ScopeIndex, bool]:
+        """An index of all of a scope's records, or else of its newest; and whether they are all."""
         newest = await self._loader.newest(scope)
-        if not newest.is_cut:
-            return [newest], True
-        fitting = int(len(newest.ids) * room / (size := size_of(newest)))
+        if newest.is_cut and (index := await self._load_older(scope, head, newest, room)) is not None:
+            await asyncio.to_thread(index.add, [newest])
+            return index, True
+        return await asyncio.to_thread(ScopeIndex, [newest]), not newest.is_cut
+
+    async def _load_older(self, scope: Scope, head: Head, newest: Analysed, room: float) -> ScopeIndex | None:
+        """None if they do not fit. Each page is indexed as it comes, so that the next can use the same memory."""
+        fitting = int(len(newest.ids) * room / size_of(newest))
         if head.revision > fitting and await self._store.find([scope], stored(offset=fitting, limit=1)):
-            return [newest], False
-        pages = []
+            return None
+        index = ScopeIndex(expected=min(head.revision, fitting) * len(newest.vectors) // len(newest.ids))
         async for page in self._loader.pages(scope, EVERYTHING, below=newest.positions[0]):
-            pages.append(page)
-            if (size := size + size_of(page)) > room:
-                return [newest], False
-        return [*pages, newest], True
+            await asyncio.to_thread(index.add, [page])
+            if index.size > room:
+                return None
+        return index
 
     def _account(self, entry: CachedScope, share: float) -> int:
         """Count what an entry takes now, and make room for it if that is within its share."""
         index = entry.index
-        if index.size + index.parsed_bytes > share:
-            index.release()
+        index.release(keep=share - index.size)
         if self._held.get(entry.scope) is not entry:
             return 0
         if (size := index.size + index.parsed_bytes) > share:

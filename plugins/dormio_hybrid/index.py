@@ -17,7 +17,7 @@ from dormio.text.analysis import Analysed, person_of
 from .postings import Postings, codes, ranges
 from .rows import ROW_BYTES, Analyses, Rows
 
-_OWN_PAGES_BYTES = 256_000
+_OWN_PAGES_BYTES, _LARGE_PAGES_BYTES = 256_000, 8_000_000
 # Measured sizes of what is held for a record beside its JSON and analysis, and of a `Record` beside its content.
 _ENTRY_BYTES, _RECORD_BYTES = 300, 1000
 
@@ -28,8 +28,8 @@ class ScopeIndex:
     Records are numbered in the order of their positions. They can only be added; any other change makes a new index.
     """
 
-    def __init__(self, pages: Sequence[Analysed] = (), beside: "ScopeIndex | None" = None) -> None:
-        """`beside` holds other records of the same scope."""
+    def __init__(self, pages: Sequence[Analysed] = (), beside: "ScopeIndex | None" = None, expected: int = 0) -> None:
+        """`beside` holds other records of the same scope, and `expected` is about how many rows are to come."""
         self.lock = threading.Lock()
         self.ids: list[str] = []
         self.numbers: dict[str, int] = {}
@@ -50,9 +50,8 @@ class ScopeIndex:
         self._tags = Postings()
         self._speakers: dict[int, int] = {}  # by the code of a name, the first record of that person
         self._aliases: list[int] = []
+        self._expected = expected
         self._content_bytes = 0
-        self.parsed_bytes = 0
-        """What the records that searches have needed take. `release` frees it."""
         self.add(pages)
 
     def __len__(self) -> int:
@@ -61,16 +60,33 @@ class ScopeIndex:
     @property
     def size(self) -> int:
         """About how many bytes it cannot do without."""
-        return self._content_bytes + len(self) * ROW_BYTES + self.matrix.nbytes
+        return self._content_bytes + len(self) * self._row_bytes
+
+    @property
+    def _row_bytes(self) -> int:
+        """The matrix's spare rows take no memory until they are written."""
+        width: int = self.matrix.shape[1]
+        return ROW_BYTES + 4 * width
+
+    @property
+    def parsed_bytes(self) -> int:
+        """About what the records that searches have needed take besides."""
+        return len(self._records) * self._record_bytes
+
+    @property
+    def _record_bytes(self) -> int:
+        return _RECORD_BYTES + self._content_bytes // max(len(self.ids), 1)
 
     def record(self, number: int) -> Record:
         if (record := self._records.get(number)) is None:
             record = self._records[number] = _compact(Record.model_validate_json(self._bodies[number]))
-            self.parsed_bytes += _RECORD_BYTES + 2 * len(self._bodies[number])
         return record
 
-    def release(self) -> None:
-        self._records, self.parsed_bytes = {}, 0
+    def release(self, *, keep: float) -> None:
+        """Let go of the records that were parsed last, until the rest take this many bytes."""
+        with suppress(KeyError):  # it takes no lock, so that the event loop never waits for one
+            while self.parsed_bytes > keep:
+                self._records.popitem()
 
     def tagged(self, tags: Sequence[str]) -> list[tuple[str, Record]]:
         """The records that have these tags, each with its tag."""
@@ -126,13 +142,18 @@ class ScopeIndex:
                 number = self.numbers[id]
                 position, analyses[number] = changed[id]
                 stays[number] &= position == self.positions[number]
-            numbers = np.flatnonzero(stays)
-            held = (list(compress(each, stays.tolist())) for each in (self.ids, self.positions, self._bodies, analyses))
-            ids, positions, bodies, analyses = held
-            embedded = [id not in self.unembedded and id not in changed for id in ids]
-            starts, counts = self.rows.of(numbers)
-            counts *= np.array(embedded, bool)
-            page = Analysed(ids, positions, bodies, analyses, counts.tolist(), self.matrix[ranges(starts, counts)])
+            flags = stays.tolist()
+            ids = list(compress(self.ids, flags))
+            starts, counts = self.rows.of(np.flatnonzero(stays))
+            counts *= np.array([id not in self.unembedded and id not in changed for id in ids], bool)
+            page = Analysed(
+                ids,
+                list(compress(self.positions, flags)),
+                list(compress(self._bodies, flags)),
+                list(compress(analyses, flags)),
+                counts.tolist(),
+                self.matrix[ranges(starts, counts)],
+            )
         index = ScopeIndex([page])
         index.add(pages)
         return index
@@ -141,7 +162,7 @@ class ScopeIndex:
         """The positions of as many of the newest records as take about this many bytes."""
         with self.lock:
             _, rows = self.rows.of(np.arange(len(self.ids)))
-            sizes = rows * (ROW_BYTES + 4 * self.matrix.shape[1]) + _ENTRY_BYTES
+            sizes = rows * self._row_bytes + _ENTRY_BYTES
             sizes += np.array([*map(len, self._bodies)], int) + 2 * np.array([*map(len, self._analyses)], int)
             return self.positions[len(sizes) - int(sizes[::-1].cumsum().searchsorted(room)) :]
 
@@ -190,7 +211,7 @@ class ScopeIndex:
             self.unembedded.update(compress(ids, (wanted * ~fits).tolist()))
 
     def _grow(self, width: int) -> None:
-        grown = _blank_matrix(len(self) + len(self) // 16 + 1, width)
+        grown = _blank_matrix(max(len(self), self._expected) * 9 // 8 + 1, width)
         if len(self.matrix):
             grown[: len(self.matrix)] = self.matrix
         self.matrix = grown
@@ -211,7 +232,7 @@ def _blank_matrix(rows: int, width: int) -> Vectors:
     if (size := 4 * rows * width) < _OWN_PAGES_BYTES:
         return np.zeros((rows, width), np.float32)
     pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
-    if sys.platform == "linux":  # large pages are much quicker to fill, and to scan
+    if sys.platform == "linux" and size >= _LARGE_PAGES_BYTES:  # they are quicker to fill, and to scan
         with suppress(OSError):
             pages.madvise(mmap.MADV_HUGEPAGE)
     return np.frombuffer(pages, np.float32).reshape(rows, width)

@@ -31,7 +31,8 @@ class Postings:
         np.copyto(earlier[1:], rows[:-1], where=words[1:] == words[:-1])
         runs = self._runs
         while runs and (len(runs[-1]) < _MOST_RECENT or len(keys) >= _MOST_RECENT):
-            runs, keys = runs[:-1], np.sort(np.concatenate([runs[-1], keys]))
+            runs, keys = runs[:-1], np.concatenate([runs[-1], keys])
+            keys.sort(kind="stable")  # which merges sorted parts in one pass
         self._runs = (*runs, keys) if len(keys) else runs
         return words, rows, earlier
 

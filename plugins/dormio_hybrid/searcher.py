@@ -25,6 +25,7 @@ from .signals import BuiltIn
 from .store_search import StoreSearch
 from .table import Table
 
+_QUICK_HITS = 100
 _QUICK_BYTES = 32_000_000
 """Indexes up to this size are ranked in a few milliseconds, which a thread would only add to."""
 
@@ -52,17 +53,19 @@ class Searcher:
             if better.text != question.text:
                 older, vector = await self._fetch(partial, search, better)
             question = better
-        if self._is_quick(indexes := indexes + older):
+        if self._is_quick(indexes := indexes + older, search):
             return self._hits(indexes, search, question, vector)
         return await asyncio.to_thread(self._hits, indexes, search, question, vector)
 
     def close(self) -> None:
         self._scanner.shutdown(wait=False)
 
-    def _is_quick(self, indexes: list[ScopeIndex]) -> bool:
+    def _is_quick(self, indexes: list[ScopeIndex], search: Search) -> bool:
+        """With conditions, it may have to look at every record."""
+        is_plain = search.query.model_fields_set <= {"now"} and search.limit <= _QUICK_HITS
         is_free = not any(index.lock.locked() for index in indexes)
         is_known = all(isinstance(signal, BuiltIn) for signal in self._signals)
-        return is_free and is_known and sum(index.size for index in indexes) <= _QUICK_BYTES
+        return is_plain and is_free and is_known and sum(index.size for index in indexes) <= _QUICK_BYTES
 
     async def _fetch(
         self, partial: list[CachedScope], search: Search, question: Question

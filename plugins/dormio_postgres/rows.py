@@ -15,6 +15,7 @@ from dormio_postgres.filters import tags
 from dormio_postgres.sql import microseconds
 
 _COLUMNS = ("id", "version", "importance", "archived", "layer", "kind", "source", "key", "label", "conversation")
+_PLACED = b'{"scope":%b,"position":%d,"version":%d,%b'
 _SET_BY_THE_STORE = {"scope", "position", "version"}
 
 
@@ -48,11 +49,11 @@ def vectors_of(passages: Sequence[bytes]) -> Vectors:
     return np.array([Vector.from_binary(data).to_numpy() for data in passages], np.float32)
 
 
-def analysed_of(scope: str, rows: Sequence[Sequence[Any]], most: int) -> Analysed:
+def analysed_of(scope: str, rows: Sequence[Any], most: int) -> Analysed:
     """From rows that were read until they had `most` passages."""
     ids, positions, versions, own, kept, counts, blobs, passages = zip(*rows, strict=True) if rows else [()] * 8
     path, placed = json.dumps(scope).encode(), zip(positions, versions, own, strict=True)
-    bodies = [b'{"scope":%b,"position":%d,"version":%d,%b' % (path, *place, body[1:]) for *place, body in placed]
+    bodies = [_PLACED % (path, position, version, body[1:]) for position, version, body in placed]
     analyses = [each or analysis_of(Record.model_validate_json(body)) for each, body in zip(kept, bodies, strict=True)]
     # As pgvector sends it, a vector is four bytes that give its length and then its numbers.
     sent = np.frombuffer(b"".join(blobs), ">f4").reshape(sum(counts), -1 if any(counts) else 0)
@@ -60,7 +61,7 @@ def analysed_of(scope: str, rows: Sequence[Sequence[Any]], most: int) -> Analyse
     return Analysed(ids, positions, bodies, analyses, counts, sent[:, 1:].astype(np.float32), is_cut)
 
 
-def reanalysis_json(scope: str, rows: Sequence[Sequence[Any]]) -> str:
+def reanalysis_json(scope: str, rows: Sequence[Any]) -> str:
     """Each record's analysis, and its postings if they are not those in the index."""
     items = []
     for position, version, body, count, length, terms in rows:

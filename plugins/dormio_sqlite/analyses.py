@@ -1,8 +1,8 @@
 """Records in bulk with their analyses, and the migration that gives analyses to the records of an older file."""
 
 import json
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import partial
 from sqlite3 import Connection
 from typing import Any, NamedTuple
@@ -40,7 +40,7 @@ def analysed(db: Connection, path: Scope, query: Query, model: str | None, posit
     values["limit"] = NO_LIMIT if query.limit is None else query.limit
     rows, size = list[Any](), 0
     for scope in known_scopes(db, [path]):
-        with closing(db.execute(statement, values | {"scope": scope.number})) as cursor:
+        with _small_cache(db), closing(db.execute(statement, values | {"scope": scope.number})) as cursor:
             while size < PAGE_BYTES and (more := cursor.fetchmany(_FETCHED_AT_ONCE)):
                 rows += more
                 size += sum([len(row[2]) for row in more])
@@ -48,6 +48,17 @@ def analysed(db: Connection, path: Scope, query: Query, model: str | None, posit
     analyses = [each or analysis_of(Record.model_validate_json(body)) for each, body in zip(kept, bodies, strict=True)]
     vectors = np.frombuffer(b"".join(blobs), "<f4").reshape(sum(counts), -1 if any(counts) else 0)
     return Analysed(ids, places, bodies, analyses, counts, vectors, size >= PAGE_BYTES)
+
+
+@contextmanager
+def _small_cache(db: Connection) -> Iterator[None]:
+    """Each page is read once, and fresh memory to keep it in costs more than the reading."""
+    (size,) = db.execute("PRAGMA cache_size").fetchone()
+    db.execute("PRAGMA cache_size = 100")
+    try:
+        yield
+    finally:
+        db.execute(f"PRAGMA cache_size = {size}")
 
 
 class _Reading(NamedTuple):

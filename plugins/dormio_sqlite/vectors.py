@@ -10,7 +10,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain
 from sqlite3 import Connection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,7 +43,8 @@ class Block(NamedTuple):
         return sum(array.nbytes for array in self)
 
     def joined(self, later: Block) -> Block:
-        return Block._make(np.concatenate(pair) for pair in zip(self, later, strict=True))
+        pairs: Iterator[Any] = zip(self, later, strict=True)
+        return Block._make(map(np.concatenate, pairs))
 
     def coarse(self) -> Block:
         """With one byte for each number, which is near enough to find the candidates for an exact comparison."""

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from dormio import Changes, Memory, Record
+from dormio import Changes, Memory, Query, Record
 from dormio.testing import WordEmbedder
 from dormio_hybrid import cache, index, loading, postings, searcher, table
 
@@ -250,6 +250,15 @@ async def test_a_scope_that_outgrows_the_cache_is_not_loaded_again_and_evicts_no
         assert loads == [ANA, small]
     async with Memory.open(**parts, config={"plugins": {"hybrid": {"cache_mb": 0.3}}}) as cold:
         assert (await texts(cold, "key"))[0] == "The key is under the mat"
+
+
+async def test_a_search_that_looks_at_every_record_leaves_the_scope_in_the_cache(parts, monkeypatch):
+    loads, last = count_loads(monkeypatch), Query(metadata={"n": 1})
+    async with Memory.open(**parts, config={"plugins": {"hybrid": {"cache_mb": 0.3}}}) as memory:
+        await memory.commit(ANA, fillers(80) + Changes(add=[Record(text="Keeps bees", metadata={"n": 1})]))
+        for _ in range(3):
+            assert [hit.record.text for hit in await memory.recall(ANA, "filler bees", where=last)] == ["Keeps bees"]
+    assert loads == [ANA]
 
 
 async def test_a_scope_and_its_ancestor_that_do_not_fit_together_do_not_evict_each_other(parts, monkeypatch):
