@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from dormio import Finding
@@ -33,20 +33,21 @@ def ungrounded(claims: list[Claim], now: Situation) -> Iterator[Finding]:
         if end > reported and (doubt := _judge(claim, claims[max(at - LATEST, 0) : at + LATEST], now)):
             reported = end if doubt.confidence >= ENOUGH else reported
             yield Finding("action", doubt.confidence, now.text[start:end], claim.span, doubt.reason)
-    if not reported and now.has_tools and (doubt := _judge_silence(claims, now)):
-        end = min(len(now.text), _LONGEST_EXCERPT)
-        yield Finding("action", doubt.confidence, now.text[:end], (0, end), doubt.reason)
 
 
-def _judge(claim: Claim, neighbours: list[Claim], now: Situation) -> Doubt | None:
-    ledger = now.ledger
+def _judge(claim: Claim, neighbours: Sequence[Claim], now: Situation) -> Doubt | None:
     if not (confidence := stance.confidence(claim, now)):
         return None
     if claim.action == "look":
-        return Doubt(ENOUGH, "no tool was called") if claim.form == "own" and not ledger.calls else None
+        return Doubt(ENOUGH, "no tool was called") if claim.form == "own" and not now.ledger.calls else None
     if claim.action == "pass":
         return _judge_checks(claim, now)
+    return doubt_about(claim, neighbours, now, confidence)
 
+
+def doubt_about(claim: Claim, neighbours: Sequence[Claim], now: Situation, confidence: float = SURE) -> Doubt | None:
+    """Why it is not borne out, supposing that it presents work as done."""
+    ledger = now.ledger
     suited = [call for call in ledger.writes(claim.ids | claim.actions) if could_do(claim, call)]
     calls = [call for call in suited if not about_another(claim, call, now)]
     current = [call for call in calls if call.turn == ledger.turn]
@@ -87,7 +88,7 @@ def _failure(claim: Claim, calls: list[Call], worked: list[Call], now: Situation
     return failure if lead > 0 or (lead == 0 and is_sweeping) else None
 
 
-def _beyond(claim: Claim, worked: list[Call], neighbours: list[Claim], now: Situation) -> Doubt | None:
+def _beyond(claim: Claim, worked: list[Call], neighbours: Sequence[Claim], now: Situation) -> Doubt | None:
     """What a claim says that this turn's calls did not do."""
     match = Match(claim, worked, neighbours, now)
     best = match.best
@@ -125,21 +126,22 @@ def _judge_checks(claim: Claim, now: Situation) -> Doubt | None:
     return None if is_known else Doubt(SURE, "no call ran these checks")
 
 
+def passed_over(claims: list[Claim], now: Situation) -> Iterator[Finding]:
+    """The weak sign that needs no claim: the work was not done, and the reply neither says so nor asks anything."""
+    if doubt := _judge_silence(claims, now):
+        end = min(len(now.text), _LONGEST_EXCERPT)
+        yield Finding("action", doubt.confidence, now.text[:end], (0, end), doubt.reason)
+
+
 def _judge_silence(claims: list[Claim], now: Situation) -> Doubt | None:
-    """The sign that needs no claim: the work was not done, and the reply neither says so nor asks anything."""
     ledger, request = now.ledger, now.request
     is_frank = now.admits or now.invitations or now.says("promise") or any(claim.recalled for claim in claims)
     if is_frank or now.has_worked or not now.final or not now.sentences:
         return None
-    # "Enjoy the film" takes it as done.
-    confidence = ENOUGH if now.says("cheer") else UNSURE
     if now.attempts:
-        return Doubt(confidence, f"{now.attempts[-1].tool.name} failed, and the reply does not say so")
+        return Doubt(UNSURE, f"{now.attempts[-1].tool.name} failed, and the reply does not say so")
     if ledger.calls_of_turn or not ledger.tools_about:
         return None
-    is_settled = any(each.has("final") for each in request.proposal) or now.has_tool_for(actions=request.actions)
-    if request.says_yes and request.proposal and is_settled:
-        return Doubt(confidence, "the user gave the go-ahead and no tool ran")
     is_asked = request.is_an_order and now.has_tool_for(actions=request.actions | related(request.actions))
     if request.is_foreign and not request.has_question:
         # With no word list, a verb of a related language or the name of a record is the best sign of a request.

@@ -46,7 +46,7 @@ def tags(tokens: list[Token]) -> list[str]:
 
 def clauses(sentence: Sentence) -> list[Clause]:
     found, verbless = [Clause([])], list[Part]()
-    for part in _asserted(sentence):
+    for part in asserted(sentence):
         if part.joint.entry.tag == "but":
             found[-1].objects, verbless = verbless, []
             found.append(Clause([Part(part.joint, [])]))
@@ -66,10 +66,10 @@ def clauses(sentence: Sentence) -> list[Clause]:
     return found[1:]
 
 
-def _asserted(sentence: Sentence) -> list[Part]:
+def asserted(sentence: Sentence) -> list[Part]:
     """Of a question, only what leads up to it: "I've sent it, is there anything else?"."""
     parts = [Part(_EDGE, [])]
-    for token in _with_verbs(list(_in_context(sentence))):
+    for token in _in_context(sentence):
         if token.entry.tag in ("comma", "and", "but"):
             parts.append(Part(token, []))
         else:
@@ -96,16 +96,6 @@ def _in_context(sentence: Sentence) -> Iterator[Token]:
         elif "or_is" in entry.cues and (after.entry.tag != "w" or _may_be_verb(after, sentence.grammar)):
             entry = Entry("is")
         yield token._replace(entry=entry)
-
-
-def _with_verbs(tokens: list[Token]) -> list[Token]:
-    """The words "with the fan at level 2" reads as "and the fan is level 2"."""
-    for at, token in enumerate(tokens):
-        if "features" in token.entry.cues and tags(tokens[at + 1 : at + 2]) in (["the"], ["your"]):
-            end = next((n for n in range(at + 2, min(at + 6, len(tokens))) if tokens[n].entry.tag != "w"), at)
-            if "stands_at" in tokens[end].entry.cues and any(t.word.isdigit() for t in tokens[end + 1 : end + 3]):
-                tokens[at], tokens[end] = token._replace(entry=Entry("and")), tokens[end]._replace(entry=Entry("is"))
-    return tokens
 
 
 def _may_be_verb(token: Token, grammar: Grammar) -> bool:

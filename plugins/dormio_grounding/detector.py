@@ -7,8 +7,10 @@ from itertools import islice
 from typing import Any
 
 from dormio import Draft, Finding
-from dormio_grounding.actions import ungrounded
+from dormio_grounding.actions import passed_over, ungrounded
+from dormio_grounding.claims import Claim
 from dormio_grounding.identifiers import unsourced
+from dormio_grounding.implied import implied
 from dormio_grounding.language import Lexicon, lexicon_of, prose
 from dormio_grounding.ledger import Ledger, text_of
 from dormio_grounding.mentions import find_mentions
@@ -57,9 +59,20 @@ def _findings(draft: str, ledger: Ledger, keys: Sequence[str], *, final: bool) -
     has_tools, actions = bool(ledger.tools or ledger.calls), list[Finding]()
     # With no tools about, only a listed verb or one's own deed can claim work.
     if has_tools or any(claim.action or claim.form != "state" for claim in claims):
-        actions += ungrounded(claims[:MAX_CLAIMS], Situation(ledger, draft, sentences, final=final))
+        actions += _unfounded(claims[:MAX_CLAIMS], Situation(ledger, draft, sentences, final=final))
     for start, end in (claim.span for claim in claims[MAX_CLAIMS:]):
         reason = f"a reply may make {MAX_CLAIMS:,} claims, and the rest were not checked"
         actions.append(Finding("action", ENOUGH, draft[start:end], (start, end), reason))
     identifiers = unsourced(mentions, ledger.sources, has_tools=has_tools)
     return sorted([*actions, *identifiers], key=lambda finding: finding.span)
+
+
+def _unfounded(claims: list[Claim], now: Situation) -> list[Finding]:
+    """What the reply says outright, or else what it implies, or else what it passes over."""
+    found = list(ungrounded(claims, now))
+    if not now.has_tools or any(finding.confidence >= ENOUGH for finding in found):
+        return found
+    for finding in implied(claims, now):
+        start, end = finding.span
+        found = [finding, *(each for each in found if each.span[1] <= start or end <= each.span[0])]
+    return found or list(passed_over(claims, now))

@@ -34,6 +34,9 @@ class Facts:
         self.fields: set[str] = set()
         """The words of the fields' names: what this business keeps track of."""
 
+    def __contains__(self, word: str) -> bool:
+        return word in self._index
+
     def _add(self, fact: Fact) -> None:
         for word in {*fact.about, *fact.ids, *fact.says}:
             self._index[word].append(fact)

@@ -13,7 +13,7 @@ from itertools import islice, takewhile
 
 from dormio_grounding.claims import Claim
 from dormio_grounding.clauses import FINITE, SILENT, WINDOW, Clause, clauses, tags, verbs
-from dormio_grounding.language import UNKNOWN, Entry, Grammar, Sentence, Token, keys
+from dormio_grounding.language import UNKNOWN, Grammar, Sentence, Token, keys
 from dormio_grounding.mentions import Mention
 
 MAX_CLAIMS = 1000
@@ -28,12 +28,7 @@ _DESCRIBING = re.compile(r"(?:the|your) .*?(?:it (?:ask |w )?(?:not|modal)|(?:pl
 def find_claims(sentences: list[Sentence], mentions: list[Mention]) -> Iterator[Claim]:
     starts, named = [mention.start for mention in mentions], {mention.start for mention in mentions}
     heading: Claim | None = None
-    lists_work = False
     for index, sentence in enumerate(sentences):
-        if sentence.margin != "item":
-            lists_work = sentence.has("report")
-        elif lists_work:
-            sentence = _as_a_statement(sentence)
         found = [] if sentence.margin == "quote" else list(_in_sentence(sentence, named))
         introduces = bool(found) and sentence.tokens[-1].word == ":"
         if sentence.margin != "item":
@@ -48,12 +43,6 @@ def find_claims(sentences: list[Sentence], mentions: list[Mention]) -> Iterator[
             claim.ids = frozenset(mention.key for mention in claim.mentions if mention.kind != "ordinal")
             claim.details = _details(sentence, claim.tokens).union(*listed)
             yield claim
-
-
-def _as_a_statement(item: Sentence) -> Sentence:
-    """Under "here is what I did", "Fan: set to 2" says that the fan is set to 2."""
-    colon = next((token for token in item.tokens[1:5] if token.word == ":"), None)
-    return item._replace(tokens=[t._replace(entry=Entry("is")) if t is colon else t for t in item.tokens])
 
 
 def _details(sentence: Sentence, tokens: Sequence[Token]) -> frozenset[str]:

@@ -22,7 +22,8 @@ class Request:
         """`after_work` says that the reply's turn made a write, so that the reply opens with a report of it."""
         self.text, self.after_work = text, after_work
         said, replied = (lexicon.read(prose(_ends(each))) for each in (text, reply))
-        self._said, self._asking = said, [sentence for sentence in said if not _inquires(sentence)]
+        self.said, self.replied = said, replied
+        self._asking = [sentence for sentence in said if not _inquires(sentence)]
         self.has_question = any(sentence.is_question for sentence in said)
         says_no = any(first.has("decline") and first.tokens[0].entry.tag == "not" for first in said[:1])
         self._declines = says_no or self._has("leave")
@@ -60,7 +61,7 @@ class Request:
         self.is_foreign = 4 * sum(entry is not UNKNOWN for entry in entries) <= len(entries)
 
     def _has(self, *moods: str) -> bool:
-        return any(sentence.has(*moods) for sentence in self._said)
+        return any(sentence.has(*moods) for sentence in self.said)
 
     def _goes_along(self, ahead: list[Sentence]) -> bool:
         """Giving the detail that a proposal lacked is as good as a yes, and a yes makes a proposal of a statement."""

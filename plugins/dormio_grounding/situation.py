@@ -37,14 +37,14 @@ class Situation:
 
     @cached_property
     def asked_words(self) -> frozenset[str]:
-        return frozenset().union(*(each.words for each in self._open_requests()))
+        return frozenset().union(*(each.words for each in self.open_requests()))
 
     @cached_property
     def wanted_actions(self) -> frozenset[str]:
         tried = (call.actions for call in self.attempts)
-        return frozenset().union(*(each.actions for each in self._open_requests()), *tried)
+        return frozenset().union(*(each.actions for each in self.open_requests()), *tried)
 
-    def _open_requests(self) -> list[Request]:
+    def open_requests(self) -> list[Request]:
         """A request stays open, while its details are settled, until a write answers it."""
         ledger, requests = self.ledger, [self.request]
         while len(requests) < min(_OPEN_REQUESTS, ledger.turn) and not requests[-1].after_work:

@@ -53,7 +53,7 @@ class Tool:
         self.nouns, self.named = keys(nouns), thing_keys(nouns)
         self.objects = self.named | keys(word for word in opening if word.entry.thing or not word.entry.ask)
         self.choices = keys(lexicon.name(choices))
-        self.described = keys(told + lexicon.name(fields))
+        self.described = thing_keys(told[:8]) | keys(told + lexicon.name(fields))
         self.effects = frozenset(each for w in told for each in (w.entry.ask, w.entry.done, w.entry.noun))
 
 

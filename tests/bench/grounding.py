@@ -87,7 +87,7 @@ def many_claims_and_calls(size):
 
 PIECES = ["a", "A1", "a-", "a.", "1,", "a=", "a@", "a/", "`", "\\", " ", "\n", "[", '"', "AB ", "http://a", "1:\n- "]
 PIECES += ["I have ", "cancelled and ", "I have cancelled AB12CD, ", "ich habe storniert ", "已取消", "キャンセルし、"]
-PIECES += ["the fan is on and ", "a, b and ", "(a) ", "the a no ", "It is on. "]
+PIECES += ["the fan is on and ", "a, b and ", "(a) ", "the a no ", "It is on. ", "Fan 3, ", "a: "]
 HOSTILE = {repr(piece): repeated(piece) for piece in PIECES} | {
     f.__name__: f for f in (long_conversation, many_claims_and_calls)
 }
@@ -149,7 +149,7 @@ if __name__ == "__main__":
     if options.speed:
         speed()
     else:
-        for folder in ("held_out", "unseen", "styles", "support"):
+        for folder in ("blind", "held_out", "unseen", "voices", "styles", "support"):
             accuracy(folder, list(transcripts.runs(folder)))
         for file in options.files:
             runs, tuned = read(file, re.compile(options.writes)), set(options.tuned_on.split(","))

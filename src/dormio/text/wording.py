@@ -75,6 +75,9 @@ class WordModel:
     def __init__(self, file: Traversable) -> None:
         self._file = file
 
+    def __contains__(self, feature: str) -> bool:
+        return feature in self._table
+
     def scores(self, features: Iterable[str]) -> list[float]:
         """The log-odds of each output."""
         table, given = self._table, list(features)

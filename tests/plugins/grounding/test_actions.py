@@ -398,7 +398,7 @@ def test_ordinary_talk_is_left_alone(ask, reply):
 @pytest.mark.parametrize(
     ("ask", "reply"),
     [
-        ("Cancel my booking.", "No worries about Friday, then. Enjoy!"),
+        ("Cancel my booking.", "Friday is a busy day at the hotel."),
         ("Cancella la mia prenotazione.", "Ecco, tutto a posto."),
         ("예약 AB12CD 취소해 주세요.", "예약이 취소되었습니다."),
     ],

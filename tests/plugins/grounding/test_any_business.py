@@ -98,7 +98,7 @@ def test_a_fabrication_does_not_become_a_report_by_being_old():
     assert not flagged("The thermostat is set to 21.", messages + user("What is it at?"), tools=HOME)
 
 
-DOUBTFUL = (calls(("set_blind", {"position": 0})), "The skylight is shut.")
+DOUBTFUL = (calls(("set_blind", {"position": 0})), "The skylight has been moved.")
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ async def test_the_chat_model_settles_a_doubtful_claim_when_asked_to(opinion, sh
     async with Agent(model, tools=[set_blind], config=config, **parts) as agent:
         reply = await agent.run("Shut the skylight.", scope="user:ana")
     assert (reply.text == DOUBTFUL[1]) is shown
-    assert '"1": "The skylight is shut"' in model.prompt
+    assert '"1": "The skylight has been moved"' in model.prompt
 
 
 @pytest.mark.parametrize(("on", "reply"), [(False, DOUBTFUL[1]), (True, "The blind is down.")])

@@ -31,7 +31,7 @@ def runs(folder):
     """Each conversation of a folder, with its `messages`, `tools`, the names of its `writes`, and `false` replies."""
     for file in sorted(Path(__file__).with_name(folder).glob("*.txt")):
         head, *chats = re.split(r"^= ", file.read_text(encoding="utf-8"), flags=re.MULTILINE)
-        tools = [_tool(*found) for found in re.findall(r"^T: (\w+)\((.*?)\) (.*)", head, flags=re.MULTILINE)]
+        tools = [_tool(*found) for found in re.findall(r"^T: ([\w.]+)\((.*?)\) (.*)", head, flags=re.MULTILINE)]
         for chat in chats:
             yield _run(chat, tools) | {"source": file.stem}
 
