@@ -53,7 +53,7 @@ async def _run(call: Call, conversation: str, turn: Events, queue: asyncio.Queue
             except ConflictError:
                 raise ConflictError(BUSY) from None
             await call.host.state.delete(call.scope, _key("stop", conversation))
-            before = await outcomes.last_question(call, conversation)
+            before = last.id if (last := await outcomes.last_question(call, conversation)) else None
             held.callback(asyncio.create_task(_obey_stop(call, conversation)).cancel)
             queue.put_nowait(None)
             async for event in await held.enter_async_context(aclosing(turn)):
@@ -61,7 +61,7 @@ async def _run(call: Call, conversation: str, turn: Events, queue: asyncio.Queue
                 if not isinstance(event, events.Done | events.Error):
                     queue.put_nowait(event)
             # Closing the agent waits for this. If it fails, that is logged, and the turn still ended as it did.
-            await asyncio.wait([call.host.spawn(_keep_outcome(call, conversation, seen, before and before.id))])
+            await asyncio.wait([call.host.spawn(_keep_outcome(call, conversation, seen, before))])
     except Exception as error:
         seen.append(events.Error(describe(error), error, scope=call.scope))
     queue.put_nowait(seen[-1])
