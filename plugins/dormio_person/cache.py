@@ -49,7 +49,7 @@ class Cache:
         found: dict[Scope, Knowledge] = {}
         for scope, head in zip(scopes, await self._store.heads(scopes), strict=True):
             if head.revision:
-                cached = self._scopes[scope] = self._scopes.pop(scope, None) or _Cached()
+                cached = self._scopes[scope] = self._scopes.pop(scope) if scope in self._scopes else _Cached()
                 async with cached.lock:
                     await self._refresh(scope, cached, head)
                     found |= {scope: cached.knowledge} if cached.knowledge else {}

@@ -11,7 +11,7 @@ from .maps import predecessor
 from .table import Item, Table
 from .traits import Column, chances, standardised
 
-NEWS = 0.04
+NEWS = 0.03
 """How likely an item must be to tell of a change, for its earlier rivals to be looked for."""
 POSSIBLE = 0.02
 MOST_REPLACED = 4

@@ -12,15 +12,16 @@ from typing import Literal
 import numpy as np
 
 from dormio import Hit, Reason, Record, Scope, Search, vocabulary
-from dormio.text import count_tokens
+from dormio.text import count_tokens, terms
 
 from .claims import VITAL, Claim
 from .doubts import PROBABLE, telling_of_change
 from .knowledge import Knowledge
 from .relevance import Request, needed
 from .standing import standing
+from .table import Item
 
-WARNING = 0.3
+WARNING = 0.15
 """What it is worth to show that something which stands has ended, where showing a needed thing is worth 1."""
 ENDED = 0.95
 """From this chance, the item is marked as outdated."""
@@ -36,6 +37,7 @@ MAX_WHOLE = 600
 _ANCESTOR = 0.5
 UNTELLING = 0.02
 """A message from which nothing was filed, and a reply, count for this much of their chance."""
+_WELL_RECALLED = 0.25
 _FEW = 20
 _LINE_TOKENS = 3
 _HIT_TOKENS, _EXCERPT_TOKENS = 30, 80
@@ -123,7 +125,8 @@ class Choosing:
         more = max(tokens - sum(item.tokens for item in quoted), 0) + 2 * _LINE_TOKENS
         parts = [self._choices.get((message.scope, item.record.id)) for item in items]
         later = [each for part in parts if part for each in part.later]
-        share = WHOLE_IF_BEST if chance >= self._among_the_best else WHOLE_MESSAGE
+        is_best = chance >= self._among_the_best or self._matches_what_was_not_filed(message, items)
+        share = WHOLE_IF_BEST if is_best else WHOLE_MESSAGE
         whole = Choice(message, share * chance, more, self._part(message, chance), later=later, recalled=recalled)
         # However little it adds, it waits for the turn of its statements, whose room it takes too.
         whole.tokens = max(more, tokens * share)
@@ -199,6 +202,11 @@ class Choosing:
                 recalled=hit,
             )
             self._choices[record.scope, record.id] = found
+
+    def _matches_what_was_not_filed(self, message: Record, items: Sequence[Item]) -> bool:
+        if self._request.recalled.get(message.id, 0) < _WELL_RECALLED:
+            return False
+        return bool(self._request.terms.intersection(terms(message.text)).difference(*(item.terms for item in items)))
 
     def _part(self, record: Record, chance: float) -> Literal["relevant", "background"]:
         """Among a few things each is likely to be the one needed, so there recall must have found it too."""

@@ -7,7 +7,7 @@ from heapq import nlargest
 
 from .knowledge import Knowledge
 
-DOUBTED = 0.04
+DOUBTED = 0.06
 """From this chance of having ended an item, what came later is shown with it."""
 PROBABLE = 0.3
 MOST_LATER = 2

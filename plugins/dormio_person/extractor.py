@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Sequence
 
 from dormio import Changes, Exchange, Query, Record, Sleep, stable_id, vocabulary
+from dormio.text import terms
 
 from .statements import statements
 
 PAGE = 1000
 _MANY = 4
+_LEFT_OUT = 1
 
 
 class Statements:
@@ -48,12 +51,18 @@ def _statements_in(messages: Sequence[Record], filed: Sequence[Record]) -> list[
     said = [message for message in messages if message.source == "user" and message.searchable]
     if len({message.speaker for message in said} - {None}) > 1:  # a chat among people has no one person
         return []
-    read: dict[str, list[tuple[int, int]]] = {}
-    for record in filed:
-        if span := vocabulary.QUOTE_SPAN.of(record):
-            for id in record.derived_from:
-                read.setdefault(id, []).append((span[0], span[1]))
-    return [_record(message, span) for message in said for span in statements(message.text, read.get(message.id, ()))]
+    quoting: defaultdict[str, list[Record]] = defaultdict(list)
+    for record in filter(vocabulary.QUOTE_SPAN.of, filed):
+        for id in record.derived_from:
+            quoting[id].append(record)
+    return [_record(each, span) for each in said for span in statements(each.text, _read(each, quoting[each.id]))]
+
+
+def _read(message: Record, filed: Sequence[Record]) -> list[tuple[int, int]]:
+    """The quoted spans that these facts tell all of. "Has a brother named Fintan" leaves out where he lives."""
+    told = {term for record in filed for term in terms(f"{record.text} {(record.key or '').replace('_', ' ')}")}
+    spans = [(span[0], span[1]) for record in filed if (span := vocabulary.QUOTE_SPAN.of(record))]
+    return [span for span in spans if len(set(terms(message.text[slice(*span)])) - told) <= _LEFT_OUT]
 
 
 def _record(message: Record, span: tuple[int, int]) -> Record:

@@ -83,9 +83,7 @@ class Knowledge:
         for rows in sorted(self.said_in[id] for id in messages):
             said = [row for row in rows if self.items[row].record.kind == vocabulary.STATEMENT]
             for statement, fact in product(said, set(rows) - set(said)):
-                mine, theirs = self.items[statement].terms, self.items[fact].terms
-                quoted = vocabulary.QUOTE_SPAN.of(self.items[fact].record)
-                if not quoted and len(mine & theirs) >= (1 if len(said) == 1 else RESTATES * len(theirs)):
+                if _restates(self.items[fact], self.items[statement], len(said) == 1):
                     self.twins[statement].append(fact)
                     self.twins[fact].append(statement)
             for statement in filter(self.twins.get, said):
@@ -122,6 +120,13 @@ class Knowledge:
                     self.stale[old] = max(self.stale[old], chance)
                     for each in (old, *self.twins.get(old, ())):
                         self.later[each][row] = max(chance, self.later[each].get(row, 0))
+
+
+def _restates(fact: Item, statement: Item, is_only_one: bool) -> bool:
+    quoted, said = (vocabulary.QUOTE_SPAN.of(each.record) for each in (fact, statement))
+    if quoted and said:
+        return quoted[0] < said[1] and said[0] < quoted[1]
+    return len(fact.terms & statement.terms) >= (1 if is_only_one else RESTATES * len(fact.terms))
 
 
 def _slot(record: Record) -> tuple[str, str] | None:

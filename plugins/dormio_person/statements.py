@@ -9,7 +9,7 @@ from itertools import groupby
 from operator import attrgetter
 
 from dormio.text import foreign_spans
-from dormio.text.voices import MAX_SAID
+from dormio.text.voices import MAX_SAID, quoted_spans
 from dormio.text.wording import Clause, WordModel, clauses, probability, word_features, words
 
 Span = tuple[int, int]
@@ -20,8 +20,8 @@ SURE, TELLS_BESIDE = 0.7, 0.15
 """In a message with a clause that sure, the other sentences need only this."""
 FEW, TELLS_IN_FEW = 14, 0.8
 """A word or two gives the model little to go on, so up to that many characters it must be this sure."""
-TRIMMED = 0.1
-"""Below this, a clause at either end of a sentence is left off."""
+TRIMMED, TRIMMED_AFTER_SURE = 0.1, 0.015
+"""Below this, a clause at either end of a sentence is left off. What goes on from a sure one needs less."""
 MAX_STATEMENT = 600
 SHORT = 80
 """A sentence shorter than this means little alone, and stays with its neighbour."""
@@ -40,6 +40,9 @@ def statements(text: str, read: Sequence[Span] = ()) -> list[Span]:
     if max(chances.values(), default=0) < TELLS:
         return []
     foreign, least = foreign_spans(text), TELLS_BESIDE if max(chances.values()) >= SURE else TELLS
+    for start, end in quoted_spans(text[:MAX_SAID]) if foreign else ():
+        if any(start < to and since < end for since, to in foreign):  # it may open within the user's own clause
+            foreign.append((start, end))
     chances |= {clause: 0 for clause in every if clause.share_within(read) > 0.6}
     found: list[Span] = []
     for _, sentence in groupby(every, attrgetter("sentence")):
@@ -61,8 +64,13 @@ def _parts(
     def leans(clause: Clause | None, how: re.Pattern[str]) -> bool:
         return bool(clause and chances[clause] >= TRIMMED and how.match(text, clause.start))
 
+    def is_idle(before: Clause | None, clause: Clause, after: Clause | None) -> bool:
+        goes_on = before and chances[before] >= SURE and "?" not in text[clause.start : clause.sentence[1]]
+        is_weak = chances[clause] < (TRIMMED_AFTER_SURE if goes_on else TRIMMED)
+        return is_weak and not (leans(before, _CONDITION) or leans(after, _RELATIVE))
+
     for before, clause, after in zip([None, *run], run, [*run[1:], None], strict=False):
-        if chances[clause] < TRIMMED and not (leans(before, _CONDITION) or leans(after, _RELATIVE)):
+        if is_idle(before, clause, after):
             continue
         if parts and clause.end - parts[-1][0].start <= JOINED:
             parts[-1].append(clause)

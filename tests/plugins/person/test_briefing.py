@@ -305,3 +305,13 @@ async def test_a_date_that_names_its_month_gets_no_note(memory):
     await tell(memory, "My operation is on 21 April.", "my car failed its inspection yesterday")
     shown = await memory.briefing(ANA, "When is my operation, and when did the car fail its inspection?")
     assert "21 April" in shown and "21 April =" not in shown and "[yesterday = " in shown
+
+
+async def test_what_a_rule_leaves_out_of_a_sentence_is_kept_and_ends_with_the_fact(memory):
+    await tell(
+        memory, "My sister Oona is in Tallinn and breeds ferrets.", "I live in Leeds with two lodgers and a parrot."
+    )
+    assert "breeds ferrets" in await memory.briefing(ANA, KETTLE)
+    await tell(memory, "I live in Porto now.", day=30)
+    lines = (await memory.briefing(ANA, "Do I still live in Leeds?")).splitlines()
+    assert all("outdated" in line or "true until" in line for line in lines if "Leeds" in line)
