@@ -4,7 +4,7 @@ import re
 
 from dormio.text.analyser import terms
 
-_HUMP = re.compile(r"(?=[A-Z])(?:(?<=[A-Za-z][a-z0-9])|(?<=[A-Z]{2})(?=.[a-z]{2}))")
+_HUMP = re.compile(r"(?=[A-Z])(?:(?<=[A-Za-z][a-z])|(?<=[A-Za-z0-9][A-Z0-9])(?=.[a-z]{2}))")
 # Anything longer is a key or a hash.
 _NAME = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]{4,64}(?![A-Za-z0-9])")
 _AFFIXED = (

@@ -27,6 +27,7 @@ async def by_keyword(parts, request, monkeypatch):
         ("سافرت بسيارة", "سيارة"),
         ("renamed loadUserProfile", "profile loading"),
         ("see old_parseHTMLInvoice()", "html"),
+        ("call sha256Digest", "digest"),
         ("We parse each invoice twice", "parseInvoice"),
     ],
 )
