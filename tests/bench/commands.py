@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 
@@ -39,16 +40,26 @@ def compare(title, scripts, rounds, arguments):
     )
 
 
-def measure(scripts, corpus, count, folder, imports, recalls):
+def as_one_user(messages):
+    """A user and an assistant by turns. Memory also reads such a user's messages for what they tell of themselves."""
+    roles = cycle(("user", "assistant"))
+    return [message | {"role": role, "name": None} for message, role in zip(messages, roles, strict=False)]
+
+
+def measure(scripts, corpus, count, folder, options):
+    messages = as_one_user(corpus.messages(count)) if options.one_user else corpus.messages(count)
     export = folder / f"{count}.json"
-    export.write_text(json.dumps({"messages": corpus.messages(count)}), encoding="utf-8")
+    export.write_text(json.dumps({"messages": messages}), encoding="utf-8")
 
     def store(side, turn=0):
         return "--store", folder / f"{count}-{side}-{turn}.db"
 
-    compare(f"import of {count:,}", scripts, imports, lambda side, turn: ("import", export, *store(side, turn)))
+    compare(f"import of {count:,}", scripts, options.imports, lambda side, turn: ("import", export, *store(side, turn)))
     compare(
-        f"recall among {count:,}", scripts, recalls, lambda side, turn: ("recall", corpus.queries[turn], *store(side))
+        f"recall among {count:,}",
+        scripts,
+        options.recalls,
+        lambda side, turn: ("recall", corpus.queries[turn], *store(side)),
     )
 
 
@@ -59,6 +70,7 @@ def main():
     parser.add_argument("--messages", type=int, nargs="+", default=[100, 10_000])
     parser.add_argument("--imports", type=int, default=1, help="how many times each side imports")
     parser.add_argument("--recalls", type=int, default=9)
+    parser.add_argument("--one-user", action="store_true", help="a user and an assistant, and not two named people")
     options = parser.parse_args()
     scripts, corpus = [Path(sys.executable).with_name("dormio"), options.other], Corpus(options.histories)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
@@ -66,7 +78,7 @@ def main():
         for side, script in enumerate(scripts):  # downloads the model, and compiles the modules
             timed(script, "remember", "Keeps bees", "--store", Path(folder, f"{side}.db"))
         for count in options.messages:
-            measure(scripts, corpus, count, Path(folder), options.imports, options.recalls)
+            measure(scripts, corpus, count, Path(folder), options)
 
 
 if __name__ == "__main__":
