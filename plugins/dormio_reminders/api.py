@@ -67,7 +67,7 @@ class Reminders:
             start = following(repeat, start or now, zone, start - timedelta(microseconds=1) if start else now)
         stated = {"due": start and start.astimezone(zone).isoformat(), "condition": condition, "repeat": repeat}
         metadata = {**fields.pop("metadata", {}), "timezone": zone.key, **{k: v for k, v in stated.items() if v}}
-        if condition and not metadata.get("by_tool"):
+        if condition and len(condition.split()) == 1 and not metadata.get("by_tool"):
             metadata["is_topic"] = True  # a person who gives "Friday" as a topic means the word
         record = await self._memory.remember(scope, text.strip(), layer="prospective", metadata=metadata, **fields)
         return self._schedule(record).view(now)

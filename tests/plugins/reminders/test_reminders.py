@@ -382,3 +382,8 @@ def test_reminders_are_kept_from_the_command_line_in_the_machines_zone(monkeypat
     assert "completed" in dormio("reminders", "complete", made["id"]).out
     assert dormio("reminders", "list").out == "No reminders.\n"
     assert dormio("reminders", "cancel", "nothing") == (2, "", "dormio: no reminder has that id\n")
+
+
+async def test_a_condition_of_several_words_that_names_a_time_is_that_time(reminders):
+    made = await reminders.create(ANA, "Book the cabin", condition="tomorrow at 9")
+    assert (made.due.hour, made.condition) == (9, None)
