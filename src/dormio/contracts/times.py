@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
@@ -16,6 +17,7 @@ When = date | str | float
 
 UTC_OFFSET = "utc_offset"
 _OFFSET = re.compile(r"[+-](?:[01]\d|2[0-3]):[0-5]\d")
+_STORED = re.compile(r"[\d-]{10}T[\d:.]+Z")
 _UNIX = re.compile(r"-?\d{9,}(?:\.\d*)?")
 _MOST_SECONDS = 1e11
 """In seconds this is in the year 5138, so a larger Unix time is in milliseconds."""
@@ -27,6 +29,9 @@ def utcnow() -> datetime:
 
 def as_time(value: When) -> datetime:
     """An aware time in UTC. A date, or an ISO 8601 string with no offset, is read as UTC."""
+    if isinstance(value, str) and _STORED.fullmatch(value):  # every record that is read has two of these
+        with suppress(ValueError):
+            return datetime.fromisoformat(value)
     return _read(value)[0]
 
 

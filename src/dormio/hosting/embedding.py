@@ -6,7 +6,7 @@ import asyncio
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import accumulate
+from itertools import chain
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
@@ -150,9 +150,9 @@ class Embedding:
     async def _accepted(self, records: Sequence[Record], tries: int = 2) -> list[tuple[Record, Vectors]]:
         """The vectors of all but the records that the embedder refuses, which halving the batch finds."""
         texts = [[text for _, _, text in parts_of(record)] for record in records]
-        if (rows := await self.embed([text for group in texts for text in group])) is not None:
-            ends = list(accumulate(map(len, texts)))
-            return [(record, rows[start:end]) for record, start, end in zip(records, [0, *ends], ends, strict=False)]
+        row = {text: number for number, text in enumerate(dict.fromkeys(chain(*texts)))}  # a statement may be a message
+        if (rows := await self.embed(list(row))) is not None:
+            return [(record, rows[[row[text] for text in own]]) for record, own in zip(records, texts, strict=True)]
         if self._failures:
             raise _Down
         if half := len(records) // 2:
