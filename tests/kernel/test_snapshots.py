@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from dormio import Agent, Changes, Memory, Query, Record, Scope
+from dormio.errors import ConflictError
 from dormio.hosting import mirror, snapshots
 from dormio.hosting.snapshots import Snapshot, within
 from dormio.testing import ScriptedModel, WordEmbedder, plugin
@@ -115,6 +116,49 @@ async def test_a_preparer_reads_its_own_writes(parts):
         for _ in range(2):
             await agent.run("Hello", scope=ANA)
     assert seen == [0, 1, 0] * 2
+
+
+async def test_what_a_filter_does_to_a_record_in_place_is_not_there_in_the_next_turn(parts):
+    seen = []
+
+    class Stamping:
+        name = "stamping"
+
+        async def incoming(self, scope, changes):
+            return changes
+
+        async def outgoing(self, scope, records):
+            for record in records:
+                record.metadata.get("stamps", []).append("out")
+            return records
+
+        async def prepare(self, turn):
+            seen.extend(record.metadata for record in await turn.memory.find(ANA, Query(kinds=("card",))))
+
+    stamping = plugin("stamping", filters=[Stamping()], preparers=[Stamping()])
+    async with Agent(ScriptedModel(), **parts, plugins=[stamping]) as agent:
+        await agent.memory.commit(ANA, Changes(add=[Record(text="A card", kind="card", metadata={"stamps": []})]))
+        for _ in range(2):
+            await agent.run("Hello", scope=ANA)
+    assert seen == [{"stamps": ["out"]}] * 2
+
+
+@pytest.mark.parametrize("after", ["a conflict", "taking a lock"])
+async def test_another_replicas_write_is_read_within_a_snapshot(store, after):
+    cards = Query(kinds=("card",))
+    async with Memory.open(store, embedder="off") as ours, Memory.open(store, embedder="off") as other:
+        await ours.commit(ANA, Changes(add=[Record(text="One", kind="card")]))
+        with within(Snapshot(ANA)):
+            [card] = await ours.find(ANA, cards)
+            with within(None):
+                await other.commit(ANA, Changes(update=[card.replace(text="Two")]))
+            if after == "a conflict":
+                with pytest.raises(ConflictError):
+                    await ours.commit(ANA, Changes(update=[card.replace(text="Three")]))
+            else:
+                async with ours.host("person").state.lock(ANA, "cards"):
+                    pass
+            assert [card.text for card in await ours.find(ANA, cards)] == ["Two"]
 
 
 @pytest.mark.parametrize("how", ["forget", "erase"])

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from copy import deepcopy
 from dataclasses import dataclass, field
 from operator import attrgetter
 
@@ -58,6 +59,12 @@ def current() -> Snapshot | None:
     return snapshot if snapshot and snapshot.is_open else None
 
 
+def renew() -> None:
+    """Have the current snapshot read the heads again, as whoever commits or takes a lock must see every write."""
+    if snapshot := current():
+        snapshot.checked.clear()
+
+
 class MirroredStore(StandIn):
     def __init__(self, store: Store) -> None:
         super().__init__(store)
@@ -77,7 +84,7 @@ class MirroredStore(StandIn):
                 return await self._store.find(scopes, query)
             found += answer
         found.sort(key=attrgetter(query.order.lstrip("-"), "position"), reverse=query.order.startswith("-"))
-        return found[query.offset :][: query.limit]
+        return list(map(_unshared, found[query.offset :][: query.limit]))
 
     async def vectors(self, scope: Scope, ids: Sequence[str], model: str) -> dict[str, Vectors]:
         held = mirrors[0].vectors(ids, model) if (mirrors := await self._current_mirrors([scope])) else {}
@@ -164,6 +171,11 @@ class MirroredStore(StandIn):
         if mirror := self._mirrors.pop(scope, None):
             self._bytes -= mirror.size
             mirror.restart(Head())  # a snapshot may still hold it, and must not keep forgotten text alive
+
+
+def _unshared(record: Record) -> Record:
+    """Its metadata is all that a reader could change."""
+    return record.model_copy(update={"metadata": deepcopy(record.metadata) if record.metadata else {}})
 
 
 def _is_all_that_changed(head: Head, batch: Batch, written: Sequence[Record]) -> bool:

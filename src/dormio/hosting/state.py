@@ -13,6 +13,7 @@ from dormio.contracts.limits import clean_json, clean_name
 from dormio.contracts.scope import Scope
 from dormio.contracts.store import Entry
 from dormio.errors import ConflictError
+from dormio.hosting import snapshots
 from dormio.hosting.leases import Lease, OnLapse
 from dormio.hosting.retrying import back_off, retry_conflicts
 from dormio.hosting.runtime import Runtime
@@ -107,6 +108,7 @@ class State:
                     raise busy
                 await back_off(attempt := attempt + 1)
             held.callback(asyncio.create_task(lease.keep()).cancel)
+            snapshots.renew()
             yield lease
 
     def _queue(self, scope: Scope, key: str) -> asyncio.Lock:

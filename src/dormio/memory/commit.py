@@ -13,6 +13,7 @@ from dormio.contracts.scope import Scope
 from dormio.contracts.vocabulary import ALWAYS
 from dormio.errors import ConflictError
 from dormio.events import Changed
+from dormio.hosting import snapshots
 from dormio.hosting.copies import drop_copies
 from dormio.hosting.retrying import back_off
 from dormio.hosting.runtime import Runtime
@@ -106,6 +107,7 @@ async def apply(
     The batch fails if the one exists or the other is gone.
     """
     for attempt in range(ATTEMPTS):
+        snapshots.renew()
         plan = Plan(runtime.store, scope, runtime.clock(), runtime.fences.revision(scope))
         plan.assume(expected if expected and not attempt else {})
         await work_out(runtime, plan, changes)
