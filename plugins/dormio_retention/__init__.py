@@ -51,8 +51,12 @@ class _Retention:
 
     async def run(self, sleep: Sleep) -> Changes:
         lapsed, reasons = list[Record](), []
-        for kind, days in self._host.settings_for(sleep.scope).periods().items():
-            if old := await self._older(sleep, kind, days):
+        settings = self._host.settings_for(sleep.scope)
+        for kind, days in settings.periods().items():
+            old = await self._older(sleep, kind, days)
+            if kind == vocabulary.STATEMENT and kind not in settings.days:  # a program may have its own of that name
+                old = list(filter(vocabulary.QUOTE_SPAN.of, old))
+            if old:
                 lapsed += old
                 reasons.append(f"{len(old)} of the kind {kind} past {days:g} days")
         return Changes(lapse=lapsed, reason=", ".join(reasons))

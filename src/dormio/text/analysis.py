@@ -106,7 +106,7 @@ class Analyser:
         self._languages = languages
 
     def analyse(self, record: Record) -> bytes:
-        if record.kind == vocabulary.STATEMENT:  # its message is searched
+        if record.kind == vocabulary.STATEMENT and record.derived_from:  # its message is searched
             return _NOTHING
         passages = [self._passage(record, passage) for passage in passages_of(record)]
         tags = [ORIGIN + id for id in record.derived_from] if record.kind == "fact" else []

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from dormio import Memory, PluginError, Query
+from dormio import Changes, Memory, PluginError, Query, Record
 from dormio_deep_sleep import Runs
 
 ANA = "org:acme/user:ana"
@@ -40,6 +40,16 @@ async def test_it_is_idle_until_a_period_is_set(parts):
     async with keeping(parts, [NOW]) as memory:
         await chat(memory, 4000)
         assert not (await memory.sleep(ANA, phases=["retention"])).phases[0].changes
+
+
+async def test_a_programs_own_kind_named_statement_is_a_record_like_any_other(parts):
+    async with keeping(parts, [NOW], messages_days=30) as memory:
+        own = Record(text="The mortgage balance is 4,300", kind="statement", at=NOW - timedelta(days=90))
+        await memory.commit(ANA, Changes(add=[own]))
+        recalled = [hit.record for hit in await memory.recall(ANA, "mortgage balance")]
+        listed = (await memory.forget_about(ANA, "the mortgage", dry_run=True)).doubtful
+        await memory.sleep(ANA, phases=["retention"])
+        assert [[record.id for record in each] for each in (recalled, listed, await memory.find(ANA))] == [[own.id]] * 3
 
 
 async def test_old_messages_go_from_summaries_and_undo_logs_and_their_facts_stay(parts):

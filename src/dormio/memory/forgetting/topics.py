@@ -129,7 +129,7 @@ class Selection:
                 await self.add(record)
             elif record.kind == "message" and not self.spans.keys().isdisjoint(record.derived_from):
                 await self._add_answer(record, topic)
-            elif record.kind != vocabulary.STATEMENT and (topic.is_in(record.text) or topic.is_in(record.key or "")):
+            elif not _is_part_of_a_message(record) and (topic.is_in(record.text) or topic.is_in(record.key or "")):
                 self.doubtful[record.id] = record
 
     async def add(self, record: Record) -> None:
@@ -211,9 +211,7 @@ class Selection:
 
     def _is_apart(self, record: Record) -> bool:
         chosen = self.records.keys() | self.spans.keys()
-        return (
-            record.id not in chosen and record.kind != vocabulary.STATEMENT and chosen.isdisjoint(record.derived_from)
-        )
+        return record.id not in chosen and not _is_part_of_a_message(record) and chosen.isdisjoint(record.derived_from)
 
     async def _other_facts(self, message: Record) -> list[Record]:
         facts = await self.plan.find(derived_from=(message.id,), kinds=FACTS, sources=("user",))
@@ -225,6 +223,10 @@ def _is_same_matter(other: Record, claim: Claim, topic: Topic | None, fact: Reco
     if fact:
         return bool(shared(Claim.of_fact(fact).words - PEOPLE - claim.names, claim.words))
     return topic is None or vocabulary.QUOTE_SPAN not in other.metadata
+
+
+def _is_part_of_a_message(record: Record) -> bool:
+    return record.kind == vocabulary.STATEMENT and bool(record.derived_from)
 
 
 def _names_another(fact: Record, topic: Topic) -> bool:
