@@ -1,6 +1,7 @@
 """What a detached turn showed beside its messages, so that a client can show it again.
 
-It names records and does not copy them, and it is deleted when one of the turn's messages is forgotten or cut.
+It names records and does not copy them, and it is deleted when one of the turn's messages is forgotten or cut,
+or a record whose links led to a hit.
 """
 
 from collections.abc import Iterable, Sequence
@@ -65,8 +66,9 @@ async def keep(call: Call, conversation: str, seen: Sequence[Event], before: str
     key = _prefix(conversation) + (id := f"{question.position:020}")
     entry = await call.host.state.get(call.scope, key)
     outcome = _Stored.model_validate(entry.value) if entry else _Stored(id=id, question=question.id)
-    if question.id == before and len(seen) == 1 and outcome.ending in ("done", "paused"):
-        return  # it was refused before it began, and that says nothing of the turn before it
+    was_refused = len(seen) == 1 and outcome.ending in ("done", "paused")
+    if question.id == before and (was_refused or (entry and outcome.ending == "done")):
+        return  # it was refused before it began, or its question is forgotten; that says nothing of the turn before it
 
     said = Query(kinds=("message",), derived_from=(question.id,))
     messages = [question, *await call.memory.find(call.scope, said, inherited=False)]
@@ -78,8 +80,13 @@ async def keep(call: Call, conversation: str, seen: Sequence[Event], before: str
     # A finding's reason may quote what was recalled.
     quoted = [id for _, id, _ in outcome.recalled or ()] if outcome.findings else []
     ttl = max(1, (question.expires_at - call.host.now()).total_seconds()) if question.expires_at else None
-    about = [*(message.id for message in messages), *quoted]
+    linked = [id for _, _, rest in outcome.recalled or () for why in rest["why"] for id in why["path"][::2]]
+    about = [*(message.id for message in messages), *quoted, *linked]
     await call.host.state.put(call.scope, key, outcome.model_dump(mode="json"), about=about, ttl=ttl)
+    # Forgetting or an erasure may have come since the messages were read, and found no outcome to take.
+    left = await call.memory.find(call.scope, _ANY.replace(ids=tuple(each.id for each in messages)), inherited=False)
+    if {each.id: each.text for each in left} != {each.id: each.text for each in messages}:
+        await call.host.state.delete(call.scope, key)
 
 
 async def recent(call: Call, conversation: str, *, before: str | None, limit: int) -> list[Outcome]:

@@ -5,8 +5,8 @@ import asyncio
 import pytest
 from tests.service import ANA, BEN, bearer, sent_events, serving
 
-from dormio import Query, tool
-from dormio.testing import ScriptedModel, calls
+from dormio import Hit, Query, Reason, tool
+from dormio.testing import ScriptedModel, calls, plugin
 
 ASKED = {"message": "I live in Oslo. Book a flight.", "conversation": "trip", "detach": True}
 
@@ -57,6 +57,54 @@ async def test_outcomes_are_paged_and_go_with_what_is_forgotten(parts):
         [fact] = await memory.find(ANA, Query(kinds=("fact",)))
         await memory.forget(ANA, fact.id)
         assert "Oslo" not in (await client.get("/chats/trip/outcomes")).text
+
+
+async def test_an_outcome_keeps_no_path_through_what_is_forgotten(parts):
+    class Linking:
+        name = "linking"
+
+        async def retrieve(self, search, hits):
+            why = Reason(signal="link", path=(illness.id, "is_treated_at", place.id))
+            return [Hit(record=place, score=1, why=(why,))]
+
+    async with serving(parts, "Noted.", plugins=[plugin("linking", retrievers=[Linking()])]) as client:
+        memory = client.agent.memory
+        illness, place = [await memory.remember(ANA, text) for text in ("Has gout", "Visits Bergen")]
+        await client.post("/stream/typed", json=ASKED)
+        assert "is_treated_at" in (await client.get("/chats/trip/outcomes")).text
+        await memory.forget(ANA, illness.id)
+        assert "is_treated_at" not in (await client.get("/chats/trip/outcomes")).text
+
+
+async def test_a_turn_whose_question_is_forgotten_leaves_the_outcome_before_it_alone(parts):
+    @tool(always=True)
+    async def retract() -> str:
+        """Forget the last question."""
+        asked = await client.agent.memory.find(ANA, Query(kinds=("message",), sources=("user",)))
+        await client.agent.memory.forget(ANA, asked[-1].id)
+        await client.agent.stop(ANA, "trip")
+        return "Forgotten"
+
+    async with serving(parts, "Noted.", calls("retract"), "Done.", tools=[retract]) as client:
+        await client.post("/stream/typed", json=ASKED)
+        first = (await client.get("/chats/trip/outcomes")).json()["items"]
+        await client.post("/stream/typed", json=ASKED | {"message": "What is the weather like?"})
+        assert (await client.get("/chats/trip/outcomes")).json()["items"] == first != []
+
+
+async def test_an_outcome_does_not_outlast_an_erasure_that_comes_as_it_is_written(parts, monkeypatch):
+    async with serving(parts, "Noted.") as client:
+        memory = client.agent.memory
+        put = (state := memory.host("server").state).put
+
+        async def erase_first(scope, key, *arguments, **options):
+            if key.startswith("outcome/"):
+                await memory._runtime.store.erase(scope)
+            return await put(scope, key, *arguments, **options)
+
+        monkeypatch.setattr(state, "put", erase_first)
+        await client.post("/stream/typed", json=ASKED)
+        assert await memory.find(ANA) == await state.scan(ANA, prefix="outcome/") == []
 
 
 @pytest.mark.parametrize("model", [{}, {"model": None}])
