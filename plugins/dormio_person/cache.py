@@ -51,7 +51,11 @@ class Cache:
             if head.revision:
                 cached = self._scopes[scope] = self._scopes.pop(scope) if scope in self._scopes else _Cached()
                 async with cached.lock:
-                    await self._refresh(scope, cached, head)
+                    try:
+                        await self._refresh(scope, cached, head)
+                    except BaseException:
+                        cached.head = Head()  # it may be half done, so the next briefing reads the scope again
+                        raise
                     found |= {scope: cached.knowledge} if cached.knowledge else {}
         return found
 

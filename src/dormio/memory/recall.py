@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from dormio.contracts.limits import clean_text
@@ -29,6 +31,8 @@ from dormio.text import Language, brief
 MAX_HITS = 1000
 STANDING_SHARE = 0.4
 EARLIER_MESSAGES = 6
+_MANY_HITS = 400
+"""Wording more than these takes long enough to hold up other tenants."""
 
 
 class Reader:
@@ -79,7 +83,8 @@ class Reader:
         search = self._for_prompt(scope, text, max_tokens, self._conditions(scope, None, None), turn)
         standing_tokens = int(max_tokens * STANDING_SHARE)
         search = replace(search, standing_tokens=standing_tokens, earlier=tuple(earlier[-EARLIER_MESSAGES:]))
-        return lay_out(await self._search(search), search, recalled_tokens, self._languages())
+        word = partial(lay_out, hits := await self._search(search), search, recalled_tokens, self._languages())
+        return await asyncio.to_thread(word) if len(hits) > _MANY_HITS else word()
 
     def _languages(self) -> list[Language]:
         registry = self._runtime.registry
