@@ -240,6 +240,26 @@ async def test_a_strategy_leaves_out_rules_only_on_purpose(parts, complete):
     assert [text in model.prompt for text in ("Never promise a date.", "MEMORY_EXTRACT")] == [not complete] * 2
 
 
+async def test_a_strategy_that_returns_no_prompt_is_named(parts):
+    async def build(turn):
+        return "Be brief."
+
+    given = plugin(context_strategies=[SimpleNamespace(name="bare", build=build)])
+    async with Agent(ScriptedModel("Hi."), **parts, plugins=[given], config={"context": "bare"}) as agent:
+        with pytest.raises(PluginError, match='"bare" returned str, not Prompt'):
+            await agent.run("Hello", scope=ANA)
+
+
+async def test_an_error_says_what_to_enable(parts):
+    with pytest.raises(ConfigError, match=r"is a package; its plugins are .*sqlite"):
+        Memory.open(**parts, config={"enable": ["dormio"]})
+    with pytest.raises(ConfigError, match='name its plugin in "enable"'):
+        Agent(ScriptedModel(), **parts, config={"context": "chart"})
+    async with Memory.open(**parts) as memory:
+        with pytest.raises(ConfigError, match='name that plugin in "enable"'):
+            await memory.sleep(ANA, phases=["weight_loss"])
+
+
 @pytest.mark.parametrize("tracebacks", [False, True])
 async def test_a_failure_shows_its_traceback_on_request(parts, caplog, tracebacks):
     async def fail(given):

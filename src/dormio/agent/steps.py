@@ -22,9 +22,9 @@ from dormio.contracts.model_call import ModelCall
 from dormio.contracts.protocols import ContextStrategy, Policy
 from dormio.contracts.records import stable_id
 from dormio.contracts.tools import Interrupted, ToolCall, ToolResult, as_tool, is_open_to
-from dormio.contracts.turn import Turn
+from dormio.contracts.turn import Prompt, Turn
 from dormio.contracts.vocabulary import CHECKED, FLAGGED, TOOL_CALLS
-from dormio.errors import ConfigError, InputError, suggest
+from dormio.errors import ConfigError, InputError, PluginError, suggest
 from dormio.events import RawChunk, Reasoning, Recalled, Stopped, ToolStart
 from dormio.hosting.runtime import Runtime
 from dormio.hosting.snapshots import within
@@ -69,7 +69,10 @@ async def hydrate(runtime: Runtime, state: TurnState) -> str:
         turn.emit(Recalled(tuple(turn.hits)))
     else:
         with within(state.snapshot):
-            prompt = completed(turn, await strategy.build(turn))
+            layout = await strategy.build(turn)
+        if not isinstance(layout, Prompt):
+            raise PluginError(f'the context strategy "{strategy.name}" returned {type(layout).__name__}, not Prompt')
+        prompt = completed(turn, layout)
         state.frozen = Frozen(setup=setup, prompt=prompt, history=turn.history, hits=turn.hits, native={})
     with state.cancellation.deferred():
         await keep_question(runtime, state)
@@ -205,7 +208,8 @@ async def remember(runtime: Runtime, state: TurnState) -> None:
 def strategy_for(runtime: Runtime, name: str) -> ContextStrategy:
     strategies: dict[str, ContextStrategy] = {s.name: s for s in runtime.registry["context_strategies"]}
     if name not in strategies:
-        raise ConfigError(f'no enabled plugin provides the context strategy "{name}"{suggest(name, strategies)}')
+        advice = suggest(name, strategies) or '; name its plugin in "enable"'
+        raise ConfigError(f'no enabled plugin provides the context strategy "{name}"{advice}')
     return strategies[name]
 
 

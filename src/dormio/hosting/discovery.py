@@ -75,7 +75,13 @@ def name_of(plugin: object) -> str:
 def require(names: Sequence[str], known: set[str], where: str) -> None:
     for name in names:
         if name not in known:
+            if packaged := [point.name for point in entry_points(group="dormio") if _is_from(point, name)]:
+                raise ConfigError(f'{where} "{name}", which is a package; its plugins are {", ".join(packaged)}')
             raise ConfigError(f'{where} "{name}", which is not installed{suggest(name, sorted(known))}')
+
+
+def _is_from(point: EntryPoint, package: str) -> bool:
+    return point.dist is not None and point.dist.name == package
 
 
 def _by_name(points: EntryPoints) -> dict[str, list[EntryPoint]]:

@@ -33,7 +33,8 @@ async def run_phases(
     names, state = [phase.name for phase in phases], State(runtime, "sleep")
     for name in only or ():
         if name not in names:
-            raise ConfigError(f'unknown phase "{name}"{suggest(name, names)}')
+            advice = suggest(name, names) or '; if a plugin has it, name that plugin in "enable"'
+            raise ConfigError(f'unknown phase "{name}"{advice}')
     await runtime.background.settle(scope)
     async with state.lock(scope, "lock"), runtime.fences.around(scope):
         [start], mark = await runtime.store.heads([scope]), await state.get(scope, "revision")
