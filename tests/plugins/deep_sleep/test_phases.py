@@ -21,7 +21,7 @@ async def importance(memory, record):
 
 async def extracted(memory, text, **fields):
     """File a fact as an extractor would, from a message."""
-    [message] = (await memory.add_messages(ANA, said("A word in passing"))).added
+    [message] = (await memory.add_messages(ANA, said("Hello"))).added
     await memory.commit(ANA, Changes(add=[Record(text=text, label="PROFILE", derived_from=[message.id], **fields)]))
 
 

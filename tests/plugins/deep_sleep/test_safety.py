@@ -97,7 +97,7 @@ async def test_a_fact_forgotten_just_as_its_summary_is_replaced_does_not_return_
 
 
 async def test_undoing_a_merge_does_not_revive_the_fact_of_a_forgotten_message(memory):
-    [message] = (await memory.add_messages(ANA, said("A word in passing"))).added
+    [message] = (await memory.add_messages(ANA, said("Hello"))).added
     await memory.remember(ANA, "Keeps bees")
     await memory.commit(ANA, Changes(add=[Record(text="The user keeps bees", derived_from=[message.id])]))
     report = await sleep(memory)
