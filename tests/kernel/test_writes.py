@@ -166,3 +166,17 @@ async def test_common_slips_are_named(memory):
     with pytest.raises(PluginError, match="enable"):
         Memory.open(plugins=["budgets"])
     assert (await memory.remember("user:ana", "Likes jam", at=date(2024, 1, 2))).at.day == 2
+
+
+async def test_the_embedder_is_not_called_for_many_messages_that_are_not_searched(store):
+    asked = []
+
+    class Counting(WordEmbedder):
+        async def embed(self, texts, *, query=False):
+            asked.append(texts)
+            return await super().embed(texts)
+
+    async with Memory.open(store, embedder=Counting()) as memory:
+        results = [{"role": "tool", "content": f"Result {n}", "tool_call_id": f"call{n}"} for n in range(40)]
+        assert len((await memory.add_messages(ANA, results)).added) == 40
+    assert asked == []

@@ -101,6 +101,7 @@ class Embedding:
     @contextmanager
     def ahead(self, scope: Scope, records: Sequence[Record]) -> Iterator[None]:
         """Embed the first batch of records while they are being written. A `fill` within the block stores it."""
+        records = [record for record in records if record.searchable]
         if self.name is None or len(records) < MANY:
             yield
             return
