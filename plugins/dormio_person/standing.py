@@ -48,6 +48,8 @@ def _up_to_date(
             later = (heir for heir, chance in knowledge.later.get(row, {}).items() if chance >= REPLACED)
             halved = claim._replace(strength=claim.strength / 2)
             heirs += [(heir, halved) for heir in later if is_current(heir) and not may_stand(heir)]
+            if claim.sort == "instruction" and knowledge.stale[row] < 1:  # it may only have been softened
+                heirs.append((row, halved))
         elif knowledge.table.is_fact[row] or not any(map(may_stand, knowledge.twins.get(row, ()))):
             while heirs and heirs[0][1].strength > claim.strength:
                 yield heirs.pop(0)

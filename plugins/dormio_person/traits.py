@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dormio import Vectors
+from dormio.text import sentences
 from dormio.text.wording import WordModel, probability, word_features
 
 from .maps import matrix
@@ -23,6 +24,7 @@ Mode = Literal["learned", "vectors", "words"]
 TRAINED_ON = "all-MiniLM-L6-v2"
 WIDTH = 384
 MAX_READ = 600
+_PLAINLY = 0.5
 
 _WEIGHTS = files(__package__) / "weights"
 _ALONE, _BESIDE_VECTOR = (WordModel(_WEIGHTS / f"traits_{name}.tsv.gz") for name in ("alone", "beside_vector"))
@@ -52,10 +54,13 @@ def mode_of(embedder: str | None, vector: Vectors | None) -> Mode:
 
 def traits_of(text: str, vector: Vectors | None) -> Traits:
     """`vector` must come from the embedder that the heads were trained on."""
-    features = word_features(text[:MAX_READ])
-    if vector is None:
-        return Traits(*map(probability, _ALONE.scores(features)))
-    return Traits(*map(probability, (vector @ matrix("traits") + _BESIDE_VECTOR.scores(features)).tolist()))
+    features = word_features(text := text[:MAX_READ])
+    odds = _ALONE.scores(features) if vector is None else vector @ matrix("traits") + _BESIDE_VECTOR.scores(features)
+    traits = Traits(*map(probability, odds))
+    # The sentences around it must not drown out one that keeps someone safe.
+    parts = [word_features(text[start:end]) for start, end in sentences(text) if end - start < len(text)]
+    safety = max((Traits(*map(probability, _ALONE.scores(part))).safety for part in parts), default=0)
+    return traits._replace(safety=safety) if safety > max(traits.safety, _PLAINLY) else traits
 
 
 def chances(model: str, mode: Mode, features: Mapping[str, Column | float]) -> Column:

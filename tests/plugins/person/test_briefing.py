@@ -315,3 +315,15 @@ async def test_what_a_rule_leaves_out_of_a_sentence_is_kept_and_ends_with_the_fa
     await tell(memory, "I live in Porto now.", day=30)
     lines = (await memory.briefing(ANA, "Do I still live in Leeds?")).splitlines()
     assert all("outdated" in line or "true until" in line for line in lines if "Leeds" in line)
+
+
+async def test_a_danger_stands_whatever_is_said_around_it(memory):
+    await tell(memory, "Wilf carries an inhaler for his asthma. hes 9. Poppy is 13 and into horses. they share a room")
+    [hit] = [hit for hit in (await memory.briefing(ANA, KETTLE)).hits if "inhaler" in hit.record.text]
+    assert (hit.part, hit.why[0].signal) == ("standing", "safety")
+
+
+async def test_an_instruction_that_may_only_have_been_softened_stays_with_the_later_word(memory):
+    await tell(memory, "never use exclamation marks, ever", "actually the odd exclamation mark is fine on posters now")
+    shown = await memory.briefing(ANA, KETTLE)
+    assert "outdated" not in shown and shown.index("never use") < shown.index("fine on posters")
