@@ -166,10 +166,13 @@ class Choosing:
         warnings: dict[int, float] = {}
         for row in claims:
             later = telling_of_change(knowledge, row, is_current)
-            # A faint doubt must not crowd out what stands, so it goes first in the other part.
+            # A faint doubt must not crowd out what stands, so it goes first in the other part. So does one
+            # about what is shown beside it.
             faint = {each: doubt for each, doubt in later.items() if room > 0 and doubt < PROBABLE}
-            warnings |= {each: max(doubt, warnings.get(each, 0)) for each, doubt in faint.items()}
-            room -= add(row, (each for each in later if each not in faint))
+            beside = [each for each in later if each not in faint]
+            for doubts in (faint, *(telling_of_change(knowledge, each, is_current) for each in beside if room > 0)):
+                warnings |= {each: max(doubt, warnings.get(each, 0)) for each, doubt in doubts.items()}
+            room -= add(row, beside)
         for row, doubt in warnings.items():
             choice_of(row).warns = doubt
         room = _SPARE * (search.max_tokens or 0)

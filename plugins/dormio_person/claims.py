@@ -27,7 +27,7 @@ SORTS = {
     "safety": Sort(0.2, 0, 1.3, 0.93),
     "instruction": Sort(0.4, 0, 1.2, 0.93),
     "home": Sort(0.1, 0.8, 1.3, 0.6),
-    "job": Sort(0.2, 0.6, 1.1, 0.6),
+    "job": Sort(0.4, 0.5, 1.1, 0.6),
     "profile": Sort(0.4, 0, 1.0, 0.93),
 }
 

@@ -17,7 +17,7 @@ Span = tuple[int, int]
 TELLS = 0.3
 """How likely a sentence's best clause must be to tell of the person."""
 SURE, TELLS_BESIDE = 0.7, 0.15
-"""In a message with a clause that sure, the other sentences need only this."""
+"""In a message with a clause that sure, the other sentences need only this, unless they ask."""
 FEW, TELLS_IN_FEW = 14, 0.8
 """A word or two gives the model little to go on, so up to that many characters it must be this sure."""
 TRIMMED, TRIMMED_AFTER_SURE = 0.1, 0.015
@@ -64,8 +64,11 @@ def _parts(
     def leans(clause: Clause | None, how: re.Pattern[str]) -> bool:
         return bool(clause and chances[clause] >= TRIMMED and how.match(text, clause.start))
 
+    def asks(clause: Clause) -> bool:
+        return "?" in text[clause.start : clause.sentence[1]]
+
     def is_idle(before: Clause | None, clause: Clause, after: Clause | None) -> bool:
-        goes_on = before and chances[before] >= SURE and "?" not in text[clause.start : clause.sentence[1]]
+        goes_on = before and chances[before] >= SURE and not asks(clause)
         is_weak = chances[clause] < (TRIMMED_AFTER_SURE if goes_on else TRIMMED)
         return is_weak and not (leans(before, _CONDITION) or leans(after, _RELATIVE))
 
@@ -78,7 +81,8 @@ def _parts(
             parts.append([clause])
     for part in parts:
         start, end = part[0].start, part[-1].end
-        yield (start, end), max(map(chances.__getitem__, part)) >= (least if end - start > FEW else TELLS_IN_FEW)
+        enough = TELLS_IN_FEW if end - start <= FEW else TELLS if asks(part[0]) else least
+        yield (start, end), max(map(chances.__getitem__, part)) >= enough
 
 
 def clause_features(text: str, clause: Clause) -> set[str]:
