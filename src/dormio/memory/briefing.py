@@ -6,7 +6,7 @@ line would. Whatever else is shown says on its line when it was said, and by who
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -96,7 +96,10 @@ class _Block:
         self._opening, self._budget, self._scope, self._languages = opening, budget, scope, languages
         self._frame = count_tokens(f"{opening}\n{_CLOSE}\n")
         self._entries: dict[tuple[str, str], _Entry] = {}
-        self.tokens = 0
+        self._quoting: dict[str | None, list[tuple[str, str]]] = {}
+        """For a message's id, the entries that give way to it."""
+        self._headings: Counter[int | str] = Counter()
+        self._lines = self.tokens = 0
 
     @property
     def hits(self) -> list[Hit]:
@@ -113,15 +116,20 @@ class _Block:
         least = sum(min(len(hit.record.text), _LEAST_EXCERPT) // 5 for hit in new if hit.record.kind != "message")
         if not new or room < _LEAST_TOKENS or (self._entries and least > room):
             return
-        messages = {hit.record.id for hit in new}
-        entries = {key: entry for key, entry in self._entries.items() if entry.gives_way_to not in messages}
-        if len(entries) == len(self._entries) > 0 and sum(_least_tokens(hit.record) for hit in new) > room:
-            return
-        entries |= {(hit.record.scope, hit.record.id): self._entry(hit) for hit in new}
-        headings = {entry.heading for entry in entries.values()}
-        tokens = self._frame + sum(entry.tokens for entry in entries.values()) + sum(map(_heading_tokens, headings))
+        added = {(hit.record.scope, hit.record.id): self._entry(hit) for hit in new}
+        gone = {key for hit in new for key in self._quoting.get(hit.record.id, ())}
+        headings = self._headings.copy()
+        headings.update(entry.heading for entry in added.values())
+        headings.subtract(self._entries[key].heading for key in gone)
+        lines = self._lines + sum(each.tokens for each in added.values()) - sum(self._entries[k].tokens for k in gone)
+        tokens = self._frame + lines + sum(_heading_tokens(each) for each, count in headings.items() if count)
         if tokens <= self._budget:
-            self._entries, self.tokens = entries, tokens
+            for key in gone:
+                self._quoting.pop(self._entries.pop(key).gives_way_to, None)
+            for key, entry in added.items():
+                self._entries[key] = entry
+                self._quoting.setdefault(entry.gives_way_to, []).append(key)
+            self._headings, self._lines, self.tokens = headings, lines, tokens
 
     def __str__(self) -> str:
         in_order = sorted(self._entries.values(), key=attrgetter("hit.record.at", "hit.record.position"))
