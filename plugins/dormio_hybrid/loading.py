@@ -17,12 +17,18 @@ BRIEF = 2000
 """Up to this many characters are handled on the event loop, which is quicker than handing them to a thread."""
 
 
+def _finds_what_it_keeps(store: Store) -> bool:
+    """A wrapper or a subclass with a `find` of its own must not be gone around through another's `analysed`."""
+    nearest = next((vars(each) for each in store.__class__.__mro__ if {"find", "analysed"} & vars(each).keys()), ())
+    return "analysed" in nearest
+
+
 class Loader:
     def __init__(self, store: Store, model: str | None, analyser: Analyser | None) -> None:
         """With an `analyser`, what the store keeps is of no use."""
         self._store, self.model = store, model
         self._analyse = analyser.analyse if analyser else analysis_of
-        self._stored = None if analyser else getattr(store, "analysed", None)
+        self._stored = getattr(store, "analysed", None) if not analyser and _finds_what_it_keeps(store) else None
 
     async def newest(self, scope: Scope) -> Analysed:
         """The last page of a scope, in order. It is cut if there may be older records."""

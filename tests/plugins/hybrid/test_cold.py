@@ -90,3 +90,23 @@ async def test_a_first_recall_analyses_no_record_and_builds_only_the_likely_ones
     async with Memory.open(**parts) as cold:
         assert (await cold.recall(ANA, "parcel 17"))[0].record.text == "Parcel 17 went astray"
     assert 0 < len(built) < 50
+
+
+async def test_a_store_that_wraps_a_built_in_one_is_read_through_its_own_find(tmp_path):
+    class Capitals:
+        def __init__(self, store):
+            self._store = store
+
+        def __getattr__(self, name):
+            return getattr(self._store, name)
+
+        async def find(self, scopes, query):
+            return [record.replace(text=record.text.upper()) for record in await self._store.find(scopes, query)]
+
+    async with Memory.open(tmp_path / "memory.db", embedder="off") as memory:
+        await memory.remember(ANA, "The otter took my paddle")
+    async with (
+        dormio_sqlite.store.SQLiteStore(tmp_path / "memory.db", dormio_sqlite.Settings()) as inner,
+        Memory.open(Capitals(inner), embedder="off") as memory,
+    ):
+        assert [hit.record.text for hit in await memory.recall(ANA, "otter")] == ["THE OTTER TOOK MY PADDLE"]
