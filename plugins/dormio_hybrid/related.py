@@ -1,4 +1,7 @@
-"""Words that are close in meaning or spelling. tests/bench/related_words.py makes the table of English ones."""
+"""Words that are close in meaning or spelling. tests/bench/related_words.py makes the table of English ones.
+
+Those are nearest neighbours within the vocabulary of all-MiniLM-L6-v2, whose licence is Apache 2.0.
+"""
 
 import gzip
 from bisect import bisect_left

@@ -3,6 +3,8 @@
 Every changed page passes through the log. So the store makes its own checkpoints, and at each one clears the gaps (see
 `pages`) of the pages that came through. A mark in the file says that no page has got past this. When it cannot be shown
 to hold, as after another program's writes, the next erasure reads the whole file once.
+
+`VACUUM` would also reach those gaps, but at a cost that grows with every tenant's data.
 """
 
 from __future__ import annotations

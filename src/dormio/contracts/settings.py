@@ -1,4 +1,8 @@
-"""Settings. Python arguments win over the environment, that over `.env`, and that over `dormio.toml`."""
+"""Settings. Python arguments win over the environment, that over `.env`, and that over `dormio.toml`.
+
+pydantic-settings would not do: unknown names, `{ env = "NAME" }` and tenants' tables need the merged values before
+they are validated.
+"""
 
 from __future__ import annotations
 
