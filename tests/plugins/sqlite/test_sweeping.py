@@ -14,13 +14,13 @@ from dormio_sqlite.pages import PageFile
 from dormio_sqlite.sweeping import Sweeper
 
 
-async def shuffle(store, scope, rounds=25):
+async def shuffle(store, scope, rounds=40):
     """Store records with a word of their own each, in a way that makes SQLite move them about."""
     chance, kept = random.Random(scope), []
     for turn in range(rounds):
         words = (f"q{chance.randrange(10**9):09}x{turn:02}" for _ in range(30))
-        kept += await put(store, scope, [Record(text=f"{word} " + "pad " * chance.randrange(60)) for word in words])
-        await store.apply(scope, Batch(delete=[kept.pop(chance.randrange(len(kept))) for _ in range(12)]))
+        kept += await put(store, scope, [Record(text=f"{word} " + "pad " * chance.randrange(20)) for word in words])
+        await store.apply(scope, Batch(delete=[kept.pop(chance.randrange(len(kept))) for _ in range(6)]))
     return kept
 
 
@@ -41,7 +41,9 @@ def whole_reads(monkeypatch):
 async def test_deleting_securely_is_not_enough(monkeypatch):
     monkeypatch.setattr(PageFile, "clear_gaps", lambda *args: None)
     async with open_store() as store:
-        assert await left_after_purging(store, (await shuffle(store, ANA))[::3])
+        records = await shuffle(store, ANA)
+        assert await left_after_purging(store, records[::3])
+        assert await left_after_purging(store, records[1::3])
 
 
 async def test_no_copy_stays_and_the_file_is_never_read_whole(whole_reads):
