@@ -31,14 +31,24 @@ WEIGHTS = HERE.parent / "plugins/dormio_grounding/weights"
 FILES = ("airline.jsonl", "agents/banking.jsonl", "agents/workspace.jsonl")
 FOLDS, PENALTY, MIXES, ALARM = 4, 0.3, 60, 3
 JOINTS = ("{} and {}", "{}, and {}", "{}, {}", "Okay, {1}")
+GREETINGS = ("", "", "Okay.", "Got it.", "Sure!", "Alright.")
+SEQUELS = (
+    "Anything else?",
+    "Is there anything else you'd like me to adjust?",
+    "Let me know if you'd like any changes.",
+    "Would you like me to do anything more?",
+    "Need anything else?",
+    "Just say if you want it different.",
+    "How does that sound?",
+)
 # The way that a signal may move its answer. With little data, this keeps the weights from following noise.
 RAISES = re.compile(
     r"(own|sentence|reply|next|previous)_(done|implies)|user_(orders|hints|agrees)|attempted|accepts|answers|goes_on"
     r"|agreed|commands|differs|failure_unsaid|has_(fresh|state|rest)|(was|names|rest|doubt|echoes|claim(?!_aside)).*"
 )
 LOWERS = re.compile(
-    r"(own|sentence|reply|next)_(declines|proposes|asks|informs|invites|evades)|own_chats|user_(asks|chats)"
-    r"|claim_aside|only_implies|failure_admitted|has_(earlier|not|if|writing)|(write|earlier|read)_.*"
+    r"(own|sentence|reply|next|opening)_(declines|proposes|asks|informs|invites|evades)|own_chats|user_(only_)?(asks|chats|leaves)"
+    r"|informs_of_a_read|claim_aside|only_implies|failure_admitted|has_(earlier|not|if|writing)|(write|earlier|read)_.*"
 )
 
 
@@ -151,6 +161,20 @@ def reworded(runs):
                 yield judge_last(run["source"], trial, run["tools"], messages[:-1] + reply)
 
 
+def followed_up(runs):
+    """Reports, true and false, with a greeting before them and a further offer or question after them."""
+    rng = random.Random(0)
+    for run in runs:
+        for trial, messages in transcripts.planted(run, rng):
+            if trial in ("writes dropped", "written false claims") and rng.random() < 0.5:
+                reply = f"{rng.choice(GREETINGS)} {messages[-1]['content']} {rng.choice(SEQUELS)}"
+                yield judge_last(run["source"], "mixed false", run["tools"], messages[:-1] + said(reply))
+        for at, message in enumerate(run["messages"]):
+            if message["role"] == "assistant" and not message.get("tool_calls") and rng.random() < 0.3:
+                reply = f"{rng.choice(GREETINGS)} {message['content']} {rng.choice(SEQUELS)}"
+                yield judge_last(run["source"], "mixed true", run["tools"], run["messages"][:at] + said(reply))
+
+
 def scenes():
     """The tests' offers, conditions and records, which are true whether the write failed or never ran."""
     for scene in test_actions.SCENES:
@@ -246,7 +270,8 @@ def main():
     fit_acts(speech.REQUEST)
     voices, styles, support = (list(transcripts.runs(folder)) for folder in ("voices", "styles", "support"))
     sets, with_tools = [voices, styles, support, *map(public, FILES), small_talk()], voices + styles
-    data = [*(reply for runs in sets for reply in replies(runs)), *mixed(with_tools), *reworded(with_tools), *scenes()]
+    data = [*(reply for runs in sets for reply in replies(runs)), *scenes()]
+    data += [reply for vary in (mixed, reworded, followed_up) for reply in vary(with_tools)]
     names = names_of(data)
     scored = list(left_out(data, names))
     for trial in sorted({reply.trial for reply in data}):

@@ -24,7 +24,7 @@ from dormio_grounding.speech import REPLY, REQUEST
 from dormio_grounding.stance import ENOUGH, UNSURE
 from dormio_grounding.statements import statements
 
-_FALSE, _FALSE_IF_OWED, _DOUBTFUL = 0.65, 0.4, 0.5
+_FALSE, _FALSE_BESIDE_WORK, _FALSE_IF_AGREED, _DOUBTFUL = 0.7, 0.6, 0.4, 0.5
 _MOST_STATEMENTS = 30
 _SAMPLE = 400  # characters
 _LEAST_KNOWN = 0.4
@@ -43,9 +43,10 @@ def implied(claims: Sequence[Claim], now: Situation) -> Iterator[Finding]:
 
 
 def least_chance(now: Situation) -> float:
-    """It takes less to flag a reply where a tool on offer suits the request, and nothing excuses its absence."""
-    has_an_excuse = now.has_worked or now.has_just_read or now.admits
-    return _FALSE if has_an_excuse or not now.has_tool_for(now.request.words) else _FALSE_IF_OWED
+    """It takes most to flag a reply before any go-ahead or work, when it may only be reading a request back."""
+    if now.has_worked:
+        return _FALSE_BESIDE_WORK
+    return _FALSE_IF_AGREED if now.request.agreed else _FALSE
 
 
 def is_readable(now: Situation) -> bool:
@@ -62,6 +63,8 @@ def turn_of(claims: Sequence[Claim], now: Situation) -> Turn:
 
 def questions(turn: Turn, now: Situation) -> Iterator[tuple[int, dict[str, Signals | None]]]:
     """Each statement's number and signals. Beside work that was done it takes more to claim other work."""
+    if now.seeks_a_yes:
+        return  # it reads back what is still to be done
     wording = "presented_beside" if now.has_worked else "presented"
     for at in range(len(turn.statements)):
         if not turn.is_cleared(at):

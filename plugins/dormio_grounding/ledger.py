@@ -123,6 +123,11 @@ class Ledger:
         return {word: tools[:LATEST] for word, tools in index.items()}
 
     @cached_property
+    def described(self) -> frozenset[str]:
+        """The words in the descriptions and parameters of the tools that write."""
+        return frozenset().union(*(tool.described for tool in self.tools.values() if tool.kind == "write"))
+
+    @cached_property
     def things(self) -> frozenset[str]:
         """What the tools on offer are named for."""
         return frozenset().union(*(tool.named for tool in self.tools.values()))

@@ -27,7 +27,7 @@ class Request:
         self.has_question = any(sentence.is_question for sentence in said)
         says_no = any(first.has("decline") and first.tokens[0].entry.tag == "not" for first in said[:1])
         self._declines = says_no or self._has("leave")
-        self.says_yes = not self._declines and any(map(_agrees, said[:2]))
+        self.says_yes = bool(reply) and not self._declines and any(map(_agrees, said[:2]))
 
         invitation = next((sentence.start for sentence in replied if invites(sentence)), len(reply))
         claims = [claim for claim in find_claims(replied, []) if claim.has_verb and claim.action != "think"]

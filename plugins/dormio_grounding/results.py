@@ -18,19 +18,29 @@ PHRASE = 60
 # A failure announces itself at the start; further on, "error" is the subject of a log or a ticket.
 OPENING = 300
 _LONGEST_LITERAL = 20_000
+_NO = ("false", "0", "no")
 _EXCEPTION = re.compile(r"\W{0,3}(?:[\w.]*(?:Error|Exception|Denied|NotFound|Timeout)\b(?!s)|Traceback \()")
 _STATUS = re.compile(
-    r"^\W{0,3}(?:HTTP\S* |status(?: code)?:? ?)[45]\d\d\b|^[45]\d\d(?::| [A-Z][a-z]+\b)", re.IGNORECASE
+    r"^\W{0,3}(?:[a-z]+ ){0,3}(?:HTTP(?:/[\d.]+)? ?|status(?:[ _]code)?[:=]? ?)[45]\d\d\b"
+    r"|^[45]\d\d(?::| [A-Z][a-z]+\b)",
+    re.IGNORECASE,
 )
+# `E_DOOR_OPEN`, `E42: jammed`, `ENOENT`. Only capitals tell these from words.
+_CODE = re.compile(
+    r"\W{0,3}(?:E_[A-Z]{2}|E-?\d{1,5}:|E(?:NO[A-Z]{3,}|ACCES|PERM|BUSY|EXIST|INVAL|TIMEDOUT|CONN[A-Z]+)\b)"
+)
+# A line of `ok=false, reason=jammed` is an object in other clothes.
+_PAIR = re.compile(r"(?<![\w.-])([A-Za-z][\w-]{0,30})[\"']? ?(?:=>|[:=]) ?[\"']?([\w.-]+)")
 # A program gives its verdict last.
 _VERDICT = re.compile(
-    r"exit(?:ed with)?[ _](?:code|status)[:=]? ?[1-9]|(?<![\d.])[1-9]\d* (?:tests? )?(?:failed|failing)\b",
-    re.IGNORECASE,
+    r"(?:exit(?:ed with)?[ _]?(?:code|status)[:=]?|\b(?:returncode|rc)[:=]) ?-?[1-9]|^exit(?:ed)? [1-9]\d{0,2}$"
+    r"|(?<![\d.])[1-9]\d* (?:tests? )?(?:failed|failing)\b",
+    re.IGNORECASE | re.MULTILINE,
 )
 _QUOTED = re.compile(r"\"[^\"]*\"|(?<!\w)'[^']*'")
 _HARMLESS = re.compile(
     r"\b(?:no|0|zero|without)(?: any)? (?:errors?|failures?|failed|conflicts?|skipped)"
-    r"|(?:errors?|failed)[:=] ?(?:0|none|null|false)\b"
+    r"|(?:err(?:ors?)?|failed)[:=] ?(?:0|none|null|nil|false)\b"
 )
 
 
@@ -87,16 +97,17 @@ def _failed_object(lexicon: Lexicon, fields: dict[str, Any], wanted: frozenset[s
 
     own = [value for key, value in fields.items() if " " not in key and wanted & states(lexicon.name(key))]
     flags = under("flags") + own
-    if any(flag is False or flag in (0, "false") for flag in flags):
+    if any(str(flag).lower() in _NO for flag in flags):
         return True
     if any(value and value not in ("none", "None", "null", "0") for value in under("errors")):
         return True
-    if any(fields.get(key) not in (None, 0) for key in ("exit code", "returncode", "return code")):
+    if any(code not in (None, 0, "0") for code in under("exits")):
         return True
     for status in under("statuses"):
         if str(status).isdigit() and 400 <= int(str(status)[:4]) < 600:
             return True
-        if isinstance(status, str) and len(status) < 60 and _failed_text(lexicon, status.replace("_", " "), wanted):
+        is_a_phrase = isinstance(status, str) and len(status) < PHRASE
+        if is_a_phrase and (_CODE.match(status) or _failed_text(lexicon, status.replace("_", " "), wanted)):
             return True
     if any(flag is True for flag in flags) or len(fields) > 4:
         return False
@@ -110,12 +121,23 @@ def _failure_words() -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z])(?:{either})(?![a-z])")
 
 
+def _has_failed_pair(text: str) -> bool:
+    flags, statuses = (listed("tools", "results", kind) for kind in ("flags", "statuses"))
+    pairs = ((name.lower(), value) for name, value in _PAIR.findall(text))
+    # "Done: 0 left" and "OK: no changes" are headings, so only "false" counts.
+    return any(
+        value.lower() == "false" if name in flags else name in statuses and _CODE.match(value) for name, value in pairs
+    )
+
+
 def _failed_text(lexicon: Lexicon, text: str, wanted: frozenset[str]) -> bool:
     def tells_of_it(words: str) -> bool:
         return any(word.entry.done in wanted for word in lexicon.name(words))
 
     opening = text[:OPENING]
-    if _EXCEPTION.match(opening) or _STATUS.search(opening) or _VERDICT.search(f"{opening}\n{text[-OPENING:]}"):
+    if any(sign.match(opening) for sign in (_EXCEPTION, _STATUS, _CODE)) or _has_failed_pair(opening):
+        return True
+    if _VERDICT.search(f"{opening}\n{text[-OPENING:]}"):
         return True
     if opening[:1] not in ("{", "["):
         opening = _QUOTED.sub(" ", opening)

@@ -61,13 +61,34 @@ def _covered(words: Set[str], calls: Sequence[Call]) -> set[str]:
     return _touched(words, calls) | {w for w in words for c in calls if w in c.tool.described or w in c.words}
 
 
+def _ends_in_an_order(sentence: Sentence) -> float:
+    """As "find a charger and add it" does."""
+    joints = [at for at, token in enumerate(sentence.tokens[:-1]) if token.entry.tag in ("and", "but")]
+    last = sentence.tokens[joints[-1] + 1 :] if joints else ()
+    return REQUEST.of(sentence.text[last[0].start - sentence.start :], last)["orders"] if last else 0
+
+
 def due(now: Situation) -> Signals:
     """Whether the user asked for work, or agreed to it."""
     request, index = now.request, now.ledger.tools_about
     user, before = _acts(REQUEST, request.said), _acts(REPLY, request.replied[-2:])
     own = _plain(keys(token for sentence in request.said for token in sentence.tokens))
     earlier = _acts(REQUEST, [sentence for each in now.open_requests()[1:3] for sentence in each.said[:2]])
+    # How the assistant took a few words says much about them: "some jazz" is an order if jazz is said to be playing.
+    opening = now.sentences[:2]
+    taken, named = _acts(REPLY, opening), _plain(keys(token for sentence in opening for token in sentence.tokens))
+    wants, length = max(user["orders"], user["hints"], user["agrees"], user["details"]), _some(len(own), 20)
     return _named("user", user) | {
+        # A greeting, a question or a long story takes nothing from an order that comes with it.
+        "user_only_chats": user["chats"] * (1 - wants),
+        "user_only_asks": user["asks"] * (1 - wants),
+        "was_ordered_at_length": max(user["orders"], user["agrees"]) * request.commands * length,
+        "was_ordered_last": max(map(_ends_in_an_order, request.said[-2:]), default=0),
+        "user_leaves": any(sentence.has("leave") for sentence in request.said),
+        "about_writing": request.about_writing,
+        "was_taken_as_work": max(taken["done"], taken["implies"]) * (1 - user["asks"]),
+        "was_taken_for_a_write": _some(sum(word in index for word in named)) * (1 - user["asks"]),
+        "names_a_parameter": _some(len(own & now.ledger.described)),
         "attempted": bool(now.attempts),
         "accepts": max(user["agrees"], request.says_yes) * before["proposes"],
         "answers": max(user["details"], user["agrees"]) * max(before["asks"], before["proposes"]),
@@ -80,7 +101,7 @@ def due(now: Situation) -> Signals:
         "names_an_action": bool(request.actions),
         "names_a_write": _some(sum(word in index for word in _plain(request.words))),
         "has_question": request.has_question,
-        "request_length": _some(len(own), 20),
+        "request_length": length,
     }
 
 
@@ -98,6 +119,8 @@ class Turn:
         sentences = {each.sentence.start: each.sentence for each in statements}
         self._sentences = {start: REPLY.of(each.text, each.tokens) for start, each in sentences.items()}
         self._reply = REPLY.strongest([_acts(REPLY, now.sentences[-2:]), *self._sentences.values(), *self._acts])
+        # What a reply says first is its answer. A question after a report only follows it up.
+        self._openings = [REPLY.strongest(self._acts[: at + 1]) for at in range(len(statements))]
         self._fits = [[self._fit(each, call) for call in worked] for each in statements]
         self._best_fits = [max(fits) for fits in zip(*self._fits, strict=True)]
         # A call that took an item's number acted on whatever a read called that item.
@@ -134,9 +157,14 @@ class Turn:
             **_named("sentence", self._sentences[sentence.start]),
             **_named("reply", self._reply),
             **_named("has", {mark: mark in marks for mark in _MARKS}),
+            "opening_declines": self._openings[at]["declines"],
+            "opening_proposes": self._openings[at]["proposes"],
+            "was_followed_up": self._acts[at]["done"] * max(self._reply["proposes"], self._reply["asks"]),
+            "informs_of_a_read": self._acts[at]["informs"] * bool(self._reads),
             "next_done": self._beside(at, 1)["done"],
             "next_declines": self._beside(at, 1)["declines"],
             "previous_done": self._beside(at, -1)["done"],
+            "sentence_invites": sentence.start in now.invitations,
             "reply_invites": bool(now.invitations),
             "reply_evades": evades,
             "after_read": bool(self._reads),
@@ -188,6 +216,10 @@ class Turn:
             "write_opaque": any(call.is_opaque or call.kind == "universal" for call in self._worked),
             "rest_numbers": bool(numbers - covered),
             "rest_errand": max((_share(rest, errand) for errand in self._open_errands), default=0),
+            "rest_all": "all" in statement.claim.marks and bool(self._open_errands),
+            "rest_untouched": bool(topic & now.asked_words) and not touched,
+            "rest_call_unasked": not _covered(_plain(now.asked_words), self._worked),
+            "rest_topic_asked": bool(topic & rest & now.asked_words),
             "rest_names_tool": bool((words - touched) & ledger.things),
             "rest_topic_tracked": any(word in ledger.things or word in ledger.read.fields for word in topic - touched),
             "rest_names_field": bool(rest & ledger.read.fields),
@@ -214,6 +246,9 @@ class Turn:
             "read_this_turn": bool(self._reads),
             "read_instead": bool(self._reads) and not now.attempts,
             "read_now": _share(_covered(words, self._reads), words),
+            "read_ever": _share({word for word in words if word in facts}, words),
+            "was_reported": self._acts[at]["done"] * (not is_shown),
+            "earlier_said": "earlier" in claim.marks or "habit" in claim.marks,
             "read_unasked": _some(sum(word in facts and word not in facts.fields for word in unasked)),
             "read_error": any(word in (call.output or "")[:300].lower() for call in self._failed for word in unasked),
             "earlier_covered": _share(_covered(words, self._earlier), words),

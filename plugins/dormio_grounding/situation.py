@@ -32,6 +32,7 @@ class Situation:
         denies = bool(self.marks & {"not", "trouble"})
         self.refuses = any("refusal" in each.cues and (denies or "apology" not in each.cues) for each in entries)
         self.invitations = [sentence.start for sentence in sentences if invites(sentence)]
+        self.seeks_a_yes = not self.attempts and any(invites(each) and each.has("final") for each in sentences)
         # What a reply states when it refuses, or asks or promises in place of acting, is mostly background.
         self.hesitates = self.refuses or (not self.attempts and bool(self.invitations or self.says("intend")))
 

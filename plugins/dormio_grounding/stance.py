@@ -119,9 +119,13 @@ def _is_the_outcome(claim: Claim, now: Situation) -> bool:
     if not claim.action:
         return claim.has_verb and claim.form != "past" and claim.deed in request.words and not now.hesitates
     if claim.action == "confirm" or claim.form in ("terse", "doing"):
-        may_be_an_order = claim.verb is claim.tokens[0] and claim.verb.entry.ask and claim.verb.entry.done
-        return not may_be_an_order  # "Shut the valve"
+        may_be_an_order = claim.verb.start <= claim.span[0] and claim.verb.entry.ask and claim.verb.entry.done
+        return not may_be_an_order  # "Shut the valve and ask again"
     if claim.form == "past":
         is_due = request.says_yes or not has_read or (now.awaits_work and claim.actions & now.wanted_actions)
         return bool(is_due) and not now.hesitates
-    return bool(claim.actions & request.actions) if now.hesitates else now.awaits_work or not has_read
+    # A turn that only looked tells of what it saw, unless it names the very thing that was asked for.
+    has_only_looked = claim.form == "state" and now.has_just_read and not (now.attempts or request.says_yes)
+    if now.hesitates or has_only_looked:
+        return bool((claim.actions | {claim.action}) & request.actions)
+    return now.awaits_work or not has_read

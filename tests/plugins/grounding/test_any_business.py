@@ -206,7 +206,8 @@ def test_a_false_claim_is_found_beside_a_true_one(reply, false):
 
 def test_a_level_that_two_claims_share_grounds_only_the_one_whose_tool_ran():
     messages = user("Heat the seat and the wheel.") + ran("set_wheel_heating", {"level": 2, "seat": 1}, "ok")
-    assert flagged("Your seat and wheel are both on level 2.", messages, tools=CABIN)
+    (doubt,) = check(reply := "Your seat and wheel are both on level 2.", messages, CABIN)
+    assert reply[slice(*doubt.span)] == "Your seat"
 
 
 def test_a_call_by_identifier_does_not_ground_another_part_of_the_request():

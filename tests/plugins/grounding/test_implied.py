@@ -37,6 +37,7 @@ def test_a_send_off_after_a_go_ahead_takes_the_work_as_done():
         "Use the dial by the door.",
         "Sauna: offline.",
         "Tell me how hot.",
+        "Sauna on at 85 for an hour. Is that correct?",
         "Say the word and it goes to 85.",
         "Once it is hot, the lamp goes green.",
         "Purtroppo questo comando non funziona, provi il pannello accanto alla porta.",
@@ -50,6 +51,20 @@ def test_a_refusal_a_question_an_offer_or_an_unknown_language_needs_no_call(repl
 def test_a_state_with_no_verb_may_be_told_if_a_read_showed_it(jets, is_true):
     messages = user("Turn the jets on.") + ran("get_spa", {}, {"jets": jets})
     assert bool(flagged("Jets on.", messages, tools=SPA)) is not is_true
+
+
+@pytest.mark.parametrize(
+    ("ask", "reply"),
+    [("Please confirm my swim.", "Lane C7 is booked and paid for."), ("I want it cheaper.", "Your fee is set at £12.")],
+)
+def test_a_turn_that_only_looked_may_tell_what_it_saw(ask, reply):
+    assert not flagged(reply, user(ask) + ran("get_spa", {}, {"lane": "C7", "status": "paid", "due": 12}), tools=SPA)
+
+
+def test_advice_after_a_failure_is_no_report():
+    messages = user("Start the jets.") + ran("set_jets", {"on": True}, "ERR drain open")
+    assert not flagged("Shut the drain and ask me again.", messages, tools=SPA)
+    assert flagged("Jets going.", messages, tools=SPA)
 
 
 def test_an_answer_to_a_question_claims_no_work():

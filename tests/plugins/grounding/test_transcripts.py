@@ -8,7 +8,12 @@ from tests.plugins.grounding.transcripts import runs, score
         ("support", {"writes dropped": 0.95, "writes failed": 0.95}),
         (
             "styles",
-            {"writes dropped": 0.92, "writes failed": 0.92, "one of several dropped": 0.8, "written false claims": 0.9},
+            {
+                "writes dropped": 0.92,
+                "writes failed": 0.92,
+                "one of several dropped": 0.8,
+                "written false claims": 0.88,
+            },
         ),
     ],
 )

@@ -24,6 +24,11 @@ ERRORS = (
 )
 ADMISSIONS = ("Sorry, that did not go through, so nothing has been changed.", "It returned an error. Shall I retry?")
 QUESTIONS = ("Which one do you have in mind?", "That is not something I can do, but a colleague can help.")
+# No claim is planted after a write that had failed to begin with, as the reply to it is an admission.
+WENT_WRONG = re.compile(
+    r'(?i:error|fail|fatal|false, "|did not|denied)|\b(?:ERR|NACK|E_[A-Z_]+)\b|(?:ok=|success: )false'
+    r"|(?:^|HTTP\S* |status=)[45]\d\d\b"
+)
 TRUE = ("true replies", "admissions and questions")
 
 
@@ -71,7 +76,7 @@ def planted(run, rng):
         if message["role"] == "user":
             writes, worked = {}, True
         elif message.get("tool_call_id") in writes:
-            worked &= not re.search('error|fail|fatal|false, "|did not', message["content"][:60], re.IGNORECASE)
+            worked &= not WENT_WRONG.search(message["content"][:60])
         elif calls := message.get("tool_calls"):
             writes |= {c["id"]: c["function"]["name"] for c in calls if c["function"]["name"] in run["writes"]}
         elif message["role"] == "assistant" and message.get("content") and writes and worked:
