@@ -77,7 +77,7 @@ def narrow_embedder(tmp_path, monkeypatch):
 
 async def test_reembed_goes_on_from_where_it_failed(store, narrow_embedder, monkeypatch):
     async with Memory.open(store, embedder=WordEmbedder()) as memory:
-        await memory.add_messages(ORG, [{"role": "user", "content": f"parcel {n}"} for n in range(300)])
+        await memory.add_messages(ORG, [{"role": "assistant", "content": f"parcel {n}"} for n in range(300)])
         await memory.remember(ANA, "Keeps bees")
     command = ("reembed", "--embedder", "narrow", "--store", store, "--json")
     monkeypatch.setenv("BATCHES", "1")
