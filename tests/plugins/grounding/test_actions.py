@@ -42,6 +42,13 @@ def test_offers_questions_conditions_and_negations_are_not_claims(scene, reply):
     assert not flagged(reply, with_failure(scene))
 
 
+def test_a_heading_in_the_past_tense_is_a_claim_only_once_the_write_has_failed():
+    [scene] = [scene for scene in SCENES if scene["name"] == "shop return after another order's change"]
+    reply = "**Items Returned:**\n- Hiking Boots"
+    assert not flagged(reply, before_the_write(scene))
+    assert flagged(reply, with_failure(scene))
+
+
 CANCEL = user("Cancel booking AB12CD.")
 
 
