@@ -54,10 +54,18 @@ def at(server, **settings):
 async def test_long_texts_go_in_requests_that_the_provider_takes(server):
     said = "今天我们讨论了新的产品计划和下个季度的预算安排。" * 70
     async with Memory.open(embedder="openai:tiny", config=at(server)) as memory:
-        await memory.add_messages(ANA, [{"role": "assistant", "content": f"{n} {said}"} for n in range(200)])
+        each = ("".join(f"{n}之{part}：{said[:24]}" for part in range(70)) for n in range(200))  # no passage twice
+        await memory.add_messages(ANA, [{"role": "assistant", "content": text} for text in each])
         assert await memory.embed_missing(ANA) == 0
         assert await memory.host("embeddings").embed([said * 10], query=True) is not None
     assert sum(len(text) for body in server.bodies for text in body["input"]) > 200 * len(said)
+
+
+async def test_a_text_that_several_records_hold_is_sent_once(server):
+    async with Memory.open(embedder="openai:tiny", config=at(server)) as memory:
+        await memory.add_messages(ANA, [{"role": "assistant", "content": "The ferry is late", "id": n} for n in "abc"])
+        assert await memory.embed_missing(ANA) == 0
+    assert sum("ferry" in text for body in server.bodies for text in body["input"]) == 1
 
 
 async def test_prefixes_are_sent_and_a_new_one_embeds_again(server):
