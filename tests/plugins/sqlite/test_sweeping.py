@@ -113,10 +113,11 @@ async def test_wiping_beside_other_writers_and_readers_harms_nothing(whole_reads
             await store.apply(ANA, Batch(delete=[record], purge=[record.id]))
 
     async with open_store() as store, open_store() as other:
-        records = (await shuffle(store, ANA, 5))[:30]
+        *records, last = (await shuffle(store, ANA, 5))[:31]
         work = asyncio.gather(shuffle(other, BEN), wipe(store, records))
         (theirs, _), *_ = await asyncio.gather(work, read(store, work), read(other, work))
         assert await store.find([BEN], Query()) == theirs
         assert not [record for record in records if record.text.split()[0].encode() in on_disk()]
+        await wipe(store, [last])  # how far the log grew until now depends on how long the readers held it
         assert Path("memory.db-wal").stat().st_size < 1_000_000
     assert sql("PRAGMA integrity_check") == [("ok",)]
