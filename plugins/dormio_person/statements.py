@@ -64,11 +64,8 @@ def _parts(
     def leans(clause: Clause | None, how: re.Pattern[str]) -> bool:
         return bool(clause and chances[clause] >= TRIMMED and how.match(text, clause.start))
 
-    def asks(clause: Clause) -> bool:
-        return "?" in text[clause.start : clause.sentence[1]]
-
     def is_idle(before: Clause | None, clause: Clause, after: Clause | None) -> bool:
-        goes_on = before and chances[before] >= SURE and not asks(clause)
+        goes_on = before and chances[before] >= SURE and not clause.asks(text)
         is_weak = chances[clause] < (TRIMMED_AFTER_SURE if goes_on else TRIMMED)
         return is_weak and not (leans(before, _CONDITION) or leans(after, _RELATIVE))
 
@@ -81,7 +78,7 @@ def _parts(
             parts.append([clause])
     for part in parts:
         start, end = part[0].start, part[-1].end
-        enough = TELLS_IN_FEW if end - start <= FEW else TELLS if asks(part[0]) else least
+        enough = TELLS_IN_FEW if end - start <= FEW else TELLS if part[0].asks(text) else least
         yield (start, end), max(map(chances.__getitem__, part)) >= enough
 
 
@@ -89,7 +86,7 @@ def clause_features(text: str, clause: Clause) -> set[str]:
     start, end = clause.sentence
     around = {
         "first" if clause.start == start else "later",
-        ("asks" if "?" in text[clause.start : end] else "states") + (" last" if clause.end == end else ""),
+        ("asks" if clause.asks(text) else "states") + (" last" if clause.end == end else ""),
         *(f"opens:{word}" for word in words(text[start : clause.start])[:2]),
         *(f"follows:{word}" for word in words(text[max(0, clause.start - 60) : clause.start])[-4:]),
     }

@@ -109,7 +109,7 @@ def voice_features(text: str, clause: Clause, quoted: list[tuple[int, int]]) -> 
         "after a question": "?" in before,
         "before a break": "\n" in after,
         "before a paragraph": "\n\n" in after,
-        "asks": "?" in text[clause.start : clause.sentence[1]],
+        "asks": clause.asks(text),
         "starts": not before.strip(),
         "ends": not after.strip(),
     }

@@ -26,6 +26,10 @@ class Clause(NamedTuple):
     end: int
     sentence: tuple[int, int]
 
+    def asks(self, text: str) -> bool:
+        """Whether a question mark follows within its sentence."""
+        return "?" in text[self.start : self.sentence[1]]
+
     def share_within(self, spans: Iterable[tuple[int, int]]) -> float:
         inside = sum(max(0, min(end, self.end) - max(start, self.start)) for start, end in spans)
         return inside / max(self.end - self.start, 1)
